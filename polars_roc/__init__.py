@@ -1,0 +1,43 @@
+"""Exact ROC curves and AUC per segment for Polars. Importing this registers `.roc`."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+import polars as pl
+
+from polars_roc._query.source import ArrowStream
+from polars_roc.engines.local import LocalEngine
+from polars_roc.errors import InputError, SpillError
+from polars_roc.expr import ExprNamespace
+from polars_roc.frame import FrameNamespace
+
+__all__ = ["ExprNamespace", "FrameNamespace", "InputError", "LocalEngine", "SpillError", "roc"]
+
+pl.api.register_expr_namespace("roc")(ExprNamespace)
+pl.api.register_dataframe_namespace("roc")(FrameNamespace)
+pl.api.register_lazyframe_namespace("roc")(FrameNamespace)
+
+
+@overload
+def roc(data: pl.Expr) -> ExprNamespace: ...
+@overload
+def roc(
+    data: pl.DataFrame | Sequence[pl.DataFrame] | ArrowStream,
+) -> FrameNamespace[pl.DataFrame]: ...  # type: ignore[overload-overlap]
+@overload
+def roc(
+    data: pl.LazyFrame | Sequence[pl.DataFrame | pl.LazyFrame],
+) -> FrameNamespace[pl.LazyFrame]: ...
+def roc(data: Any) -> ExprNamespace | FrameNamespace[Any]:
+    """The `.roc` namespace of `data`, in a form that type checkers can see.
+
+    `data` is an expression, a frame, a list of frames that are the parts of one data set, or
+    anything with the Arrow stream interface. A stream is evaluated at the call.
+
+    Examples
+    --------
+    >>> parts = [pl.DataFrame({"y": [0, 1], "s": [1, 2]}), pl.DataFrame({"y": [0], "s": [3]})]
+    >>> roc(parts).auc("y", "s").row(0)
+    (0.5, 1, 2)
+    """
+    return ExprNamespace(data) if isinstance(data, pl.Expr) else FrameNamespace(data)

@@ -1,0 +1,115 @@
+"""Vectorised operations on arrays that are divided into consecutive groups."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+_LONG_GROUP = 256
+
+
+def constant(value: int, length: int) -> Array:
+    """An array of one repeated value that takes no memory."""
+    return np.ndarray((length,), np.uint32, np.uint32(value), strides=(0,))  # type: ignore[arg-type]
+
+
+def is_constant(values: Array) -> bool:
+    """Whether `values` came from `constant`."""
+    return values.strides == (0,) and len(values) > 0
+
+
+def concatenate(arrays: Sequence[Array]) -> Array:
+    """`np.concatenate` that keeps a constant array constant."""
+    if len(arrays) == 1:
+        return arrays[0]
+    first = arrays[0]
+    if all(is_constant(array) and array[0] == first[0] for array in arrays):
+        return constant(first[0], sum(map(len, arrays)))
+    return np.concatenate(arrays)
+
+
+def take(values: Array, index: Array) -> Array:
+    """`values[index]` for indices known to be in range."""
+    if is_constant(values):
+        return constant(values[0], len(index))
+    return values.take(index, mode="wrap")  # The mode skips the bounds check.
+
+
+def group_offsets(*columns: Array) -> Array:
+    """Where each run of equal rows starts, followed by the number of rows."""
+    length = len(columns[0])
+    varying = [column for column in columns if not is_constant(column)]
+    if not varying:
+        return np.array([0, length])
+    return starts_group(*varying).nonzero()[0]
+
+
+def starts_group(*columns: Array) -> Array:
+    """Mark the rows that differ from the row before, and the position past the end."""
+    first, *others = columns
+    starts = np.empty(len(first) + 1, np.bool_)
+    starts[0] = starts[-1] = True
+    np.not_equal(first[1:], first[:-1], out=starts[1:-1])
+    for column in others:
+        if not is_constant(column):
+            starts[1:-1] |= column[1:] != column[:-1]
+    return starts
+
+
+def differences(values: Array) -> Array:
+    """`np.diff`, at a fraction of its overhead."""
+    steps: Array = values[1:] - values[:-1]
+    return steps
+
+
+def spread(values: Array, offsets: Array) -> Array:
+    """Repeat each group's value over its rows; a single group is left to broadcast."""
+    return values if len(values) == 1 else values.repeat(differences(offsets))
+
+
+def group_sum(values: Array, offsets: Array) -> Array:
+    """The sum of each (non-empty) group."""
+    if values.dtype != np.bool_:
+        return np.add.reduceat(values, offsets[:-1])
+    if len(offsets) == 2:
+        return np.array([np.count_nonzero(values)])
+    return np.add.reduceat(values, offsets[:-1], dtype=np.int64)
+
+
+def group_cumsum(values: Array, offsets: Array) -> Array:
+    """Running sums that restart with each group."""
+    if len(offsets) == 2:
+        return values.cumsum()
+    if values.dtype.kind != "f":
+        restarted = values.copy()
+        restarted[offsets[1:-1]] -= group_sum(values, offsets)[:-1]
+        return restarted.cumsum(out=restarted)
+
+    # Subtracting earlier groups, as above, would wipe out a light group after a heavy one.
+    sums = values.copy()
+    starts, lengths = offsets[:-1], differences(offsets)
+    is_long = lengths > _LONG_GROUP
+    for start, length in zip(starts[is_long].tolist(), lengths[is_long].tolist(), strict=True):
+        values[start : start + length].cumsum(out=sums[start : start + length])
+    rows, remaining = starts[~is_long], lengths[~is_long]
+    while len(rows):
+        goes_on = remaining > 1
+        rows, remaining = rows[goes_on] + 1, remaining[goes_on] - 1
+        sums[rows] += sums[rows - 1]
+    return sums
+
+
+def ratio(numerator: Array | float, denominator: Array | float) -> Array:
+    """Divide, with NaN for 0/0. Results turn NaN into null."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quotient: Array = np.true_divide(numerator, denominator)
+    return quotient
+
+
+def share(part: Array, whole: Array) -> Array:
+    """Divide a part by its whole, with zero where the whole is zero."""
+    quotient: Array = part / np.where(whole == 0, 1, whole)
+    return quotient

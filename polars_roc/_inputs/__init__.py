@@ -1,0 +1,1 @@
+"""The rules for labels, scores, weights, segments and options."""

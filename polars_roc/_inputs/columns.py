@@ -1,0 +1,138 @@
+"""Column arguments, resolved against a schema."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_roc.errors import InputError
+
+IntoColumn: TypeAlias = str | pl.Expr
+IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
+Batch: TypeAlias = Mapping[str, pl.Series]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Column:
+    """One input column.
+
+    Attributes
+    ----------
+    name
+        What the user calls it.
+    slot
+        Its name in a batch. Slots are ours, so the user's names can neither clash nor be
+        mistaken for patterns.
+    source
+        The name of a column of the frame, or an expression.
+    """
+
+    name: str
+    dtype: pl.DataType
+    slot: str
+    source: IntoColumn
+
+    @property
+    def expr(self) -> pl.Expr:
+        return literal_column(self.source) if isinstance(self.source, str) else self.source
+
+
+def literal_column(name: str) -> pl.Expr:
+    """The column of exactly this name, even one like `*` or `^a$`."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.col(f"^{pl.escape_regex(name)}$")
+    return pl.col(name)
+
+
+class Resolver:
+    """Turns the column arguments of one call into `Column`s, and remembers them."""
+
+    def __init__(self, schema: pl.Schema) -> None:
+        self._schema = schema
+        self.columns: list[Column] = []
+
+    def one(self, argument: IntoColumn, role: str) -> Column:
+        found = self.many(argument, role)
+        if len(found) != 1:
+            names = [column.name for column in found]
+            raise InputError(f"`{role}` must be one column, but it selects {names}. Name one.")
+        return found[0]
+
+    def optional(self, argument: IntoColumn | None, role: str) -> Column | None:
+        return None if argument is None else self.one(argument, role)
+
+    def some(self, argument: IntoColumns, role: str) -> list[Column]:
+        if not (found := self.many(argument, role)):
+            raise InputError(f"`{role}` selects no column. Name at least one.")
+        return found
+
+    def many(self, argument: IntoColumns | None, role: str) -> list[Column]:
+        if argument is None:
+            return []
+        items = argument if isinstance(argument, list | tuple) else [argument]
+        found = [self._column(*column) for item in items for column in self._expand(item, role)]
+        require_distinct((column.name for column in found), role)
+        return found
+
+    def _column(self, name: str, dtype: pl.DataType, source: IntoColumn) -> Column:
+        for known in self.columns:
+            if isinstance(source, str) and isinstance(known.source, str) and known.source == source:
+                return known
+        self.columns.append(Column(name, dtype, f"c{len(self.columns)}", source))
+        return self.columns[-1]
+
+    def _expand(self, item: object, role: str) -> list[tuple[str, pl.DataType, IntoColumn]]:
+        if isinstance(item, str):
+            if item not in self._schema:
+                close = (
+                    get_close_matches(item, self._schema.names(), 3) or self._schema.names()[:20]
+                )
+                raise InputError(
+                    f"`{role}` names the column {item!r}, which the frame does not have. "
+                    f"Use one that it has, such as {', '.join(map(repr, close))}."
+                )
+            return [(item, self._schema[item], item)]
+        if not isinstance(item, pl.Expr):
+            raise InputError(
+                f"`{role}` must be a column name or an expression, not {type(item).__name__}. "
+                "Put the values in the frame and pass the column's name."
+            )
+
+        try:
+            schema = pl.LazyFrame(schema=self._schema).select(item).collect_schema()
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).splitlines()[0]
+            raise InputError(f"`{role}` does not fit this frame: {reason}") from error
+        if item.meta.is_column_selection():
+            return [(name, dtype, name) for name, dtype in schema.items()]
+        if len(schema) == 1:
+            return [(name, dtype, item) for name, dtype in schema.items()]
+        together = pl.struct(item).struct
+        return [(name, dtype, together[i]) for i, (name, dtype) in enumerate(schema.items())]
+
+
+def require_distinct(names: Iterable[str], role: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise InputError(
+                f"`{role}` has two columns named {name!r}. Drop one, or rename it with `.alias`."
+            )
+        seen.add(name)
+
+
+def project(frame: pl.LazyFrame, columns: Sequence[Column]) -> pl.LazyFrame:
+    """The columns under their slots, so that a scan reads no others."""
+    return frame.select(column.expr.alias(column.slot) for column in columns)
+
+
+def take_batch(frame: pl.DataFrame, columns: Sequence[Column]) -> Batch:
+    """`project` for a frame in memory. Plain names need no query."""
+    names = [column.source for column in columns if isinstance(column.source, str)]
+    if len(names) < len(columns):
+        return project(frame.lazy(), columns).collect().to_dict()
+    return {
+        c.slot: frame.get_column(name).alias(c.slot) for c, name in zip(columns, names, strict=True)
+    }

@@ -1,0 +1,174 @@
+"""Apply the input rules to one batch."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_roc._arrays import Array, constant, is_constant
+from polars_roc._inputs.columns import Batch, Column
+from polars_roc._inputs.options import check_choice
+from polars_roc._inputs.scores import check_score
+from polars_roc._inputs.weights import check_amount, read_counts, read_weights
+from polars_roc._threads import PIECE, parallel, spans
+from polars_roc.errors import InputError
+
+Missing: TypeAlias = Literal["raise", "drop"]
+
+
+class LabelRule(Protocol):
+    @property
+    def column(self) -> Column: ...
+
+    def classify(self, labels: pl.Series) -> tuple[pl.Series, set[Any]]:
+        """The class of each row, and the labels present."""
+
+    def check(self, seen: Collection[Any]) -> None:
+        """Refuse the labels present in all batches together, if they break the rule."""
+
+
+@dataclass(slots=True)
+class Rows:
+    """The usable rows of a batch.
+
+    Attributes
+    ----------
+    classes
+        Whether each row is positive; for several classes, the index of its class.
+    labels
+        The label values seen, for the check across batches.
+    kept, missing
+        Per row of the batch as it came: whether it is usable, and how many rows with a missing
+        value it stands for. None where all are usable, and where none is missing.
+    """
+
+    values: Batch
+    classes: pl.Series
+    count: Array | None
+    weight: Array | None
+    labels: set[Any]
+    kept: Array | None = None
+    missing: Array | None = None
+    _classes: Array | None = field(default=None, init=False)
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def class_array(self) -> Array:
+        if self._classes is None:
+            self._classes = to_array(self.classes)
+        return self._classes
+
+    def keep(self, column: Array) -> Array:
+        """Drop the unusable rows from a column of the batch as it came."""
+        if self.kept is None:
+            return column
+        return constant(column[0], len(self)) if is_constant(column) else column.compress(self.kept)
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """The columns that a call evaluates, checked as far as their dtypes allow."""
+
+    label: LabelRule
+    scores: Sequence[Column]
+    baseline: Column | None = None
+    weight: Column | None = None
+    count: Column | None = None
+    cluster: Column | None = None
+    missing: Missing = "raise"
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, ("raise", "drop"))
+        for role, column in self._roles():
+            if role == "score":
+                check_score(column)
+            elif role in ("weight", "count"):
+                check_amount(column, role)
+
+    @property
+    def amount_dtype(self) -> pl.DataType:
+        """The dtype of `tp`, `fp`, `tn` and `fn`."""
+        return pl.Int64() if self.weight is None else pl.Float64()
+
+    def missing_schema(self, result: Collection[str]) -> dict[str, pl.DataType]:
+        """`n_missing`, for a result that counts its rows and may have dropped some."""
+        return {"n_missing": pl.Int64()} if self.missing == "drop" and "n_pos" in result else {}
+
+    def read(self, batch: Batch) -> Rows:
+        roles = self._roles()
+        values = {column.slot: _nan_to_null(batch[column.slot]) for _, column in roles}
+        classes, labels = self.label.classify(values[self.label.column.slot])
+        weight = self.weight and read_weights(values[self.weight.slot], self.weight)
+        count = self.count and read_counts(values[self.count.slot], self.count)
+
+        kept = None
+        for amount in (weight, count):
+            if amount is not None and amount.min(initial=1) == 0:
+                kept = amount > 0 if kept is None else kept & (amount > 0)
+
+        absent = None
+        for role, column in roles:
+            if values[column.slot].has_nulls():
+                gaps = values[column.slot].is_null().to_numpy()
+                gaps = gaps if kept is None else gaps & kept
+                if self.missing == "raise" and gaps.any():
+                    raise InputError(
+                        f"The {role} {column.name!r} has null or NaN values. "
+                        'Fill them, or pass missing="drop" to leave those rows out.'
+                    )
+                absent = gaps if absent is None else absent | gaps
+        if absent is not None:
+            kept = ~absent if kept is None else kept & ~absent
+        if kept is None:
+            return Rows(values, classes, count, weight, labels)
+
+        mask = pl.Series(kept)
+        return Rows(
+            {slot: column.filter(mask) for slot, column in values.items()},
+            classes.filter(mask),
+            None if count is None else count.compress(kept),
+            None if weight is None else weight.compress(kept),
+            labels,
+            kept,
+            absent if absent is None or count is None else absent * count,
+        )
+
+    def _roles(self) -> list[tuple[str, Column]]:
+        roles = [
+            ("label", self.label.column),
+            *(("score", score) for score in (*self.scores, self.baseline)),
+            ("weight", self.weight),
+            ("count", self.count),
+            ("cluster", self.cluster),
+        ]
+        return [(role, column) for role, column in roles if column is not None]
+
+
+def to_array(values: pl.Series) -> Array:
+    """`to_numpy` for a column without nulls; in threads, since bits and chunks need a copy."""
+    if len(values) <= PIECE:
+        return values.to_numpy()
+    array = np.empty(len(values), values.slice(0, 0).to_numpy().dtype)
+    parallel(
+        lambda rows: np.copyto(array[rows], piece(values, rows).to_numpy()), spans(len(values))
+    )
+    return array
+
+
+def piece(values: pl.Series, rows: slice) -> pl.Series:
+    return values.slice(rows.start, rows.stop - rows.start)
+
+
+def _nan_to_null(values: pl.Series) -> pl.Series:
+    if not values.dtype.is_float():
+        return values
+    if not values.has_nulls():
+        peaks = parallel(lambda rows: piece(values, rows).to_numpy().max(), spans(len(values)))
+        if all(peak == peak for peak in peaks):  # NumPy's maximum is NaN if any value is.
+            return values
+    return values.fill_nan(None)

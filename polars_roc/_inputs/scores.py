@@ -1,0 +1,72 @@
+"""Which dtypes can be ranked, and which one holds several of them exactly."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc.errors import InputError
+
+_FLOATS = {pl.Float16(): 11, pl.Float32(): 24, pl.Float64(): 53}  # Bits of precision.
+_INTEGERS = {
+    dtype: (-(1 << bits - 1), (1 << bits - 1) - 1) if signed else (0, (1 << bits) - 1)
+    for bits in (8, 16, 32, 64, 128)
+    for signed, dtype in (
+        (False, getattr(pl, f"UInt{bits}")()),
+        (True, getattr(pl, f"Int{bits}")()),
+    )
+}
+_MAX_DIGITS = 38
+
+
+def check_score(column: Column) -> None:
+    dtype = column.dtype
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Enum, pl.Null):
+        return
+    if dtype in (pl.String, pl.Categorical):
+        fix = "Cast numbers to Float64, or grades to a `pl.Enum` that lists them lowest first."
+    elif dtype.is_temporal():
+        fix = "Rank it as a number with `.to_physical()`."
+    else:
+        fix = "Give one number per row."
+    raise InputError(f"The score {column.name!r} is {dtype}, which cannot be ranked. {fix}")
+
+
+def ranked_dtype(column: Column) -> pl.DataType:
+    """The score's dtype. A column without any value ranks as Float64."""
+    return pl.Float64() if column.dtype == pl.Null else column.dtype
+
+
+def threshold_dtype(scores: Sequence[Column]) -> pl.DataType:
+    """The dtype of a `threshold` column that several models share."""
+    dtype = exact_supertype([ranked_dtype(score) for score in scores])
+    if dtype is None:
+        found = ", ".join(f"{score.name!r} ({score.dtype})" for score in scores)
+        raise InputError(
+            f"No dtype holds the thresholds of {found} exactly. "
+            "Cast the scores to one dtype, or pass one at a time."
+        )
+    return dtype
+
+
+def exact_supertype(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
+    """The narrowest dtype that holds every value of all `dtypes`, if there is one."""
+    if all(dtype == dtypes[0] for dtype in dtypes):
+        return dtypes[0]
+    if not all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes):
+        return None
+
+    bounds = [(0, 1), *(_INTEGERS[dtype] for dtype in dtypes if dtype.is_integer())]
+    low, high = min(low for low, _ in bounds), max(high for _, high in bounds)
+    floats = [_FLOATS[dtype] for dtype in dtypes if dtype.is_float()]
+    decimals = [dtype for dtype in dtypes if isinstance(dtype, pl.Decimal)]
+    if floats and decimals:
+        return None
+    if floats:
+        needed = max(*floats, high.bit_length())
+        return next((dtype for dtype, bits in _FLOATS.items() if bits >= needed), None)
+    if decimals:
+        scale = max(dtype.scale for dtype in decimals)
+        digits = scale + max(len(str(high)), *(d.precision - d.scale for d in decimals))
+        return pl.Decimal(digits, scale) if digits <= _MAX_DIGITS else None
+    return next((dtype for dtype, (lo, hi) in _INTEGERS.items() if lo <= low and high <= hi), None)

@@ -1,0 +1,149 @@
+"""Number the distinct keys of a batch in their sorted order, nulls last."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_roc._arrays import Array, constant, take
+from polars_roc._threads import parallel, spans
+
+_MAX_SLOT_BITS = 22
+_FEW_ROWS = 20_000
+
+
+def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
+    """Each row's code, and the key that each code stands for."""
+    codes, distinct = _encode_column(keys[0])
+    columns = [distinct]
+    for column in keys[1:]:
+        inner, distinct = _encode_column(column)
+        width = max(1, len(distinct))
+        paired = codes.astype(np.uint32 if len(columns[0]) * width < 1 << 32 else np.uint64)
+        paired *= width
+        paired += inner
+        codes, pairs = _encode_column(pl.Series(paired))
+        columns = [outer.gather(pairs // width) for outer in columns]
+        columns.append(distinct.gather(pairs % width))
+    return codes, columns
+
+
+def portable(keys: pl.Series) -> pl.Series:
+    """Categorical values as text: their physical codes differ from one process to the next."""
+    return keys.cast(pl.String) if keys.dtype == pl.Categorical else keys
+
+
+def code_dtype(n_codes: int) -> np.dtype[np.unsignedinteger]:
+    return np.min_scalar_type(n_codes)
+
+
+def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
+    if keys.null_count() == len(keys):
+        return constant(0, len(keys)), portable(keys.slice(0, 1))
+
+    is_counted = keys.dtype.is_integer() or keys.dtype in (pl.Boolean, pl.Date, pl.Enum)
+    found = None
+    if is_counted or keys.dtype == pl.Categorical:
+        found = _by_value(keys if keys.dtype.is_integer() else keys.to_physical())
+    if found is None and len(keys) <= _FEW_ROWS:
+        return _by_rank(portable(keys))
+    codes, examples = found or _by_hash(keys)
+    distinct = portable(keys.gather(examples))
+    if found and is_counted:
+        return codes, distinct
+
+    order = distinct.arg_sort(nulls_last=True)
+    renumbered = np.empty(len(order), code_dtype(len(order)))
+    renumbered[order.to_numpy()] = np.arange(len(order))
+    return _look_up(renumbered, codes), distinct.gather(order)
+
+
+def _by_rank(keys: pl.Series) -> tuple[Array, pl.Series]:
+    """For small batches, where the number of calls is what counts."""
+    key = pl.first()
+    rank = key.rank("dense")
+    ranks = keys.to_frame().select(rank.fill_null(rank.max() + 1) - 1).to_series().to_numpy()
+    examples = np.empty(ranks.max() + 1, np.uint32)
+    examples[ranks] = np.arange(len(ranks), dtype=np.uint32)
+    return ranks, keys.gather(examples)
+
+
+def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
+    """Codes and an example row of each, for integers that lie close together."""
+    low, high = int(keys.min()), int(keys.max())  # type: ignore[arg-type]
+    size = high - low + 1 + keys.has_nulls()
+    if size > max(2 * len(keys), 1 << 10) or keys.dtype in (pl.Int128, pl.UInt128):
+        return None
+    dtype = code_dtype(size)
+    slots, table = np.empty(len(keys), dtype), _Table(size, len(keys))
+
+    def fill(rows: slice) -> None:
+        piece = keys.slice(rows.start, rows.stop - rows.start)
+        values = (piece.fill_null(strategy="zero") if piece.has_nulls() else piece).to_numpy()
+        np.subtract(values.astype(dtype), low % (1 << 8 * dtype.itemsize), out=slots[rows])
+        if piece.has_nulls():
+            slots[rows][piece.is_null().to_numpy()] = size - 1
+        table.mark(slots[rows], rows)
+
+    parallel(fill, spans(len(keys)))
+    codes, examples = table.number()
+    return (slots if len(examples) == size else _look_up(codes, slots)), examples
+
+
+def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, Array]:
+    """Codes and an example row of each, for keys of any dtype.
+
+    One key wins each slot of a hash table. Every row is compared with the winner of its slot,
+    so collisions change nothing: the rows that differ go round again.
+    """
+    bits = min(_MAX_SLOT_BITS, len(keys).bit_length() + 1)
+    slots, table = np.empty(len(keys), np.uint32), _Table(1 << bits, len(keys))
+    pieces = spans(len(keys))
+
+    def fill(rows: slice) -> None:
+        hashes = keys.slice(rows.start, rows.stop - rows.start).hash(seed).to_numpy()
+        slots[rows] = slot = (hashes >> 64 - bits).view(np.int64)
+        table.mark(slot, rows)
+
+    parallel(fill, pieces)
+    codes, examples = table.number()
+    winners = keys.gather(examples).rechunk()
+
+    def losers(rows: slice) -> Array:
+        slots[rows] = take(codes, slots[rows])
+        piece = keys.slice(rows.start, rows.stop - rows.start)
+        differs = piece.ne_missing(winners.gather(slots[rows]))
+        return differs.arg_true().to_numpy() + rows.start
+
+    lost = np.concatenate(parallel(losers, pieces))
+    if len(lost):
+        more_codes, more_examples = _by_hash(keys.gather(lost), seed + 1)
+        slots[lost] = more_codes + len(examples)
+        examples = np.concatenate([examples, lost[more_examples]])
+    return slots, examples
+
+
+class _Table:
+    """Remembers one row for each slot in use."""
+
+    def __init__(self, size: int, n_rows: int) -> None:
+        self._rows = np.zeros(size, np.min_scalar_type(n_rows + 1))
+        self._is_small = size < n_rows // 64
+
+    def mark(self, slots: Array, rows: slice) -> None:
+        if not (self._is_small and self._rows.all()):
+            numbers = np.arange(rows.start + 1, rows.stop + 1, dtype=self._rows.dtype)
+            self._rows[slots.astype(np.intp, copy=False)] = numbers
+
+    def number(self) -> tuple[Array, Array]:
+        """The code of each slot, and the row of each code."""
+        used = (self._rows > 0).nonzero()[0]
+        codes = np.empty(len(self._rows), code_dtype(len(used)))
+        codes[used] = np.arange(len(used))
+        return codes, self._rows[used].astype(np.uint32) - 1
+
+
+def _look_up(table: Array, index: Array) -> Array:
+    found = np.empty(len(index), table.dtype)
+    parallel(lambda rows: table.take(index[rows], mode="wrap", out=found[rows]), spans(len(index)))
+    return found

@@ -1,0 +1,62 @@
+"""The rules for sampling weights and row counts."""
+
+import numpy as np
+import polars as pl
+
+from polars_roc._arrays import Array
+from polars_roc._inputs.columns import Column
+from polars_roc.errors import InputError
+
+MAX_ROWS = 2**53  # Float64 counts exactly up to here.
+MAX_WEIGHT = 1e280  # Times MAX_ROWS, this is still finite.
+
+
+def check_amount(column: Column, role: str) -> None:
+    if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+        raise InputError(
+            f"The {role} {column.name!r} is {column.dtype}, not a number. Cast it to one."
+        )
+
+
+def read_weights(values: pl.Series, column: Column) -> Array:
+    """Weights as Float64, with 1 in place of a missing one."""
+    weights = _read(values, column, "weight")
+    if weights.max(initial=0) > MAX_WEIGHT:
+        raise InputError(
+            f"The weight {column.name!r} has the value {weights.max()}. Weights must be finite "
+            f"and at most {MAX_WEIGHT}: filter such rows out, or scale the weights down."
+        )
+    return weights
+
+
+def read_counts(values: pl.Series, column: Column) -> Array:
+    """Counts as Int64, with 1 in place of a missing one."""
+    counts = _read(values, column, "count")
+    check_total(counts.max(initial=0), column)
+    check_total(counts.sum(), column)
+    whole = counts.astype(np.int64)
+    if not values.dtype.is_integer() and (fractional := counts != whole).any():
+        raise InputError(
+            f"The count {column.name!r} has the fractional value {counts[fractional][0]}. "
+            "Pass fractions as `weight`."
+        )
+    return whole
+
+
+def check_total(rows: float, column: Column) -> None:
+    if rows >= MAX_ROWS:
+        raise InputError(
+            f"The count {column.name!r} adds up to {rows:.3g} rows or more; it must be finite and "
+            "under 2^53. Filter such rows out, or pass the column as `weight`."
+        )
+
+
+def _read(values: pl.Series, column: Column, role: str) -> Array:
+    values = values.cast(pl.Float64)
+    numbers = (values.fill_null(1) if values.has_nulls() else values).to_numpy()
+    if numbers.min(initial=0) < 0:
+        raise InputError(
+            f"The {role} {column.name!r} has the negative value {numbers.min()}. "
+            f"Filter such rows out, or set their {role} to 0."
+        )
+    return numbers

@@ -1,0 +1,52 @@
+"""The area under the curve: the share of (positive, negative) pairs in the right order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polars_roc._arrays import Array, ratio
+from polars_roc._inputs.rows import Inputs
+from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
+from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather
+from polars_roc._ranking.block import Steps
+from polars_roc._ranking.ranking import Ranking
+
+_WORD = 2.0**64
+
+
+@dataclass(frozen=True)
+class Auc(SegmentMethod):
+    def schema(self, inputs: Inputs) -> Schema:
+        return floats("auc") | CLASS_SIZES
+
+    def measure(self, ranking: Ranking, scope: Scope) -> Values:
+        partials = gather(ranking, area)
+        return {"auc": auc(partials), **class_sizes(partials)}
+
+
+def area(steps: Steps) -> Partial:
+    """The trapezoids under the steps."""
+    if steps.pos.dtype.kind == "f":
+        heights = steps.of_positives(steps.tp - steps.pos / 2)
+        return {"area": steps.sum(steps.neg * heights), "width": steps.sum(steps.neg)}
+
+    # Twice the area is an integer, so no order of summation can change it. Past 2^63 it wraps;
+    # a float estimate then tells how many times.
+    heights = steps.tp + steps.tp
+    heights -= steps.pos
+    doubled = steps.dot(steps.neg, heights)
+    may_wrap = float(steps.total_pos.max()) * float(steps.total_neg.max()) > _WORD / 8
+    estimate = steps.dot(steps.neg.astype(np.float64), heights) if may_wrap else doubled
+    return {"doubled": doubled, "estimate": estimate.astype(np.float64)}
+
+
+def auc(partials: Partials) -> Array:
+    """The AUC of each segment, from the partial results of `area`."""
+    total_pos = partials.max("total_pos")
+    if "area" in partials:
+        return np.where(total_pos > 0, ratio(partials.sum("area"), partials.sum("width")), np.nan)
+    doubled = partials.sum("doubled")
+    wraps = np.rint((partials.sum("estimate") - doubled) / _WORD)
+    return np.minimum(
+        ratio(doubled + wraps * _WORD, 2.0 * total_pos * partials.max("total_neg")), 1
+    )

@@ -1,0 +1,1 @@
+"""Run a method inside Polars: as an expression, or on a frame through an engine."""

@@ -1,0 +1,78 @@
+"""The frames that a call reads, as one data set."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import polars as pl
+
+from polars_roc._inputs.scores import exact_supertype
+from polars_roc.engines.base import Frame
+from polars_roc.errors import InputError
+
+
+@runtime_checkable
+class ArrowStream(Protocol):
+    """PyArrow tables and readers, pandas frames, DuckDB relations and the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Data: TypeAlias = Frame | Sequence[Frame] | ArrowStream
+
+
+class Source:
+    """What the user passed, and whether results are to be lazy."""
+
+    def __init__(self, data: Data) -> None:
+        self._data, self._is_spent = data, False
+        if isinstance(data, list | tuple):
+            if not data or not all(isinstance(part, pl.DataFrame | pl.LazyFrame) for part in data):
+                raise InputError("A list of parts must hold one or more Polars frames.")
+            self.is_lazy = any(isinstance(part, pl.LazyFrame) for part in data)
+        elif isinstance(data, pl.DataFrame | pl.LazyFrame | ArrowStream):
+            self.is_lazy = isinstance(data, pl.LazyFrame)
+        else:
+            raise InputError(
+                f"Cannot evaluate a {type(data).__name__}. Pass an expression, a frame, "
+                "a list of frames, or an object with the Arrow stream interface."
+            )
+
+    def parts(self) -> list[Frame]:
+        """The parts, all with the same schema."""
+        data = self._data
+        if isinstance(data, pl.DataFrame | pl.LazyFrame):
+            return [data]
+        if isinstance(data, Sequence):
+            return _align(data)
+        if self._is_spent:
+            raise InputError("This stream has been read. Collect it with `pl.DataFrame(stream)`.")
+        self._is_spent = hasattr(data, "read_next_batch")
+        return [pl.scan_arrow_c_stream(data)]
+
+
+def _align(parts: Sequence[Frame]) -> list[Frame]:
+    """Keep the columns that all parts have, in a dtype that loses nothing of any."""
+    schemas = [part.collect_schema() for part in parts]
+    if all(schema == schemas[0] for schema in schemas):
+        return list(parts)
+    shared = {
+        name: _shared_dtype(name, [schema[name] for schema in schemas])
+        for name in schemas[0]
+        if all(name in schema for schema in schemas)
+    }
+    return [part.lazy().select(pl.selectors.by_name(shared)).cast(shared) for part in parts]  # type: ignore[arg-type]
+
+
+def _shared_dtype(name: str, dtypes: list[pl.DataType]) -> pl.DataType:
+    dtypes = [dtype for dtype in dtypes if dtype != pl.Null] or dtypes
+    if (dtype := exact_supertype(dtypes)) is not None:
+        return dtype
+    if all(dtype in (pl.String, pl.Categorical, pl.Enum) for dtype in dtypes):
+        return pl.String()
+    found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
+    raise InputError(
+        f"The parts give the column {name!r} different dtypes ({found}), and none holds them all "
+        "exactly. Cast it to one dtype in each part, or drop it."
+    )

@@ -1,0 +1,36 @@
+"""The Polars functions that are marked unstable, each behind one function of ours."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+
+def with_dtypes(
+    exprs: Sequence[pl.Expr], build: Callable[[list[tuple[pl.Expr, pl.DataType]]], pl.Expr]
+) -> pl.Expr:
+    """Build an expression at plan time, once per column that `exprs` expand to."""
+    return pl.pipe_with_dtype(exprs, build)
+
+
+def lazy_frame(
+    produce: Callable[[], Generator[pl.DataFrame]], schema: pl.Schema, name: str
+) -> pl.LazyFrame:
+    """A LazyFrame whose rows `produce` yields when the frame is collected."""
+
+    def scan(
+        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        with closing(produce()) as frames:
+            for frame in frames:
+                if limit is not None:
+                    frame = frame.head(limit)
+                    limit -= len(frame)
+                if predicate is not None:
+                    frame = frame.filter(predicate)
+                yield frame if columns is None else frame[columns]
+                if limit == 0:
+                    return
+
+    return register_io_source(scan, schema=schema, explain_name=name)

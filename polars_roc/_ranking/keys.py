@@ -1,0 +1,100 @@
+"""Scores as sort keys and back.
+
+A key is a signed integer that ascends as the score descends, and equal scores have equal keys.
+Scores wider than 64 bits become 16 big-endian bytes, which NumPy orders the same way.
+"""
+
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from polars_roc._arrays import Array
+from polars_roc._threads import parallel, spans
+
+WIDE = np.dtype("S16")
+_SIGN = np.uint64(1 << 63)
+_DIGITS_IN_INT64 = 18
+
+
+def to_keys(scores: pl.Series) -> Array:
+    """The keys of scores that hold no null or NaN."""
+    dtype = scores.dtype
+    if isinstance(dtype, pl.Decimal | pl.Enum):
+        scores = scores.to_physical().cast(_physical(dtype))
+    if scores.dtype in (pl.Int128, pl.UInt128):
+        return _wide_keys(scores)
+
+    keys = np.empty(len(scores), f"i{scores.slice(0, 0).to_numpy().itemsize}")
+
+    def fill(rows: slice) -> None:
+        _write_keys(scores.slice(rows.start, rows.stop - rows.start).to_numpy(), keys[rows])
+
+    parallel(fill, spans(len(scores)))
+    return keys
+
+
+def from_keys(keys: Array, dtype: pl.DataType) -> pl.Series:
+    """The scores that `keys` came from."""
+    physical = _physical(dtype)
+    if keys.dtype == WIDE:
+        scores = _wide_scores(keys, physical)
+    elif dtype.is_float():
+        sign = np.iinfo(keys.dtype).min
+        scores = pl.Series((np.abs(keys) | (-keys & sign)).view(f"f{keys.itemsize}"))
+    elif physical.is_unsigned_integer():
+        scores = pl.Series((keys ^ np.iinfo(keys.dtype).max).view(f"u{keys.itemsize}"))
+    else:
+        scores = pl.Series(~keys)
+
+    if isinstance(dtype, pl.Decimal):
+        scores = scores.cast(pl.Decimal(38, 0)) * Decimal(1).scaleb(-dtype.scale)
+    elif isinstance(dtype, pl.Enum):
+        scores = dtype.categories.gather(scores)
+    return scores.cast(dtype)
+
+
+def _physical(dtype: pl.DataType) -> pl.DataType:
+    if isinstance(dtype, pl.Decimal):
+        return pl.Int64() if dtype.precision <= _DIGITS_IN_INT64 else pl.Int128()
+    return pl.Int32() if isinstance(dtype, pl.Enum) else dtype
+
+
+def _write_keys(values: Array, keys: Array) -> None:
+    bits, largest = values.view(keys.dtype), (1 << 8 * keys.itemsize - 1) - 1
+    if values.dtype.kind == "u":
+        np.bitwise_xor(bits, largest, out=keys)
+    elif values.dtype.kind != "f":
+        np.invert(bits, out=keys)
+    elif bits.min() >= 0:
+        np.negative(bits, out=keys)
+    else:
+        # Sign and magnitude become two's complement, in which -0.0 and 0.0 coincide.
+        sign = bits >> (8 * keys.itemsize - 1)
+        np.bitwise_and(bits, largest, out=keys)
+        keys ^= sign
+        np.subtract(sign, keys, out=keys)
+
+
+def _wide_keys(scores: pl.Series) -> Array:
+    words = np.empty((len(scores), 2), ">u8")
+    high = scores // pl.Series([1 << 64], dtype=scores.dtype)
+    words[:, 0] = ~high.cast(pl.UInt64, wrap_numerical=True).to_numpy()
+    words[:, 1] = ~scores.cast(pl.UInt64, wrap_numerical=True).to_numpy()
+    if scores.dtype == pl.Int128:
+        words[:, 0] ^= _SIGN
+    return words.view(WIDE).ravel()
+
+
+def _wide_scores(keys: Array, dtype: pl.DataType) -> pl.Series:
+    high, low = (~word for word in split_wide(keys))
+    if dtype == pl.Int128:
+        high = (high ^ _SIGN).view(np.int64)
+    word = pl.Series([1 << 64], dtype=dtype)
+    return pl.Series(high).cast(dtype) * word + pl.Series(low).cast(dtype)
+
+
+def split_wide(keys: Array) -> tuple[Array, Array]:
+    """The high and low unsigned words of wide keys."""
+    words = np.ascontiguousarray(keys).view(">u8").reshape(-1, 2)
+    return words[:, 0].astype(np.uint64), words[:, 1].astype(np.uint64)

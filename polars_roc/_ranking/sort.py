@@ -1,0 +1,141 @@
+"""Sort records by segment, key and class.
+
+Sorting plain words is about ten times faster than an argsort. Bare records that fit a word are
+sorted as words and unpacked. The others put their row number below as much of the key as fits;
+the few that this shortened key leaves out of order are then sorted again on the rest.
+"""
+
+import numpy as np
+
+from polars_roc._arrays import Array, constant, is_constant, starts_group, take
+from polars_roc._ranking.keys import WIDE, split_wide
+from polars_roc._ranking.packing import Field, sort_words
+from polars_roc._ranking.records import Records
+from polars_roc._threads import parallel, spans
+
+_FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
+
+
+def sort(records: Records) -> Records:
+    """A sorted copy of `records`."""
+    if records.is_bare and len(records) > _FEW_ROWS and records.key.dtype != WIDE:
+        segments = Field.of(records.segment)
+        word = 32 if records.key.itemsize <= 4 and segments.bits < 8 else 64
+        keys = Field.narrowest(records.key, enough=word - 1 - segments.bits)
+        if segments.bits + keys.bits < 64:
+            return _sort_packed(records, segments, keys)
+
+    order, key = argsort(records.segment, records.key, records.positive)
+    return records.apply(lambda column: key if column is records.key else _gather(column, order))
+
+
+def argsort(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:
+    """The order that sorts by group, key and class, and the keys in that order."""
+    if len(key) <= _FEW_ROWS:
+        order = np.lexsort((positive, key, group))
+    elif key.dtype == WIDE:
+        order = _argsort_wide(group, key, positive)
+    else:
+        return _argsort_packed(group, key, positive)
+    return order, key[order]
+
+
+def _sort_packed(records: Records, segments: Field, keys: Field) -> Records:
+    length, pieces = len(records), spans(len(records))
+    words = np.empty(length, np.uint32 if segments.bits + keys.bits < 32 else np.uint64)
+
+    def pack(rows: slice) -> None:
+        word = keys.encode(records.key[rows], words[rows])
+        word <<= 1
+        word |= records.positive[rows].view(np.uint8)
+        if segments.bits:
+            word |= segments.encode(records.segment[rows], np.empty_like(word)) << keys.bits + 1
+
+    parallel(pack, pieces)
+    sort_words(words)
+
+    positive = np.empty(length, np.bool_)
+    segment = np.empty_like(records.segment) if segments.bits else constant(segments.low, length)
+    in_place = words.itemsize == records.key.itemsize
+    key = words.view(records.key.dtype) if in_place else np.empty_like(records.key)
+
+    def unpack(rows: slice) -> None:
+        word = words[rows]
+        np.bitwise_and(word.astype(np.uint8), 1, out=positive[rows].view(np.uint8))
+        word >>= 1
+        if segments.bits:
+            segments.decode(word >> keys.bits, segment[rows])
+            word &= (1 << keys.bits) - 1
+        keys.decode(word, key[rows])
+
+    parallel(unpack, pieces)
+    return Records(segment, key, positive)
+
+
+def _argsort_packed(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:
+    length, pieces = len(key), spans(len(key))
+    groups, row_bits = Field.of(group), (length - 1).bit_length()
+    room = 63 - row_bits - groups.bits
+    if room < 1:
+        order = np.lexsort((positive, key, group))
+        return order, key[order]
+    keys = Field.narrowest(key, enough=max(room, 60))
+    cut = max(0, keys.bits - room)
+    words = np.empty(length, np.uint64)
+
+    def pack(rows: slice) -> None:
+        word = keys.encode(key[rows], words[rows])
+        word >>= cut
+        word <<= 1
+        word |= positive[rows].view(np.uint8)
+        word <<= row_bits
+        word |= np.arange(rows.start, rows.stop, dtype=np.uint64)
+        if groups.bits:
+            word |= groups.encode(group[rows], np.empty_like(word)) << 64 - groups.bits
+
+    parallel(pack, pieces)
+    sort_words(words)
+    order, sorted_key = np.empty(length, np.int64), np.empty_like(key)
+
+    def unpack(rows: slice) -> None:
+        np.bitwise_and(words[rows].view(np.int64), (1 << row_bits) - 1, out=order[rows])
+        key.take(order[rows], mode="wrap", out=sorted_key[rows])
+
+    def misordered(rows: slice) -> Array:
+        """The shortened keys under which the full keys descend somewhere."""
+        ahead = slice(rows.start + 1, rows.stop + 1)
+        at = (sorted_key[ahead] < sorted_key[rows]).nonzero()[0] + rows.start
+        prefix = words[at] >> row_bits + 1
+        prefix = prefix[prefix == words[at + 1] >> row_bits + 1]
+        return prefix[starts_group(prefix)[:-1]]
+
+    parallel(unpack, pieces)
+    prefixes = np.concatenate(parallel(misordered, spans(length - 1))) if cut else words[:0]
+    if len(prefixes):
+        lowest = prefixes[starts_group(prefixes)[:-1]] << row_bits + 1
+        starts = words.searchsorted(lowest)
+        sizes = words.searchsorted(lowest | (2 << row_bits) - 1, "right") - starts
+        rows = np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes)).repeat(sizes)
+        rest = keys.encode(sorted_key[rows], np.empty(len(rows), np.uint64)) & (1 << cut) - 1
+        collision = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
+        repaired = rows[argsort(collision, rest.view(np.int64), positive[order[rows]])[0]]
+        order[rows], sorted_key[rows] = order[repaired], sorted_key[repaired]
+    return order, sorted_key
+
+
+def _argsort_wide(group: Array, key: Array, positive: Array) -> Array:
+    high, low = ((word ^ np.uint64(1 << 63)).view(np.int64) for word in split_wide(key))
+    order, high = argsort(group, high, positive)
+    same_high = starts_group(high, take(group, order))[:-1].cumsum()
+    refined: Array = order[argsort(same_high, low[order], positive[order])[0]]
+    return refined
+
+
+def _gather(column: Array, order: Array) -> Array:
+    if is_constant(column):
+        return column
+    gathered = np.empty_like(column)
+    parallel(
+        lambda rows: column.take(order[rows], mode="wrap", out=gathered[rows]), spans(len(order))
+    )
+    return gathered

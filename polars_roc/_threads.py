@@ -1,0 +1,65 @@
+"""Threads for NumPy work, which releases the GIL."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import polars as pl
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Rows handled at a time. Temporaries of this length stay in the CPU's cache.
+PIECE = 1 << 17
+THREADS = pl.thread_pool_size()
+
+_pool = ThreadPoolExecutor(THREADS, thread_name_prefix="polars_roc")
+_state = threading.local()
+
+
+def spans(length: int, size: int | None = None) -> list[slice]:
+    """Cut `range(length)` into cache-sized slices."""
+    size = size or PIECE
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def free_threads() -> int:
+    """How many threads a `parallel` call from here would use."""
+    return 1 if getattr(_state, "busy", False) else THREADS
+
+
+def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map in threads. The caller works too, so a full pool cannot deadlock it."""
+    if len(items) < 2 or free_threads() == 1:
+        return [function(item) for item in items]
+
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+
+    def work() -> None:
+        _state.busy = True
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C the other threads stop as well.
+            _state.busy = False
+
+    helpers = [_pool.submit(work) for _ in range(min(THREADS, len(items)) - 1)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results.pop(index) for index in range(len(items))]
+
+
+def parallel_stream(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """Like `parallel`, holding only a few results at a time."""
+    for wave in spans(len(items), 4 * THREADS):
+        yield from parallel(function, items[wave])

@@ -1,0 +1,1 @@
+"""Engines decide where sorted blocks come from: memory, spill files or a Dask cluster."""

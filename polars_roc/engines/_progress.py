@@ -1,0 +1,51 @@
+"""A progress bar that stays out of logs and short runs."""
+
+import sys
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+_DELAY = 2.0
+
+
+class Progress:
+    """One bar that follows the stages of a run. Each step is also a chance to stop."""
+
+    def __init__(self, show: bool | None, checkpoint: Callable[[], None]) -> None:
+        self._checkpoint = checkpoint
+        self._is_wanted = show is not False
+        self._is_forced = bool(show)
+        self._due = monotonic() + (0 if show else _DELAY)
+        self._bar: Any = None
+        self.begin("Reading")
+
+    def begin(self, stage: str, total: int | None = None) -> None:
+        self._stage, self._total, self._done = stage, total, 0
+        self.close()
+
+    def advance(self, rows: int) -> None:
+        self._checkpoint()
+        self._done += rows
+        if self._bar is not None:
+            self._bar.update(rows)
+        elif self._is_wanted and monotonic() >= self._due:
+            self._bar = self._open()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def _open(self) -> Any:
+        from tqdm import tqdm  # Short runs need not pay for the import.
+
+        in_notebook = "ipykernel" in sys.modules
+        return tqdm(
+            desc=self._stage,
+            total=self._total,
+            initial=self._done,
+            unit=" rows",
+            unit_scale=True,
+            leave=False,
+            disable=False if self._is_forced or in_notebook else None,  # None: only in a terminal.
+        )

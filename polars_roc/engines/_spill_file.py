@@ -1,0 +1,103 @@
+"""A temporary file of arrays that no other user can open and no crash can leave behind."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, cast
+
+import numpy as np
+import polars as pl
+import psutil
+
+from polars_roc._arrays import Array, is_constant
+from polars_roc.errors import SpillError
+
+
+class SpillFile:
+    """Append-only storage. The first `allowance` bytes stay in memory.
+
+    The file has no name, so the system reclaims it when it is closed or the process dies.
+    """
+
+    def __init__(self, folder: Path | None, allowance: int) -> None:
+        self._folder, self._allowance = folder, allowance
+        self._file: IO[bytes] | None = None
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def store(self, array: Array) -> Array:
+        """Something that gives the array's values back when it is sliced."""
+        if is_constant(array):
+            return array
+        if array.nbytes <= self._allowance:
+            self._allowance -= array.nbytes
+            return array.copy()  # A view would keep all of its base alive.
+        with self._opened() as file:
+            offset = file.seek(self._size)
+            self._size += file.write(np.ascontiguousarray(array).view(np.uint8))
+            file.flush()
+        return cast(Array, _Stored(self, offset, len(array), array.dtype))
+
+    def store_frame(self, frame: pl.DataFrame) -> Array:
+        return self.store(np.frombuffer(frame.write_ipc(None).getbuffer(), np.uint8))
+
+    @staticmethod
+    def load_frame(stored: Array) -> pl.DataFrame:
+        return pl.read_ipc(io.BytesIO(stored[:].data))
+
+    def read(self, offset: int, out: Array) -> None:
+        with self._opened() as file:
+            file.seek(offset)
+            if cast(io.BufferedRandom, file).readinto(out.view(np.uint8)) != out.nbytes:
+                raise OSError("the spill file is shorter than it was written")
+
+    def close(self) -> None:
+        if self._file is not None:
+            with suppress(OSError):  # A write that failed fails again when it is flushed here.
+                self._file.close()
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        with self._lock:
+            self._folder = self._folder or default_folder()
+            try:
+                if self._file is None:
+                    self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    self._file = tempfile.TemporaryFile(prefix="polars_roc-", dir=self._folder)  # noqa: SIM115
+                yield self._file
+            except OSError as error:
+                raise SpillError(
+                    f"Cannot spill to {str(self._folder)!r}: {error.strerror or error}. Choose a "
+                    "writable folder with free space through `LocalEngine(spill_dir=...)`."
+                ) from error
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    file: SpillFile
+    offset: int
+    length: int
+    dtype: np.dtype[np.generic]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, rows: slice) -> Array:
+        start, stop, _ = rows.indices(self.length)
+        values = np.empty(stop - start, self.dtype)
+        self.file.read(self.offset + start * self.dtype.itemsize, values)
+        return values
+
+
+def default_folder() -> Path:
+    """The temporary folder, unless that lives in memory, where spilling would gain nothing."""
+    folder = Path(tempfile.gettempdir()).resolve()
+    mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
+    innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return Path("/var/tmp") if innermost and innermost.fstype in ("tmpfs", "ramfs") else folder

@@ -1,0 +1,26 @@
+"""What every engine provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_roc._ranking.dataset import Dataset
+from polars_roc._ranking.layout import Layout
+
+Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
+
+
+class Engine(ABC):
+    """Reads the parts of a data set and ranks them."""
+
+    @abstractmethod
+    def open(
+        self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
+    ) -> AbstractContextManager[Dataset]:
+        """Read the parts once. Whatever that stores is released when the context ends.
+
+        Long work calls `checkpoint` now and then, which raises if the query has been dropped.
+        """

@@ -1,0 +1,87 @@
+"""The default engine: this process, with the disk for what does not fit in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from os import PathLike
+from pathlib import Path
+
+from polars_roc._ranking.dataset import Dataset, MemoryDataset
+from polars_roc._ranking.layout import Layout
+from polars_roc.engines._batches import batches, capacity
+from polars_roc.engines._memory import parse_size, usable_memory
+from polars_roc.engines._progress import Progress
+from polars_roc.engines._spill_file import SpillFile
+from polars_roc.engines._spilled import SpilledDataset
+from polars_roc.engines.base import Engine, Frame
+
+
+class LocalEngine(Engine):
+    """Rank in memory while the data fits, and in sorted runs on disk beyond that.
+
+    Parameters
+    ----------
+    memory_limit
+        Working memory for one query, in bytes or as text such as ``"500MB"``. The default is a
+        quarter of what the process may use, container limits included.
+    spill_dir
+        The folder for temporary data. The default is the system's temporary folder, or
+        ``/var/tmp`` where that one is held in memory.
+    progress
+        Whether to show a progress bar. By default one appears in a terminal or notebook after
+        two seconds.
+
+    Examples
+    --------
+    >>> import polars as pl, polars_roc
+    >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
+    >>> frame.roc.auc("y", "s", engine=polars_roc.LocalEngine(memory_limit="500MB"))["auc"][0]
+    0.75
+    """
+
+    def __init__(
+        self,
+        *,
+        memory_limit: int | str | None = None,
+        spill_dir: str | PathLike[str] | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self._memory_limit = None if memory_limit is None else parse_size(memory_limit)
+        self.spill_dir = None if spill_dir is None else Path(spill_dir).expanduser()
+        self.progress = progress
+
+    @property
+    def memory_limit(self) -> int:
+        return self._memory_limit or usable_memory() // 4
+
+    def __repr__(self) -> str:
+        return (
+            f"LocalEngine(memory_limit={self.memory_limit}, spill_dir={self.spill_dir!r}, "
+            f"progress={self.progress})"
+        )
+
+    @contextmanager
+    def open(
+        self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
+    ) -> Iterator[Dataset]:
+        # Runs that shrink to little, as those of tied scores do, need never reach the disk.
+        allowance = self.memory_limit // 16
+        with (
+            closing(Progress(self.progress, checkpoint)) as progress,
+            closing(SpillFile(self.spill_dir, allowance)) as file,
+        ):
+            yield _read(parts, layout, self.memory_limit - allowance, file, progress)
+
+
+def _read(
+    parts: Sequence[Frame], layout: Layout, budget: int, file: SpillFile, progress: Progress
+) -> Dataset:
+    spilled = None
+    for batch, is_last in batches(parts, layout, budget, progress.advance):
+        if is_last and spilled is None:
+            return MemoryDataset(layout.prepare(batch), layout.views)
+        spilled = spilled or SpilledDataset(layout, file, capacity(layout, budget), progress)
+        spilled.add(layout.prepare(batch))
+        del batch  # Or it would stay in memory while the next one is read.
+    assert spilled is not None
+    spilled.finish()
+    return spilled

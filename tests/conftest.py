@@ -1,0 +1,58 @@
+import sys
+
+import polars as pl
+import pytest
+
+import polars_roc
+from tests.helpers import Runner
+
+TINY_PIECE = 32
+
+
+@pytest.fixture
+def tiny_pieces(monkeypatch):
+    """Make a few hundred rows take the paths of millions: threads, buckets and many blocks."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("polars_roc") and hasattr(module, "PIECE"):
+            monkeypatch.setattr(module, "PIECE", TINY_PIECE)
+    monkeypatch.setattr("polars_roc._ranking.sort._FEW_ROWS", 4)
+    monkeypatch.setattr("polars_roc._inputs.segments._FEW_ROWS", 4)
+
+
+@pytest.fixture(params=["memory", "blocks", "spilled"])
+def run(request, tmp_path):
+    """Calls a frame method in one block, in many, and through spill files."""
+    if request.param == "memory":
+        return Runner(lambda frame: frame, None)
+    request.getfixturevalue("tiny_pieces")
+    if request.param == "blocks":
+        return Runner(lambda frame: frame, None)
+    return Runner(
+        pl.DataFrame.lazy, polars_roc.LocalEngine(memory_limit="12kB", spill_dir=tmp_path)
+    )
+
+
+@pytest.fixture(params=["expression", "frame"])
+def call(request):
+    """Evaluates the columns `y` and `s` through either way in, and gives a frame."""
+
+    def through_frame(data, method, /, **options):
+        return getattr(pl.DataFrame(data).roc, method)("y", "s", **options)
+
+    def through_expression(data, method, /, by=None, **options):
+        frame, expr = pl.DataFrame(data), getattr(pl.col("s").roc, method)("y", **options)
+        result = (
+            frame.group_by(by).agg(expr).sort(by, nulls_last=True) if by else frame.select(expr)
+        )
+        if result["s"].dtype == pl.List:
+            result = result.explode("s")
+        return (
+            result.unnest("s") if result["s"].dtype == pl.Struct else result.rename({"s": method})
+        )
+
+    return through_frame if request.param == "frame" else through_expression
+
+
+@pytest.fixture
+def any_run(run):
+    return run

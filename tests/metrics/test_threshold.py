@@ -1,0 +1,129 @@
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics
+
+from polars_roc import InputError
+from tests import oracles
+from tests.helpers import assert_same, close, each_amount, mass, sample, segments
+
+# Each rule as a sort key of (tp, fp, positives, negatives); None where a point does not qualify.
+RULES = [
+    ({}, lambda tp, fp, p, n: tp / p - fp / n),
+    ({"rule": "closest"}, lambda tp, fp, p, n: -((1 - tp / p) ** 2) - (fp / n) ** 2),
+    ({"rule": "f1"}, lambda tp, fp, p, n: 2 * tp / (tp + fp + p)),
+    ({"rule": "accuracy"}, lambda tp, fp, p, n: tp - fp),
+    ({"cost_fp": 1, "cost_fn": 3}, lambda tp, fp, p, n: 3 * tp - fp),
+    ({"cost_fp": 1, "cost_fn": 0}, lambda tp, fp, p, n: (-fp, tp)),
+    ({"max_fpr": 0.25}, lambda tp, fp, p, n: (tp, -fp) if fp / n <= 0.25 else None),
+    ({"min_tpr": 0.75}, lambda tp, fp, p, n: (-fp, tp) if tp / p >= 0.75 else None),
+    ({"min_precision": 0.5}, lambda tp, fp, p, n: (tp, -fp) if tp and tp >= fp else None),
+]
+
+
+@each_amount
+@pytest.mark.parametrize(("options", "merit"), RULES, ids=[str(rule) for rule, _ in RULES])
+def test_rules_match_a_search_of_all_points(run, options, merit, amounts):
+    for seed in range(3):
+        frame = sample(seed, n=240).with_columns((pl.col("w") * 8).ceil() / 8)
+        found = run(frame, "threshold", by="g", **options, **amounts)
+        for row, part in enumerate(segments(frame)):
+            points = oracles.points(part["y"], part["s"], mass(part, amounts))
+            exact = [(t, Fraction(tp), Fraction(fp)) for t, tp, fp in points]
+            ranked = [(merit(tp, fp, *exact[-1][1:]), t, tp, fp) for t, tp, fp in exact]
+            best = max((p for p in ranked if p[0] is not None), key=lambda p: p[0])
+            assert found["threshold", "tp", "fp"].row(row) == best[1:]
+
+
+def test_the_higher_of_two_best_thresholds_wins(call):
+    assert call({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]}, "threshold")["threshold"][0] == 4
+
+
+@pytest.mark.parametrize("weight", [None, pl.lit(0.1)], ids=["plain", "weighted"])
+def test_a_cap_that_is_met_exactly(call, weight):
+    data = {"y": [0, 1, *[0] * 199], "s": range(201, 0, -1)}
+    assert call(data, "threshold", max_fpr=0.005, weight=weight)["threshold", "tpr"].row(0) == (
+        200,
+        1,
+    )
+
+
+def test_flagging_nothing_differs_from_no_answer(run):
+    frame = pl.DataFrame({"g": list("aabbcc"), "y": [1, 0, 1, 1, 0, 1], "s": [1, 2, 1, 2, 1, 2]})
+    chosen = run(frame, "threshold", by="g", max_fpr=0)
+    assert chosen["threshold", "tn", "flag_rate"].rows() == [(None, 1, 0), (None,) * 3, (2, 1, 0.5)]
+    assert run(frame, "threshold", by="g", min_precision=0.9).row(0)[1:] == (None,) * 14
+    assert_same(run(frame, "confusion", by="g", threshold=chosen), chosen)
+    assert run(frame, "confusion", by="g", threshold=chosen[:2]).row(2)[1:] == (None,) * 14
+
+
+@each_amount
+@pytest.mark.parametrize(
+    "thresholds", [[0.25], [0.5, -1.0, 0.25, 0.5], list(np.linspace(-1, 2, 130))]
+)
+def test_confusion_matches_scikit_learn(run, amounts, thresholds):
+    frame = sample(2)
+    found = run(frame, "confusion", by="g", overall=True, threshold=thresholds, **amounts)
+    assert found["threshold"].to_list() == thresholds * 4
+    cases = [(part, t) for part in [*segments(frame), frame] for t in thresholds]
+    step = len(thresholds) // 4 + 1
+    for row, (part, threshold) in list(zip(found.rows(named=True), cases, strict=True))[::step]:
+        data, w = (part["y"], part["s"] >= threshold), {"sample_weight": mass(part, amounts)}
+        cells = [row[name] for name in ("tn", "fp", "fn", "tp")]
+        assert cells == close(list(metrics.confusion_matrix(*data, **w).ravel()))
+        assert row["tpr"] == close(metrics.recall_score(*data, **w))
+        assert row["specificity"] == close(metrics.recall_score(*data, pos_label=0, **w))
+        assert row["precision"] == close(metrics.precision_score(*data, **w))
+        assert row["npv"] == close(metrics.precision_score(*data, pos_label=0, **w))
+        assert row["f1"] == close(metrics.f1_score(*data, **w))
+        assert row["accuracy"] == close(metrics.accuracy_score(*data, **w))
+        assert row["mcc"] == close(metrics.matthews_corrcoef(*data, **w))
+
+
+def test_screening_test(call):
+    data = {
+        "y": np.repeat([1, 1, 0, 0], [10, 5, 40, 45]),
+        "s": np.repeat([1, 0, 1, 0], [10, 5, 40, 45]),
+    }
+    found = call(data, "confusion", threshold=1)
+    assert found["tpr", "specificity", "precision"].row(0) == (2 / 3, 9 / 17, 1 / 5)
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Float16, pl.Float32, pl.Int8, pl.UInt64, pl.Decimal(5, 1)], ids=str
+)
+@pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), 1, -3, 1000, float("inf")], ids=repr)
+def test_a_row_is_flagged_as_polars_would(call, dtype, threshold):
+    frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": pl.Series([0.0, 0.7, 1.0, 2.0]).cast(dtype)})
+    found = call(frame, "confusion", threshold=threshold)
+    assert found["tp"][0] + found["fp"][0] == len(frame.filter(pl.col("s") >= threshold))
+
+
+def test_a_threshold_frame_survives_parquet_and_matches_models_and_null_keys(run, tmp_path):
+    key = pl.when(pl.col("g") > 0).then(pl.col("g").cast(pl.String)).cast(pl.Categorical)
+    frame = sample(0).with_columns(pl.col("s").cast(pl.Float32), g=key)
+    options = {"by": "g", "overall": True}
+    chosen = run(frame, "threshold", "y", ["s", "t"], max_fpr=0.1, **options)
+    chosen.write_parquet(tmp_path / "chosen.parquet")
+    stored = pl.scan_parquet(tmp_path / "chosen.parquet").reverse()
+    assert_same(run(frame, "confusion", "y", ["s", "t"], threshold=stored, **options), chosen)
+
+
+def test_an_overall_threshold_applies_to_every_segment(run):
+    frame = sample(0)
+    overall = run(frame, "threshold", max_fpr=0.1)
+    expected = run(frame, "confusion", by="g", threshold=overall["threshold"][0])
+    filtered = run(frame, "threshold", max_fpr=0.1, by="g", overall=True).filter("is_overall")
+    assert_same(run(frame, "confusion", by="g", threshold=overall), expected)
+    assert_same(run(frame, "confusion", by="g", threshold=filtered), expected)
+
+
+def test_ambiguous_threshold_frames_are_refused():
+    frame = sample(0)
+    chosen = frame.roc.threshold("y", "s", by="g")
+    with pytest.raises(InputError, match="key 'g', which `by` lacks"):
+        frame.lazy().roc.confusion("y", "s", threshold=chosen)
+    with pytest.raises(InputError, match="several rows"):
+        frame.roc.confusion("y", "s", threshold=chosen.drop("g"))

@@ -1,0 +1,104 @@
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+
+from polars_roc._arrays import constant, group_cumsum
+from polars_roc._inputs.segments import encode
+from polars_roc._ranking.keys import from_keys, to_keys
+from polars_roc._ranking.pieces import sorted_pieces
+from polars_roc._ranking.records import Records
+
+N = 3000
+SHAPES = {
+    "probabilities": lambda rng: rng.random(N),
+    "logits": lambda rng: rng.normal(size=N),
+    "float32": lambda rng: rng.normal(size=N).astype(np.float32),
+    "float16": lambda rng: rng.normal(size=N).astype(np.float16),
+    "crowded": lambda rng: np.where(rng.random(N) < 0.01, 0, 1 - rng.random(N) * 1e-13),
+    "all magnitudes": lambda rng: rng.normal(size=N) * 10.0 ** rng.integers(-320, 300, N),
+    "extremes": lambda rng: rng.choice([-np.inf, -5e-324, -0.0, 0.0, 5e-324, np.inf], N),
+    "int64": lambda rng: rng.integers(-(2**63), 2**63, N),
+    "uint64": lambda rng: rng.integers(0, 2**64, N, np.uint64),
+    "int8": lambda rng: rng.integers(-128, 128, N, np.int8),
+    "two values": lambda rng: rng.integers(0, 2, N) * 2**40,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("n_segments", [1, 5, 1000])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("tiny", [False, True])
+def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, request):
+    if tiny:
+        request.getfixturevalue("tiny_pieces")
+    rng = np.random.default_rng(n_segments)
+    scores, positive = SHAPES[shape](rng), rng.random(N) < 0.5
+    segment = (
+        (rng.random(N) ** 4 * n_segments).astype(np.uint16) if n_segments > 1 else constant(0, N)
+    )
+    mass = np.ones(N) if weighted else None
+
+    pieces = sorted_pieces(Records(segment, to_keys(pl.Series(scores)), positive, mass=mass))
+
+    found = Records.concat(pieces)
+    rows = np.arange(len(found)).repeat(1 if found.count is None else found.count)
+    order = np.lexsort((positive, -np.unique(scores, return_inverse=True)[1], segment))
+    assert (found.segment[rows] == segment[order]).all()
+    assert (found.positive[rows] == positive[order]).all()
+    assert (from_keys(found.key, pl.Series(scores).dtype).to_numpy()[rows] == scores[order]).all()
+    for before, after in zip(pieces, pieces[1:], strict=False):  # noqa: RUF007
+        assert (before.segment[-1], before.key[-1]) != (after.segment[0], after.key[0])
+
+
+@pytest.mark.parametrize(
+    "ascending",
+    [
+        pl.Series([False, True]),
+        pl.Series([0, 1, 2**127, 2**128 - 1], dtype=pl.UInt128),
+        pl.Series([-(2**127), -(2**64), -1, 0, 255, 256, 2**64, 2**127 - 1], dtype=pl.Int128),
+        pl.Series([Decimal("-1.5"), Decimal("0.01"), Decimal("7")], dtype=pl.Decimal(5, 2)),
+        pl.Series([Decimal("-1e-30"), Decimal("99999999." + "9" * 30)], dtype=pl.Decimal(38, 30)),
+        pl.Series(["low", "mid", "high"], dtype=pl.Enum(["low", "mid", "high"])),
+    ],
+    ids=lambda series: str(series.dtype),
+)
+def test_keys_descend_and_round_trip(ascending):
+    keys = to_keys(ascending)
+    assert (keys[:-1] > keys[1:]).all()
+    assert from_keys(keys, ascending.dtype).equals(ascending, check_dtypes=True)
+
+
+@pytest.mark.parametrize("n", [0, 50, 60_000])
+@pytest.mark.parametrize(
+    "key",
+    [
+        pl.col("i") - 7,
+        pl.col("i") * 10**12,
+        pl.col("i").cast(pl.Int128),
+        (pl.col("i") % 256 - 128).cast(pl.Int8),
+        pl.col("i") % 2 == 0,
+        pl.col("i").cast(pl.Date),
+        pl.col("i").cast(pl.String),
+        pl.col("i").cast(pl.String).cast(pl.Categorical),
+        pl.when(pl.col("i") > 9).then(pl.col("i") / 3).otherwise(np.nan),
+        pl.struct("i"),
+        pl.concat_list("i", "j"),
+    ],
+    ids=str,
+)
+def test_segment_codes_follow_polars_sort(key, n):
+    rng = np.random.default_rng(n)
+    frame = pl.DataFrame({"i": rng.integers(0, n // 2 + 1, n), "j": rng.integers(0, 3, n)})
+    frame = frame.select(pl.when(pl.col("i") != 5).then(key).alias("key"), "j")
+    for names in (["key"], ["j", "key"]):
+        codes, distinct = encode([frame[name] for name in names])
+        found = pl.DataFrame(dict(zip(names, distinct, strict=True))).cast(frame[names].schema)
+        assert found[np.asarray(codes)].equals(frame[names])
+        assert found.equals(frame[names].unique().sort(names, nulls_last=True))
+
+
+def test_a_light_group_survives_a_heavy_one():
+    sums = group_cumsum(np.array([1e200, 1e200, 1.0, 2.0]), np.array([0, 2, 4]))
+    assert sums.tolist() == [1e200, 2e200, 1.0, 3.0]

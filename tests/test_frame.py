@@ -1,0 +1,138 @@
+import subprocess
+import sys
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import duckdb
+import polars as pl
+import pytest
+from polars import selectors as cs
+
+from polars_roc import InputError, roc
+from tests.helpers import assert_same, sample
+
+
+def test_importing_loads_no_heavy_library():
+    heavy = "{'altair', 'scipy', 'dask', 'distributed', 'jinja2', 'pandas'}"
+    check = f"import sys, polars_roc; sys.exit(str({heavy} & set(sys.modules)) != 'set()')"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_a_lazy_result_reads_once_when_collected_and_only_what_it_needs():
+    reads = []
+
+    def source(columns, *_):
+        reads.append(sorted(columns))
+        yield sample(0).select(columns)
+
+    scan = pl.io.plugins.register_io_source(source, schema=sample(0).schema)
+    query = scan.roc.auc("y", ["s", "t"], by="g", overall=True)
+    schema = query.collect_schema()
+    assert reads == []
+    assert query.collect().schema == schema
+    assert reads == [["g", "s", "t", "y"]]
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda result: result.filter(pl.col("tpr") > 0.5).select("fpr", "g"),
+        lambda result: result.head(200).filter(pl.col("g") == 1),
+        lambda result: result.filter(pl.col("g") == 1).head(5),
+        lambda result: result.slice(150, 20),
+        lambda result: result.tail(3),
+        lambda result: result.select(pl.len()),
+        lambda result: result.join(result.group_by("g").agg(m=pl.max("tp")), on="g").sort(
+            "g", "tp", "fp"
+        ),
+    ],
+)
+def test_lazy_results_chain(engine, chain):
+    frame = sample(0)
+    found = chain(frame.lazy().roc.curve("y", "s", by="g")).collect(engine=engine)
+    assert_same(found, chain(frame.roc.curve("y", "s", by="g")))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pl.Series([date(2024, 1, 2), date(1960, 1, 1), None]),
+        pl.Series([datetime(2024, 1, 2), datetime(2020, 1, 1), None]).dt.replace_time_zone(
+            "Asia/Tokyo"
+        ),
+        pl.Series([timedelta(2), timedelta(-1), None]),
+        pl.Series([Decimal("1.5"), Decimal("-2"), None]),
+        pl.Series([float("nan"), 0.0, None]),
+        pl.Series([True, False, None]),
+        pl.Series(["b", "a", None], dtype=pl.Categorical),
+        pl.Series(["a", "z", None], dtype=pl.Enum(["z", "a"])),
+        pl.Series([b"b", b"", None]),
+        pl.Series([[1, 2], [], None]),
+        pl.Series([{"a": 2}, {"a": 1}, None]),
+    ],
+    ids=lambda keys: str(keys.dtype),
+)
+def test_keys_of_any_dtype_sort_with_nulls_last(run, keys):
+    frame = sample(0).sort("g", descending=True)
+    expected = frame.roc.auc("y", "s", by="g").with_columns(g=keys)[[1, 0, 2]]
+    assert_same(run(frame.with_columns(g=keys.gather(frame["g"])), "auc", by="g"), expected)
+    assert run(frame.with_columns(g=keys.gather(frame["g"])), "cohorts", dimensions="g").height == 3
+
+
+@pytest.mark.parametrize("name", ["m.v2", "dose[mg]", "it's", "*", "^s$", "", "c0", "k0", "model"])
+def test_odd_column_names(run, name):
+    frame = sample(0)
+    expected = frame.roc.auc("y", "s", by="g")
+    renamed = pl.DataFrame({"y": frame["y"], "s": frame["s"], name: frame["g"]})
+    found = run(renamed, "auc", by=name)
+    assert (found.columns[0], found.rows()) == (name, expected.rows())
+    renamed = pl.DataFrame({"y": frame["y"], name: frame["s"], "g": frame["g"]})
+    assert_same(run(renamed, "auc", "y", name, by="g"), expected)
+
+
+def test_expressions_and_selectors_as_columns(run):
+    frame = sample(0)
+    by = [cs.by_name("g"), (pl.col("n") > 1).alias("many")]
+    found = run(frame, "auc", ~pl.col("y"), -pl.col("s", "t"), by=by)
+    expected = frame.with_columns(many=pl.col("n") > 1).roc.auc("y", ["s", "t"], by=["g", "many"])
+    assert_same(found.drop("n_pos", "n_neg"), expected.drop("n_pos", "n_neg"))
+    assert "model" in run(frame, "auc", "y", cs.by_name("s")).columns
+
+
+def test_overall_without_keys_is_one_row():
+    assert sample(0).roc.auc("y", "s", overall=True)["is_overall"].to_list() == [True]
+
+
+def test_parts_may_differ_in_laziness_dtype_and_column_order():
+    frame = sample(0).with_columns(pl.col("s").cast(pl.Float32).cast(pl.Float64))
+    narrow = frame[150:].cast({"s": pl.Float32, "g": pl.Int8}).select("g", "s", "y")
+    expected = frame.roc.curve("y", "s", by="g")
+    assert_same(roc([frame[:150], narrow]).curve("y", "s", by="g"), expected)
+    assert_same(
+        roc([frame[:150], frame.clear(), narrow.lazy()]).curve("y", "s", by="g").collect(), expected
+    )
+    with pytest.raises(InputError, match="column 's' different dtypes"):
+        roc([frame, frame.cast({"s": pl.Int64})]).auc("y", "s")
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pl.DataFrame.to_arrow,
+        pl.DataFrame.to_pandas,
+        lambda frame: frame.to_arrow().to_reader(max_chunksize=50),
+        lambda frame: duckdb.from_arrow(frame.to_arrow()),
+    ],
+    ids=["table", "pandas", "reader", "duckdb"],
+)
+def test_arrow_streams_give_a_dataframe(convert):
+    frame = sample(0)
+    assert_same(roc(convert(frame)).auc("y", "s", by="g"), frame.roc.auc("y", "s", by="g"))
+
+
+def test_a_spent_reader_is_refused():
+    namespace = roc(sample(0).to_arrow().to_reader())
+    namespace.auc("y", "s")
+    with pytest.raises(InputError, match="has been read"):
+        namespace.auc("y", "s")
