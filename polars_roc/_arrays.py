@@ -21,13 +21,17 @@ def is_constant(values: Array) -> bool:
     return values.strides == (0,) and len(values) > 0
 
 
+def is_one_value(arrays: Sequence[Array]) -> bool:
+    """Whether all `arrays` came from `constant`, with the same value."""
+    return all(is_constant(array) and array[0] == arrays[0][0] for array in arrays)
+
+
 def concatenate(arrays: Sequence[Array]) -> Array:
     """`np.concatenate` that keeps a constant array constant."""
     if len(arrays) == 1:
         return arrays[0]
-    first = arrays[0]
-    if all(is_constant(array) and array[0] == first[0] for array in arrays):
-        return constant(first[0], sum(map(len, arrays)))
+    if is_one_value(arrays):
+        return constant(arrays[0][0], sum(map(len, arrays)))
     return np.concatenate(arrays)
 
 

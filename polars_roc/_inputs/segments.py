@@ -47,15 +47,24 @@ def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
         found = _by_value(keys if keys.dtype.is_integer() else keys.to_physical())
     if found is None and len(keys) <= _FEW_ROWS:
         return _by_rank(portable(keys))
-    codes, examples = found or _by_hash(keys)
-    distinct = portable(keys.gather(examples))
+    codes, distinct = (found[0], _copies(keys, found[1])) if found else _by_hash(keys)
+    distinct = portable(distinct)
     if found and is_counted:
         return codes, distinct
 
-    order = distinct.arg_sort(nulls_last=True)
+    # Polars sorts three times faster with a second column, and without `nulls_last`.
+    numbered = distinct.to_frame("key").with_row_index()
+    order = numbered.select(pl.arg_sort_by("key", "index")).to_series().to_numpy()
+    order = np.roll(order, -distinct.null_count())
     renumbered = np.empty(len(order), code_dtype(len(order)))
-    renumbered[order.to_numpy()] = np.arange(len(order))
+    renumbered[order] = np.arange(len(order))
     return _look_up(renumbered, codes), distinct.gather(order)
+
+
+def _copies(keys: pl.Series, rows: Array) -> pl.Series:
+    """Some keys. Gathered text would still point into, and keep alive, the text of all rows."""
+    gathered = keys.gather(rows)
+    return (gathered + "" if keys.dtype == pl.String else gathered).rechunk()
 
 
 def _by_rank(keys: pl.Series) -> tuple[Array, pl.Series]:
@@ -65,7 +74,7 @@ def _by_rank(keys: pl.Series) -> tuple[Array, pl.Series]:
     ranks = keys.to_frame().select(rank.fill_null(rank.max() + 1) - 1).to_series().to_numpy()
     examples = np.empty(ranks.max() + 1, np.uint32)
     examples[ranks] = np.arange(len(ranks), dtype=np.uint32)
-    return ranks, keys.gather(examples)
+    return ranks, _copies(keys, examples)
 
 
 def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
@@ -90,8 +99,8 @@ def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
     return (slots if len(examples) == size else _look_up(codes, slots)), examples
 
 
-def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, Array]:
-    """Codes and an example row of each, for keys of any dtype.
+def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
+    """Codes, in no particular order, and the key of each, for keys of any dtype.
 
     One key wins each slot of a hash table. Every row is compared with the winner of its slot,
     so collisions change nothing: the rows that differ go round again.
@@ -107,7 +116,7 @@ def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, Array]:
 
     parallel(fill, pieces)
     codes, examples = table.number()
-    winners = keys.gather(examples).rechunk()
+    winners = _copies(keys, examples)
 
     def losers(rows: slice) -> Array:
         slots[rows] = take(codes, slots[rows])
@@ -117,10 +126,10 @@ def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, Array]:
 
     lost = np.concatenate(parallel(losers, pieces))
     if len(lost):
-        more_codes, more_examples = _by_hash(keys.gather(lost), seed + 1)
-        slots[lost] = more_codes + len(examples)
-        examples = np.concatenate([examples, lost[more_examples]])
-    return slots, examples
+        more_codes, more_winners = _by_hash(keys.gather(lost), seed + 1)
+        slots[lost] = more_codes + len(winners)
+        winners = pl.concat([winners, more_winners], rechunk=True)
+    return slots, winners
 
 
 class _Table:

@@ -98,13 +98,13 @@ class Records:
         )
 
     @staticmethod
-    def concat(parts: Sequence[Records]) -> Records:
+    def concat(
+        parts: Sequence[Records], join: Callable[[list[Array]], Array] = concatenate
+    ) -> Records:
         """Join records end to end, whether or not their ties have been merged."""
-        if len(parts) == 1:
-            return parts[0]
         if any(part.count is not None for part in parts):
             parts = [part._counted() for part in parts]
-        return Records.combine(parts, concatenate)
+        return Records.combine(parts, join)
 
     def _counted(self) -> Records:
         if self.count is not None:

@@ -52,9 +52,9 @@ class Range:
     context: Context
 
 
-def make_run(records: Records) -> Records:
-    """Sort a batch. Long ties are merged: no range could hold one from every run."""
-    pieces = sorted_pieces(records) if len(records) else []
+def make_run(records: Records) -> list[Records]:
+    """Sort a batch into pieces. Long ties are merged: no range could hold one from every run."""
+    pieces = sorted_pieces(records) if len(records) else [records]
     stride = max(1, sum(map(len, pieces)) // _SAMPLES_PER_RUN)
 
     def compact(piece: Records) -> Records:
@@ -62,18 +62,22 @@ def make_run(records: Records) -> Records:
         is_tied = len(group_offsets(probe.key, probe.segment)) <= len(probe)
         return merge_ties(piece) if is_tied else piece
 
-    return Records.concat(parallel(compact, pieces)) if pieces else records
+    return parallel(compact, pieces)
 
 
-def sample(run: Records, number: int) -> Records:
+def sample(run: Sequence[Records], number: int) -> Records:
     """Evenly spaced records, each counting those it stands for.
 
     The start varies with the run's `number`, or similar runs would all report the same scores.
     """
-    stride = max(1, len(run) // _SAMPLES_PER_RUN)
-    rows = np.arange(int(number * _GOLDEN_RATIO % 1 * stride), len(run), stride)
-    counts = np.full(len(rows), stride)
-    return Records(take(run.segment, rows), run.key[rows], run.positive[rows], counts)
+    stride = max(1, sum(map(len, run)) // _SAMPLES_PER_RUN)
+    start, samples = int(number * _GOLDEN_RATIO % 1 * stride), []
+    for piece in run:
+        rows = np.arange(start, len(piece), stride)
+        samples.append(Records(piece.segment, piece.key, piece.positive).take(rows))
+        start = (start - len(piece)) % stride
+    pooled = Records.concat(samples)
+    return replace(pooled, count=np.full(len(pooled), stride))
 
 
 def relabel(segment: Array, codes: Array) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from polars_roc._arrays import Array, is_constant
+from polars_roc._arrays import Array, concatenate, is_one_value
 from polars_roc.errors import SpillError
 
 
@@ -31,27 +31,44 @@ class SpillFile:
         self._size = 0
         self._lock = threading.Lock()
 
-    def store(self, array: Array) -> Array:
-        """Something that gives the array's values back when it is sliced."""
-        if is_constant(array):
-            return array
-        if array.nbytes <= self._allowance:
-            self._allowance -= array.nbytes
-            return array.copy()  # A view would keep all of its base alive.
+    def store(self, pieces: Sequence[Array]) -> Array:
+        """Keep the pieces as one column. It can be measured and sliced, and `load` reads it."""
+        dtype, length = np.result_type(*pieces), sum(map(len, pieces))
+        if is_one_value(pieces):
+            return concatenate(pieces)
+        if length * dtype.itemsize <= self._allowance:
+            self._allowance -= length * dtype.itemsize
+            return np.concatenate(pieces)
         with self._opened() as file:
             offset = file.seek(self._size)
-            self._size += file.write(np.ascontiguousarray(array).view(np.uint8))
+            for piece in pieces:
+                self._size += file.write(np.ascontiguousarray(piece, dtype).view(np.uint8))
             file.flush()
-        return cast(Array, _Stored(self, offset, len(array), array.dtype))
+        return cast(Array, _Stored(offset, length, dtype))
+
+    def load(self, columns: Sequence[Array]) -> Array:
+        """Stored columns end to end, read straight into place."""
+        if not any(isinstance(column, _Stored) for column in columns):
+            return concatenate(columns)
+        dtype = np.result_type(*{column.dtype for column in columns})
+        values, start = np.empty(sum(map(len, columns)), dtype), 0
+        for column in columns:
+            place = values[start : (start := start + len(column))]
+            if not isinstance(column, _Stored):
+                place[:] = column
+            elif column.dtype == dtype:
+                self._read(column.offset, place)
+            else:
+                place[:] = self.load([column])
+        return values
 
     def store_frame(self, frame: pl.DataFrame) -> Array:
-        return self.store(np.frombuffer(frame.write_ipc(None).getbuffer(), np.uint8))
+        return self.store([np.frombuffer(frame.write_ipc(None).getbuffer(), np.uint8)])
 
-    @staticmethod
-    def load_frame(stored: Array) -> pl.DataFrame:
-        return pl.read_ipc(io.BytesIO(stored[:].data))
+    def load_frame(self, stored: Array) -> pl.DataFrame:
+        return pl.read_ipc(io.BytesIO(self.load([stored]).data))
 
-    def read(self, offset: int, out: Array) -> None:
+    def _read(self, offset: int, out: Array) -> None:
         with self._opened() as file:
             file.seek(offset)
             if cast(io.BufferedRandom, file).readinto(out.view(np.uint8)) != out.nbytes:
@@ -80,7 +97,6 @@ class SpillFile:
 
 @dataclass(frozen=True, slots=True)
 class _Stored:
-    file: SpillFile
     offset: int
     length: int
     dtype: np.dtype[np.generic]
@@ -88,11 +104,9 @@ class _Stored:
     def __len__(self) -> int:
         return self.length
 
-    def __getitem__(self, rows: slice) -> Array:
+    def __getitem__(self, rows: slice) -> _Stored:
         start, stop, _ = rows.indices(self.length)
-        values = np.empty(stop - start, self.dtype)
-        self.file.read(self.offset + start * self.dtype.itemsize, values)
-        return values
+        return _Stored(self.offset + start * self.dtype.itemsize, stop - start, self.dtype)
 
 
 def default_folder() -> Path:

@@ -85,11 +85,11 @@ class _Runs(Ranking):
     def add(self, records: Records) -> None:
         run = runs.make_run(records)
         self._samples.append(runs.sample(run, len(self._runs)))
-        self._runs.append(run.apply(self._file.store))
+        self._runs.append(Records.concat(run, self._file.store))
 
     def relabel(self, number: int, codes: Array) -> None:
         run, sample = self._runs[number], self._samples[number]
-        run.segment = self._file.store(runs.relabel(run.segment[:], codes))
+        run.segment = self._file.store([runs.relabel(self._file.load([run.segment]), codes)])
         self._samples[number] = replace(sample, segment=runs.relabel(sample.segment, codes))
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
@@ -101,7 +101,7 @@ class _Runs(Ranking):
                 (n, slice(*self._positions[n][part.index : part.index + 2])) for n in part.runs
             ]
             yield from MemoryRanking(
-                Records.concat([self._runs[n][rows] for n, rows in slices]),
+                Records.concat([self._runs[n][rows] for n, rows in slices], self._file.load),
                 self.n_segments,
                 part.context,
             ).map(function)
@@ -111,6 +111,6 @@ class _Runs(Ranking):
         if not any(map(len, self._runs)):
             return []
         splitters = runs.choose_splitters(self._samples, self._capacity)
-        cuts = [runs.cut(run[:], splitters) for run in self._runs]
+        cuts = [runs.cut(Records.concat([run], self._file.load), splitters) for run in self._runs]
         self._samples, self._positions = [], [cut.positions.tolist() for cut in cuts]
         return runs.plan_ranges(cuts, splitters, self._capacity, whole_ties=self._whole_ties)

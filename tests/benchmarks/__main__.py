@@ -9,14 +9,20 @@ from tests.benchmarks.timing import describe_machine
 
 SUITES = {"core": 10**7, "methods": 10**7, "breadth": 10**7, "large": 2 * 10**8}
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("suite", nargs="?", default="core", choices=SUITES)
-parser.add_argument("--rows", type=lambda text: int(float(text)))
-parser.add_argument("--only", default="", help="a regular expression for the cases to run")
-arguments = parser.parse_args()
 
-describe_machine()
-suite = import_module(f"tests.benchmarks.{arguments.suite}")
-for name, run, *inputs in suite.cases(arguments.rows or SUITES[arguments.suite]):
-    if re.search(arguments.only, name):
-        run(name, *inputs)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", nargs="?", default="core", choices=SUITES)
+    parser.add_argument("--rows", type=lambda text: int(float(text)))
+    parser.add_argument("--only", default="", help="a regular expression for the cases to run")
+    arguments = parser.parse_args()
+
+    describe_machine()
+    suite = import_module(f"tests.benchmarks.{arguments.suite}")
+    for name, run, *inputs in suite.cases(arguments.rows or SUITES[arguments.suite]):
+        if re.search(arguments.only, name):
+            run(name, *inputs)
+
+
+if __name__ == "__main__":
+    main()

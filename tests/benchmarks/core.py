@@ -48,7 +48,13 @@ def grouped(case, frame, shape):
     segments, text, skewed = shape
     frame = frame.with_columns(data.keys(len(frame), segments, text=text, skewed=skewed))
     targets = {"frame": 3, "expression": 2}
-    race(case, ways(frame, "g"), peers.grouped_auc(frame, "g"), target=targets, check=mean_auc)
+    race(
+        case,
+        ways(frame, "g"),
+        peers.grouped_auc(frame, "g", segments),
+        target=targets,
+        check=mean_auc,
+    )
 
 
 def weighted(case, frame):

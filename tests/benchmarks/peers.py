@@ -8,32 +8,30 @@ import scors
 from sklearn import metrics
 
 
-def rank_formula(y=None):
-    """Mann-Whitney's U on Polars' own `rank`."""
-    y = pl.col("y") if y is None else y
-    pos = y.sum().cast(pl.Float64)
-    wins = pl.col("s").rank().filter(y).sum() - pos * (pos + 1) / 2
-    return (wins / (pos * (pl.len() - pos))).fill_nan(None)
-
-
-def auc_expressions(y=None, weight=None):
-    y = pl.col("y") if y is None else y
-    found = {"polarbearings": polarbearings.roc_auc(y, "s", weight=weight, pos_label=True)}
-    if weight is None:
-        found = {
-            "rank formula": rank_formula(y),
-            "polars-ds": polars_ds.query_roc_auc(y, "s"),
-        } | found
-    return found
+def rank_formula(source, by=None, y=None):
+    """Mann-Whitney's U on Polars' own `rank`, and the mean AUC of the segments."""
+    y, pos = pl.col("y") if y is None else y, pl.col("pos").cast(pl.Float64)
+    sums = {"ranks": pl.col("s").rank().filter(y).sum(), "pos": y.sum(), "rows": pl.len()}
+    query = source.lazy().group_by(by).agg(**sums) if by else source.lazy().select(**sums)
+    auc = (pl.col("ranks") - pos * (pos + 1) / 2) / (pos * (pl.col("rows") - pos))
+    return query.select(auc.fill_nan(None).mean()).collect().item()
 
 
 def whole_auc(source, y=None, weight=None):
     """Peers on a DataFrame, or on a scan that each must read first."""
-    peers = {
-        name: lambda expr=expr: source.lazy().select(expr).collect().item()
-        for name, expr in auc_expressions(y, weight).items()
-    }
-    return array_peers(source, y, weight, "roc_auc", metrics.roc_auc_score) | peers
+    label = pl.col("y") if y is None else y
+
+    def select(expr):
+        return lambda: source.lazy().select(expr).collect().item()
+
+    peers = array_peers(source, y, weight, "roc_auc", metrics.roc_auc_score)
+    peers["polarbearings"] = select(
+        polarbearings.roc_auc(label, "s", weight=weight, pos_label=True)
+    )
+    if weight is None:
+        peers["rank formula"] = lambda: rank_formula(source, y=y)
+        peers["polars-ds"] = select(polars_ds.query_roc_auc(label, "s"))
+    return peers
 
 
 def array_peers(source, y, weight, name, sklearn):
@@ -59,16 +57,22 @@ def array_peers(source, y, weight, name, sklearn):
     return peers
 
 
-def grouped_auc(source, by, y=None, only=None):
+def grouped_auc(source, by, segments, y=None):
     """The mean AUC of the segments, which stands in for all of them in the check."""
-    expressions = auc_expressions(y)
-    # polars-ds gives one-class groups an AUC, so only its time can be compared.
-    expressions["~polars-ds"] = expressions.pop("polars-ds")
-    return {
-        name: lambda e=expr: source.lazy().group_by(by).agg(auc=e).collect()["auc"].mean()
-        for name, expr in expressions.items()
-        if only is None or name in only
+    label = pl.col("y") if y is None else y
+
+    def aggregate(expr):
+        return lambda: source.lazy().group_by(by).agg(auc=expr).collect()["auc"].mean()
+
+    peers = {
+        "rank formula": lambda: rank_formula(source, by, y),
+        "polarbearings": aggregate(polarbearings.roc_auc(label, "s", pos_label=True)),
     }
+    # polars-ds runs a query per group, which takes minutes for a million. It also gives
+    # one-class groups an AUC, so only its time is compared.
+    if segments <= 10_000:
+        peers["~polars-ds"] = aggregate(polars_ds.query_roc_auc(label, "s"))
+    return peers
 
 
 def curve(source):

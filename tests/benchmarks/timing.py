@@ -6,7 +6,7 @@ from time import perf_counter
 import numpy as np
 import polars as pl
 
-HOPELESS = 3  # A peer this many times slower than the best one is not timed again.
+HOPELESS = 1.5  # A peer this many times slower than the best one is not timed again.
 
 
 def describe_machine():
@@ -26,7 +26,7 @@ def best_time(function, give_up=np.inf):
         start = perf_counter()
         result = function()
         times.append(perf_counter() - start)
-        if times[-1] > max(min(give_up, 5), 0.05):
+        if times[-1] > max(min(give_up, 3), 0.05):
             break
     return min(times), result
 
