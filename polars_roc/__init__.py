@@ -1,17 +1,31 @@
 """Exact ROC curves and AUC per segment for Polars. Importing this registers `.roc`."""
 
 from collections.abc import Sequence
-from typing import Any, overload
+from os import PathLike
+from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
 from polars_roc._query.source import ArrowStream
+from polars_roc.engines.dask import DaskEngine
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError, SpillError
 from polars_roc.expr import ExprNamespace
 from polars_roc.frame import FrameNamespace
 
-__all__ = ["ExprNamespace", "FrameNamespace", "InputError", "LocalEngine", "SpillError", "roc"]
+if TYPE_CHECKING:
+    import altair as alt
+
+__all__ = [
+    "DaskEngine",
+    "ExprNamespace",
+    "FrameNamespace",
+    "InputError",
+    "LocalEngine",
+    "SpillError",
+    "roc",
+    "save",
+]
 
 pl.api.register_expr_namespace("roc")(ExprNamespace)
 pl.api.register_dataframe_namespace("roc")(FrameNamespace)
@@ -41,3 +55,13 @@ def roc(data: Any) -> ExprNamespace | FrameNamespace[Any]:
     (0.5, 1, 2)
     """
     return ExprNamespace(data) if isinstance(data, pl.Expr) else FrameNamespace(data)
+
+
+def save(chart: "alt.TopLevelMixin", path: str | PathLike[str]) -> None:
+    """Write a chart as `.html` (one offline file), `.json` (Vega-Lite), `.svg`, `.png` or `.pdf`.
+
+    If that fails, an existing file stays as it was.
+    """
+    from polars_roc.charts.export import save_chart
+
+    save_chart(chart, path)

@@ -13,7 +13,8 @@ _LONG_GROUP = 256
 
 def constant(value: int, length: int) -> Array:
     """An array of one repeated value that takes no memory."""
-    return np.ndarray((length,), np.uint32, np.uint32(value), strides=(0,))  # type: ignore[arg-type]
+    one = np.array(value, np.min_scalar_type(value))
+    return np.ndarray((length,), one.dtype, one, strides=(0,))
 
 
 def is_constant(values: Array) -> bool:

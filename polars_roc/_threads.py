@@ -15,7 +15,9 @@ R = TypeVar("R")
 PIECE = 1 << 17
 THREADS = pl.thread_pool_size()
 
-_pool = ThreadPoolExecutor(THREADS, thread_name_prefix="polars_roc")
+# Threads are few and long-lived, because the allocator keeps freed memory for each one apart.
+disk = ThreadPoolExecutor(1, thread_name_prefix="polars_roc-disk")
+_pool = ThreadPoolExecutor(max(1, THREADS - 1), thread_name_prefix="polars_roc")
 _state = threading.local()
 
 
@@ -63,3 +65,11 @@ def parallel_stream(function: Callable[[T], R], items: Sequence[T]) -> Iterator[
     """Like `parallel`, holding only a few results at a time."""
     for wave in spans(len(items), 4 * THREADS):
         yield from parallel(function, items[wave])
+
+
+def prefetched(load: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R]]:
+    """Each item with what `load` gives for it, loading the next while the caller works."""
+    loading = deque(disk.submit(load, item) for item in items[:1])
+    for position, item in enumerate(items, start=1):
+        loading.extend(disk.submit(load, ahead) for ahead in items[position : position + 1])
+        yield item, loading.popleft().result()

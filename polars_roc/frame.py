@@ -33,7 +33,8 @@ from polars_roc._query.frame import Query
 from polars_roc._query.source import Data, Source
 
 if TYPE_CHECKING:
-    pass
+    from polars_roc.charts.plot import PlotNamespace
+    from polars_roc.report.page import Report
 
 FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
 
@@ -335,6 +336,54 @@ class FrameNamespace(Generic[FrameT]):
     ) -> FrameT:
         """The folds' mean TPR on an even FPR grid: `fpr, tpr, tpr_std, auc, auc_std, n_curves`."""
         return self._run(MeanCurve(fold, n_points), label, score, options)
+
+    def report(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        time: IntoColumn | None = None,
+        max_fpr: float | None = None,
+        threshold: ThresholdValue | None = None,
+        title: str = "Model evaluation",
+        level: float = 0.95,
+        cluster: IntoColumn | None = None,
+        **options: Unpack[FrameOptions],
+    ) -> Report:
+        """Findings, charts and tables for one HTML file, computed now from one read of the source.
+
+        Parameters
+        ----------
+        score
+            The models. The others are compared with the first.
+        time
+            The period of each row, such as `pl.col("day").dt.truncate("1w")`, for a trend.
+        max_fpr, threshold
+            The budget that sets the threshold all segments share, or that threshold itself.
+            With neither, Youden's rule chooses it.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
+        >>> frame.roc.report("y", "s").tables["summary"]["auc"].item()
+        0.75
+        """
+        from polars_roc.report.analysis import analyse
+        from polars_roc.report.page import Report
+
+        check_options(options, FrameOptions)
+        parts, shared = self._source.parts(), {**options, "cluster": cluster}
+        own: dict[str, Any] = {"time": time, "max_fpr": max_fpr, "threshold": threshold}
+        return Report(
+            analyse(FrameNamespace, parts, label, score, level=level, options=shared, **own), title
+        )
+
+    @property
+    def plot(self) -> PlotNamespace:
+        """The charts of this result frame."""
+        from polars_roc.charts.plot import PlotNamespace
+
+        return PlotNamespace(pl.concat([part.lazy() for part in self._source.parts()]))
 
     def _run(
         self,

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import polars_roc
-from tests.helpers import Runner
+from tests.helpers import Runner, local_cluster
 
 TINY_PIECE = 32
 
@@ -22,6 +22,10 @@ def tiny_pieces(monkeypatch):
 @pytest.fixture(params=["memory", "blocks", "spilled"])
 def run(request, tmp_path):
     """Calls a frame method in one block, in many, and through spill files."""
+    return _local_runner(request, tmp_path)
+
+
+def _local_runner(request, tmp_path):
     if request.param == "memory":
         return Runner(lambda frame: frame, None)
     request.getfixturevalue("tiny_pieces")
@@ -53,6 +57,16 @@ def call(request):
     return through_frame if request.param == "frame" else through_expression
 
 
-@pytest.fixture
-def any_run(run):
-    return run
+@pytest.fixture(scope="session")
+def client():
+    with local_cluster() as cluster_client:
+        yield cluster_client
+
+
+@pytest.fixture(params=["memory", "blocks", "spilled", "dask"])
+def any_run(request, tmp_path):
+    """`run`, and also on uneven parts on a cluster of two processes."""
+    if request.param != "dask":
+        return _local_runner(request, tmp_path)
+    engine = polars_roc.DaskEngine(request.getfixturevalue("client"), batch_rows=200)
+    return Runner(lambda f: [f[:40].lazy(), f.clear().lazy(), f[40:].lazy()], engine, is_slow=True)

@@ -1,5 +1,8 @@
 """Seeded data, and comparisons of result frames."""
 
+import logging
+import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,3 +76,22 @@ def close(expected, tolerance=1e-12):
 
 def assert_same(left, right, tolerance=1e-11):
     assert_frame_equal(left, right, rel_tol=tolerance, abs_tol=tolerance)
+
+
+@contextmanager
+def local_cluster():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()

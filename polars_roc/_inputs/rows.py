@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
-import numpy as np
 import polars as pl
 
 from polars_roc._arrays import Array, constant, is_constant
@@ -14,7 +13,7 @@ from polars_roc._inputs.columns import Batch, Column
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.scores import check_score
 from polars_roc._inputs.weights import check_amount, read_counts, read_weights
-from polars_roc._threads import PIECE, parallel, spans
+from polars_roc._series import map_pieces, to_array
 from polars_roc.errors import InputError
 
 Missing: TypeAlias = Literal["raise", "drop"]
@@ -149,26 +148,11 @@ class Inputs:
         return [(role, column) for role, column in roles if column is not None]
 
 
-def to_array(values: pl.Series) -> Array:
-    """`to_numpy` for a column without nulls; in threads, since bits and chunks need a copy."""
-    if len(values) <= PIECE:
-        return values.to_numpy()
-    array = np.empty(len(values), values.slice(0, 0).to_numpy().dtype)
-    parallel(
-        lambda rows: np.copyto(array[rows], piece(values, rows).to_numpy()), spans(len(values))
-    )
-    return array
-
-
-def piece(values: pl.Series, rows: slice) -> pl.Series:
-    return values.slice(rows.start, rows.stop - rows.start)
-
-
 def _nan_to_null(values: pl.Series) -> pl.Series:
     if not values.dtype.is_float():
         return values
     if not values.has_nulls():
-        peaks = parallel(lambda rows: piece(values, rows).to_numpy().max(), spans(len(values)))
+        peaks = map_pieces(lambda piece, _: piece.to_numpy().max(), values)
         if all(peak == peak for peak in peaks):  # NumPy's maximum is NaN if any value is.
             return values
     return values.fill_nan(None)

@@ -1,12 +1,14 @@
 """Number the distinct keys of a batch in their sorted order, nulls last."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_roc._arrays import Array, constant, take
-from polars_roc._threads import parallel, spans
+from polars_roc._series import map_pieces
+from polars_roc._threads import PIECE, parallel, spans
 
 _MAX_SLOT_BITS = 22
 _FEW_ROWS = 20_000
@@ -79,22 +81,23 @@ def _by_rank(keys: pl.Series) -> tuple[Array, pl.Series]:
 
 def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
     """Codes and an example row of each, for integers that lie close together."""
-    low, high = int(keys.min()), int(keys.max())  # type: ignore[arg-type]
+    ends: list[Any] = map_pieces(lambda piece, _: (piece.min(), piece.max()), keys, 8 * PIECE)
+    values = [end for pair in ends for end in pair if end is not None]
+    low, high = min(values), max(values)
     size = high - low + 1 + keys.has_nulls()
     if size > max(2 * len(keys), 1 << 10) or keys.dtype in (pl.Int128, pl.UInt128):
         return None
     dtype = code_dtype(size)
     slots, table = np.empty(len(keys), dtype), _Table(size, len(keys))
 
-    def fill(rows: slice) -> None:
-        piece = keys.slice(rows.start, rows.stop - rows.start)
+    def fill(piece: pl.Series, rows: slice) -> None:
         values = (piece.fill_null(strategy="zero") if piece.has_nulls() else piece).to_numpy()
         np.subtract(values.astype(dtype), low % (1 << 8 * dtype.itemsize), out=slots[rows])
         if piece.has_nulls():
             slots[rows][piece.is_null().to_numpy()] = size - 1
         table.mark(slots[rows], rows)
 
-    parallel(fill, spans(len(keys)))
+    map_pieces(fill, keys)
     codes, examples = table.number()
     return (slots if len(examples) == size else _look_up(codes, slots)), examples
 
@@ -107,24 +110,22 @@ def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
     """
     bits = min(_MAX_SLOT_BITS, len(keys).bit_length() + 1)
     slots, table = np.empty(len(keys), np.uint32), _Table(1 << bits, len(keys))
-    pieces = spans(len(keys))
 
-    def fill(rows: slice) -> None:
-        hashes = keys.slice(rows.start, rows.stop - rows.start).hash(seed).to_numpy()
+    def fill(piece: pl.Series, rows: slice) -> None:
+        hashes = piece.hash(seed).to_numpy()
         slots[rows] = slot = (hashes >> 64 - bits).view(np.int64)
         table.mark(slot, rows)
 
-    parallel(fill, pieces)
+    map_pieces(fill, keys)
     codes, examples = table.number()
     winners = _copies(keys, examples)
 
-    def losers(rows: slice) -> Array:
+    def losers(piece: pl.Series, rows: slice) -> Array:
         slots[rows] = take(codes, slots[rows])
-        piece = keys.slice(rows.start, rows.stop - rows.start)
         differs = piece.ne_missing(winners.gather(slots[rows]))
         return differs.arg_true().to_numpy() + rows.start
 
-    lost = np.concatenate(parallel(losers, pieces))
+    lost = np.concatenate(map_pieces(losers, keys))
     if len(lost):
         more_codes, more_winners = _by_hash(keys.gather(lost), seed + 1)
         slots[lost] = more_codes + len(winners)

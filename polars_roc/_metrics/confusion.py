@@ -15,7 +15,7 @@ import polars as pl
 
 from polars_roc._arrays import Array, constant, is_constant
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs, piece, to_array
+from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.thresholds import FixedThresholds, ThresholdFrame, comparison_dtype
 from polars_roc._metrics import rates
 from polars_roc._metrics.method import Chunk, Method, Schema, Scope, cluster_tags
@@ -25,6 +25,7 @@ from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import to_keys
 from polars_roc._ranking.layout import Grouped, View
 from polars_roc._ranking.records import Records
+from polars_roc._series import map_pieces, to_array
 from polars_roc._threads import PIECE, parallel, spans
 from polars_roc.errors import InputError
 
@@ -71,13 +72,11 @@ class Confusion(Method):
 
         scores, rows = scores.cast(cuts.dtype), grouped.rows
 
-        def falls_short(span: slice) -> pl.Series:
-            short = piece(scores, span) < (
-                cuts if len(cuts) == 1 else cuts.gather(grouped.codes[span])
-            )
+        def falls_short(piece: pl.Series, span: slice) -> pl.Series:
+            short = piece < (cuts if len(cuts) == 1 else cuts.gather(grouped.codes[span]))
             return short.fill_null(True) if short.has_nulls() else short
 
-        short = pl.concat(parallel(falls_short, spans(len(scores), 8 * PIECE)))
+        short = pl.concat(map_pieces(falls_short, scores, 8 * PIECE))
         if is_constant(grouped.codes) and rows.weight is None and rows.count is None and not tags:
             return _count_bits(short, rows.classes, int(grouped.codes[0]))
         return grouped.records(to_array(short).view(np.int8), *tags)

@@ -6,6 +6,7 @@ So the work runs in a thread of its own, while Polars is handed empty frames in 
 
 import threading
 from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from queue import Empty, Full, Queue
 from typing import TypeAlias
@@ -15,6 +16,8 @@ import polars as pl
 Producer: TypeAlias = Callable[[Callable[[], None]], Generator[pl.DataFrame]]
 
 _HEARTBEAT = 0.1
+# Idle threads are reused. The limit is out of reach: one query may wait for another.
+_queries = ThreadPoolExecutor(1 << 20, thread_name_prefix="polars_roc-query")
 
 
 class _Dropped(Exception):
@@ -29,7 +32,7 @@ def stoppable(produce: Producer, schema: pl.Schema) -> Generator[pl.DataFrame]:
     def checkpoint() -> None:
         # Polars lets go of a dropped source only during the next call into it. This is one.
         pl.thread_pool_size()
-        if dropped.is_set() or not threading.main_thread().is_alive():
+        if dropped.is_set():
             raise _Dropped
 
     def hand_over(item: pl.DataFrame | BaseException | None) -> None:
@@ -37,6 +40,10 @@ def stoppable(produce: Producer, schema: pl.Schema) -> Generator[pl.DataFrame]:
             with suppress(Full):
                 return handover.put(item, timeout=_HEARTBEAT)
             checkpoint()
+            try:
+                _queries.submit(int)
+            except RuntimeError:  # Python is exiting, and waits for this thread.
+                raise _Dropped from None
 
     def work() -> None:
         with suppress(_Dropped):
@@ -49,7 +56,7 @@ def stoppable(produce: Producer, schema: pl.Schema) -> Generator[pl.DataFrame]:
             else:
                 hand_over(None)
 
-    threading.Thread(target=work, name="polars_roc-query").start()
+    _queries.submit(work)
     try:
         while True:
             try:

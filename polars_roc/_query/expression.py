@@ -14,9 +14,9 @@ from polars_roc._inputs.segments import code_dtype
 from polars_roc._metrics.curve import Curve
 from polars_roc._metrics.method import Chunk, Method, Scope
 from polars_roc._options import ExprOptions, check_options
-from polars_roc._query.unstable import with_dtypes
 from polars_roc._ranking.dataset import MemoryDataset
 from polars_roc._ranking.layout import Grouped, Segments
+from polars_roc._unstable import with_dtypes
 from polars_roc.errors import InputError
 
 

@@ -14,8 +14,8 @@ from polars_roc._metrics.interleave import interleave
 from polars_roc._metrics.method import Chunk, Method, Scope
 from polars_roc._query.background import stoppable
 from polars_roc._query.source import Source
-from polars_roc._query.unstable import lazy_frame
 from polars_roc._ranking.layout import Layout
+from polars_roc._unstable import lazy_frame
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError
@@ -99,7 +99,7 @@ class Query:
     def _row_bytes(self) -> int:
         """A generous estimate of the working memory per row, from profiles of each part."""
         inputs = self._inputs
-        record = 40 + 32 * (inputs.weight is not None) + 32 * (inputs.count is not None)
+        record = 48 + 48 * (inputs.weight is not None) + 48 * (inputs.count is not None)
         if any(isinstance(s.dtype, pl.Decimal | pl.Int128 | pl.UInt128) for s in inputs.scores):
             record += 96
         keys = sum(8 + 8 * len(inner) + 8 * len(self._by) for inner in self._inner)

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import polars as pl
 
 from polars_roc._inputs.scores import exact_supertype
+from polars_roc._unstable import arrow_stream
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
@@ -49,7 +50,7 @@ class Source:
         if self._is_spent:
             raise InputError("This stream has been read. Collect it with `pl.DataFrame(stream)`.")
         self._is_spent = hasattr(data, "read_next_batch")
-        return [pl.scan_arrow_c_stream(data)]
+        return [arrow_stream(data)]
 
 
 def _align(parts: Sequence[Frame]) -> list[Frame]:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._arrays import Array
-from polars_roc._threads import parallel, spans
+from polars_roc._series import map_pieces, numpy_dtype
 
 WIDE = np.dtype("S16")
 _SIGN = np.uint64(1 << 63)
@@ -25,12 +25,8 @@ def to_keys(scores: pl.Series) -> Array:
     if scores.dtype in (pl.Int128, pl.UInt128):
         return _wide_keys(scores)
 
-    keys = np.empty(len(scores), f"i{scores.slice(0, 0).to_numpy().itemsize}")
-
-    def fill(rows: slice) -> None:
-        _write_keys(scores.slice(rows.start, rows.stop - rows.start).to_numpy(), keys[rows])
-
-    parallel(fill, spans(len(scores)))
+    keys = np.empty(len(scores), f"i{numpy_dtype(scores).itemsize}")
+    map_pieces(lambda piece, rows: _write_keys(piece.to_numpy(), keys[rows]), scores)
     return keys
 
 

@@ -1,7 +1,6 @@
 """Sort any number of records into cache-sized pieces that never split a tie."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -88,17 +87,20 @@ def _buckets(records: Records) -> list[tuple[int, Callable[[], Records]]]:
 
     chunks, bounds = zip(*parallel(arrange, spans(len(records), 2 * PIECE)), strict=True)
 
+    sizes = np.diff(np.sum(bounds, axis=0)).tolist()
+
     def load(bucket: int) -> Records:
         rows = [slice(bound[bucket], bound[bucket + 1]) for bound in bounds]
-        joined = Records.combine(
-            chunks,
-            lambda columns: np.concatenate([c[r] for c, r in zip(columns, rows, strict=True)]),
-        )
-        if ends[bucket + 1] - ends[bucket] > 1:
-            return joined
-        return replace(joined, segment=constant(ends[bucket], len(joined)))
 
-    sizes = np.diff(np.sum(bounds, axis=0)).tolist()
+        def join(columns: list[Array]) -> Array:
+            if columns[0] is chunks[0].segment and ends[bucket + 1] - ends[bucket] == 1:
+                return constant(ends[bucket], sizes[bucket])
+            return np.concatenate(
+                [column[span] for column, span in zip(columns, rows, strict=True)]
+            )
+
+        return Records.combine(chunks, join)
+
     return [(size, partial(load, bucket)) for bucket, size in enumerate(sizes) if size]
 
 

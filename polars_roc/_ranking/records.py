@@ -47,6 +47,19 @@ class Records:
     def __len__(self) -> int:
         return len(self.key)
 
+    def __sizeof__(self) -> int:
+        """Dask asks this, to decide what to spill."""
+        columns = (
+            self.segment,
+            self.key,
+            self.positive,
+            self.count,
+            self.mass,
+            self.grain,
+            self.value,
+        )
+        return sum(len(c) * c.strides[0] for c in (*columns, *self.tags) if c is not None)
+
     def __getitem__(self, rows: slice) -> Records:
         return self.apply(lambda column: column[rows])
 

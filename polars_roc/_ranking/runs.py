@@ -6,17 +6,15 @@ same scores. A range, the slices of all runs between two splitters, then fits in
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import pairwise
-from operator import or_
 
 import numpy as np
 
-from polars_roc._arrays import Array, constant, group_offsets, is_constant, take
+from polars_roc._arrays import Array, concatenate, constant, group_offsets, is_constant, take
 from polars_roc._ranking.context import Context, Edges, contexts
-from polars_roc._ranking.pieces import locate, sorted_pieces
+from polars_roc._ranking.pieces import locate, segment_span, sorted_pieces
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import sort
 from polars_roc._ranking.ties import merge_ties
@@ -28,28 +26,67 @@ _GOLDEN_RATIO = 0.6180339887
 
 @dataclass(frozen=True, slots=True)
 class Splitter:
-    """A position just before, or just after, one score of one segment."""
+    """The start of a segment, or with a `key` the position just before or after that score."""
 
     segment: int
-    key: object
+    key: object = None
     after: bool = False
 
 
 @dataclass(slots=True)
-class Cuts:
-    """Where the splitters fall in one run, and the edges of the slices that hold records."""
+class Contents:
+    """What some runs hold between the splitters, by the index of the splitter that follows.
 
-    positions: Array
+    Attributes
+    ----------
+    ties
+        For the stretches that are one heavy tie: how many records each run has there.
+    """
+
     edges: dict[int, Edges]
+    ties: dict[int, dict[int, int]]
+
+    @staticmethod
+    def merge(parts: Iterable[Contents]) -> Contents:
+        merged = Contents({}, {})
+        for part in parts:
+            for index, edges in part.edges.items():
+                merged.edges[index] = (
+                    merged.edges[index] | edges if index in merged.edges else edges
+                )
+            for index, sizes in part.ties.items():
+                merged.ties.setdefault(index, {}).update(sizes)
+        return merged
 
 
 @dataclass(slots=True)
 class Range:
-    """The slices that some runs have between splitter `index - 1` and splitter `index`."""
+    """The slices of the runs between splitter `index - 1` and splitter `index`.
+
+    Attributes
+    ----------
+    segment
+        Set where the range holds just one.
+    runs
+        Set where it takes its slices from only these.
+    """
 
     index: int
-    runs: list[int]
     context: Context
+    segment: int | None
+    runs: frozenset[int] | None = None
+
+    def slice_of(self, run: Records, number: int, positions: Sequence[int]) -> Records | None:
+        start, stop = positions[self.index : self.index + 2]
+        is_taken = start < stop and (self.runs is None or number in self.runs)
+        return run[start:stop] if is_taken else None
+
+    def join(
+        self, slices: Sequence[Records], join: Callable[[list[Array]], Array] = concatenate
+    ) -> Records:
+        if self.segment is not None:
+            slices = [replace(s, segment=constant(self.segment, len(s))) for s in slices]
+        return Records.concat(slices, join)
 
 
 def make_run(records: Records) -> list[Records]:
@@ -88,55 +125,69 @@ def relabel(segment: Array, codes: Array) -> Array:
 
 
 def choose_splitters(samples: Sequence[Records], capacity: int) -> list[Splitter]:
-    """Splitters about `capacity` records apart. A tie of half that size gets its own range."""
+    """Splitters at most about `capacity` records apart.
+
+    A tie of half that size gets its own range. So does a large segment, since one segment
+    sorts faster than several.
+    """
     pooled = sort(Records.concat(samples))
     assert pooled.count is not None
+    passed, segments = np.append(0, pooled.count.cumsum()), group_offsets(pooled.segment)
+    sizes = np.diff(passed[segments])
+    large = pooled.segment[segments[:-1]][sizes > capacity // 8].tolist()
+    splitters = {Splitter(start) for segment in large for start in (segment, segment + 1)}
+
+    # Count from the start of each large segment, and divide it evenly.
     ties = group_offsets(pooled.key, pooled.segment)
-    passed = np.append(0, pooled.count.cumsum())[ties]
-    is_heavy = np.diff(passed) > capacity // 2
-    starts_range = np.diff(passed[:-1] // capacity, prepend=0) > 0
-
-    splitters = []
-    for tie in (is_heavy | starts_range).nonzero()[0]:
+    home = segments.searchsorted(ties[:-1], "right") - 1
+    is_large = (sizes > capacity // 8)[home]
+    step = np.where(is_large, (sizes / np.ceil(sizes / capacity))[home], capacity)
+    position = (passed[ties[:-1]] - is_large * passed[segments[home]]) // step
+    is_heavy = np.diff(passed[ties]) > capacity // 2
+    for tie in (is_heavy | (np.diff(position, prepend=0) > 0)).nonzero()[0]:
         segment, key = int(pooled.segment[ties[tie]]), pooled.key[ties[tie]]
-        splitters.append(Splitter(segment, key))
-        if is_heavy[tie]:
-            splitters.append(Splitter(segment, key, after=True))
-    return splitters
+        splitters |= {Splitter(segment, key), Splitter(segment, key, after=bool(is_heavy[tie]))}
+    return sorted(splitters, key=lambda s: (s.segment, () if s.key is None else (s.key, s.after)))
 
 
-def cut(run: Records, splitters: Sequence[Splitter]) -> Cuts:
-    positions = [0, *(locate(run, s.segment, s.key, after=s.after) for s in splitters), len(run)]
-    edges = {
-        index: Edges.of(run[start:stop])
-        for index, (start, stop) in enumerate(pairwise(positions))
-        if start < stop
-    }
-    return Cuts(np.array(positions), edges)
+def locate_splitters(run: Records, splitters: Sequence[Splitter]) -> list[int]:
+    """Where each range starts in a run, followed by the run's length."""
+
+    def position(at: Splitter) -> int:
+        if at.key is None:
+            return segment_span(run, at.segment)[0]
+        return locate(run, at.segment, at.key, after=at.after)
+
+    return [0, *map(position, splitters), len(run)]
 
 
-def plan_ranges(
-    cuts: Sequence[Cuts], splitters: Sequence[Splitter], capacity: int, *, whole_ties: bool
-) -> list[Range]:
+def survey(
+    run: Records, number: int, splitters: Sequence[Splitter], positions: Sequence[int]
+) -> Contents:
+    contents = Contents({}, {})
+    for index, (start, stop) in enumerate(pairwise(positions)):
+        if start < stop:
+            contents.edges[index] = Edges.of(run[start:stop])
+            if index < len(splitters) and splitters[index].after:
+                contents.ties[index] = {number: stop - start}
+    return contents
+
+
+def plan_ranges(contents: Contents, capacity: int, *, whole_ties: bool) -> list[Range]:
     """The ranges in order.
 
     Records with different tags cannot merge, so a tie of them may exceed `capacity`. Unless
     `whole_ties`, it is served a few runs at a time.
     """
-    indices = sorted({index for run in cuts for index in run.edges})
-    members = [[n for n, run in enumerate(cuts) if index in run.edges] for index in indices]
-    edges = [
-        reduce(or_, (cuts[n].edges[index] for n in runs))
-        for index, runs in zip(indices, members, strict=True)
-    ]
-
-    ranges = []
-    for index, runs, edge, context in zip(indices, members, edges, contexts(edges), strict=True):
-        if whole_ties or index == len(splitters) or not splitters[index].after:
-            ranges.append(Range(index, runs, context))
+    indices, ranges = sorted(contents.edges), []
+    edges = [contents.edges[index] for index in indices]
+    for index, edge, context in zip(indices, edges, contexts(edges), strict=True):
+        segment = edge.first if edge.first == edge.last else None
+        if whole_ties or index not in contents.ties:
+            ranges.append(Range(index, context, segment))
             continue
-        sizes = np.array([np.diff(cuts[n].positions[index : index + 2])[0] for n in runs])
+        runs, sizes = np.array(sorted(contents.ties[index].items())).T
         for start, stop in pairwise(group_offsets((sizes.cumsum() - sizes) // capacity).tolist()):
             sliced = replace(context, tie=edge.head, is_repeat=start > 0)
-            ranges.append(Range(index, runs[start:stop], sliced))
+            ranges.append(Range(index, sliced, segment, frozenset(runs[start:stop].tolist())))
     return ranges

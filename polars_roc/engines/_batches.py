@@ -6,6 +6,7 @@ import polars as pl
 
 from polars_roc._inputs.columns import Batch, project, take_batch
 from polars_roc._ranking.layout import Layout
+from polars_roc._unstable import stream
 from polars_roc.engines.base import Frame
 
 MIN_ROWS = 16
@@ -26,11 +27,6 @@ def batches(
         return _slices(take_batch(parts[0], layout.columns), capacity(layout, budget), advance)
     query = project(pl.concat([part.lazy() for part in parts]), layout.columns)
     return _buffered(query, layout, budget, advance)
-
-
-def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """The query's rows as Polars produces them. (`collect_batches` is marked unstable.)"""
-    return iter(query.collect_batches(engine="streaming"))
 
 
 def _slices(

@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +18,10 @@ import polars as pl
 import psutil
 
 from polars_roc._arrays import Array, concatenate, is_one_value
+from polars_roc._threads import disk
 from polars_roc.errors import SpillError
+
+_ALIGNMENT = 64  # NumPy copies a misaligned array before it searches it.
 
 
 class SpillFile:
@@ -29,6 +34,8 @@ class SpillFile:
         self._folder, self._allowance = folder, allowance
         self._file: IO[bytes] | None = None
         self._size = 0
+        self._writes: deque[Future[None]] = deque()
+        self._is_closed = False
         self._lock = threading.Lock()
 
     def store(self, pieces: Sequence[Array]) -> Array:
@@ -39,15 +46,18 @@ class SpillFile:
         if length * dtype.itemsize <= self._allowance:
             self._allowance -= length * dtype.itemsize
             return np.concatenate(pieces)
-        with self._opened() as file:
-            offset = file.seek(self._size)
-            for piece in pieces:
-                self._size += file.write(np.ascontiguousarray(piece, dtype).view(np.uint8))
-            file.flush()
+        offset = -(-self._size // _ALIGNMENT) * _ALIGNMENT
+        self._size = offset + length * dtype.itemsize
+        self._writes.append(disk.submit(self._write, offset, pieces, dtype))
         return cast(Array, _Stored(offset, length, dtype))
 
+    def settle(self) -> None:
+        """Wait for the writes, which go on in the background, and raise their errors."""
+        while self._writes:
+            self._writes.popleft().result()
+
     def load(self, columns: Sequence[Array]) -> Array:
-        """Stored columns end to end, read straight into place."""
+        """Stored columns end to end, read straight into place. Call `settle` first."""
         if not any(isinstance(column, _Stored) for column in columns):
             return concatenate(columns)
         dtype = np.result_type(*{column.dtype for column in columns})
@@ -62,11 +72,26 @@ class SpillFile:
                 place[:] = self.load([column])
         return values
 
+    def mapped(self, column: Array) -> Array:
+        """A stored column for a search, which then reads only the pages that it touches."""
+        if not isinstance(column, _Stored):
+            return column
+        with self._opened() as file:
+            return np.asarray(np.memmap(file, column.dtype, "r", column.offset, column.length))
+
     def store_frame(self, frame: pl.DataFrame) -> Array:
+        self.settle()
         return self.store([np.frombuffer(frame.write_ipc(None).getbuffer(), np.uint8)])
 
     def load_frame(self, stored: Array) -> pl.DataFrame:
+        self.settle()
         return pl.read_ipc(io.BytesIO(self.load([stored]).data))
+
+    def _write(self, offset: int, pieces: Sequence[Array], dtype: np.dtype[np.generic]) -> None:
+        with self._opened() as file:
+            file.seek(offset)
+            file.writelines(np.ascontiguousarray(piece, dtype).view(np.uint8) for piece in pieces)
+            file.flush()
 
     def _read(self, offset: int, out: Array) -> None:
         with self._opened() as file:
@@ -75,13 +100,16 @@ class SpillFile:
                 raise OSError("the spill file is shorter than it was written")
 
     def close(self) -> None:
-        if self._file is not None:
-            with suppress(OSError):  # A write that failed fails again when it is flushed here.
+        with self._lock, suppress(OSError):  # A failed write fails again when it is flushed here.
+            self._is_closed = True
+            if self._file is not None:
                 self._file.close()
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
         with self._lock:
+            if self._is_closed:
+                raise SpillError("The query has ended.")
             self._folder = self._folder or default_folder()
             try:
                 if self._file is None:

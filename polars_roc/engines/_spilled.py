@@ -12,6 +12,7 @@ from polars_roc._ranking.dataset import Dataset, Feed
 from polars_roc._ranking.layout import Grouped, Layout, Segments
 from polars_roc._ranking.ranking import MemoryRanking, Ranking
 from polars_roc._ranking.records import Records
+from polars_roc._threads import prefetched
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
 
@@ -85,9 +86,11 @@ class _Runs(Ranking):
     def add(self, records: Records) -> None:
         run = runs.make_run(records)
         self._samples.append(runs.sample(run, len(self._runs)))
+        self._file.settle()  # One run at a time waits in memory to be written.
         self._runs.append(Records.concat(run, self._file.store))
 
     def relabel(self, number: int, codes: Array) -> None:
+        self._file.settle()
         run, sample = self._runs[number], self._samples[number]
         run.segment = self._file.store([runs.relabel(self._file.load([run.segment]), codes)])
         self._samples[number] = replace(sample, segment=runs.relabel(sample.segment, codes))
@@ -96,21 +99,27 @@ class _Runs(Ranking):
         if self._ranges is None:
             self._ranges = self._plan()
         self._progress.begin("Ranking", sum(map(len, self._runs)))
-        for part in self._ranges:
-            slices = [
-                (n, slice(*self._positions[n][part.index : part.index + 2])) for n in part.runs
-            ]
-            yield from MemoryRanking(
-                Records.concat([self._runs[n][rows] for n, rows in slices], self._file.load),
-                self.n_segments,
-                part.context,
-            ).map(function)
-            self._progress.advance(sum(rows.stop - rows.start for _, rows in slices))
+        for part, records in prefetched(self._load, self._ranges):
+            size, ranking = len(records), MemoryRanking(records, self.n_segments, part.context)
+            del records
+            yield from ranking.map(function)
+            del ranking
+            self._progress.advance(size)
+
+    def _load(self, part: runs.Range) -> Records:
+        slices = (part.slice_of(run, n, self._positions[n]) for n, run in enumerate(self._runs))
+        return part.join([records for records in slices if records], self._file.load)
 
     def _plan(self) -> list[runs.Range]:
         if not any(map(len, self._runs)):
             return []
-        splitters = runs.choose_splitters(self._samples, self._capacity)
-        cuts = [runs.cut(Records.concat([run], self._file.load), splitters) for run in self._runs]
-        self._samples, self._positions = [], [cut.positions.tolist() for cut in cuts]
-        return runs.plan_ranges(cuts, splitters, self._capacity, whole_ties=self._whole_ties)
+        self._file.settle()
+        splitters, self._samples = runs.choose_splitters(self._samples, self._capacity), []
+
+        def survey(number: int) -> runs.Contents:
+            run = self._runs[number].apply(self._file.mapped)
+            self._positions.append(runs.locate_splitters(run, splitters))
+            return runs.survey(run, number, splitters, self._positions[number])
+
+        contents = runs.Contents.merge(map(survey, range(len(self._runs))))
+        return runs.plan_ranges(contents, self._capacity, whole_ties=self._whole_ties)

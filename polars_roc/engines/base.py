@@ -1,12 +1,13 @@
 """What every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeAlias
 
 import polars as pl
 
+from polars_roc._inputs.columns import Column
 from polars_roc._ranking.dataset import Dataset
 from polars_roc._ranking.layout import Layout
 
@@ -24,3 +25,9 @@ class Engine(ABC):
 
         Long work calls `checkpoint` now and then, which raises if the query has been dropped.
         """
+
+    @abstractmethod
+    def keep(
+        self, parts: Sequence[Frame], columns: Mapping[str, Column]
+    ) -> AbstractContextManager[Sequence[Frame]]:
+        """The `columns` of the parts under their new names, ready for several queries."""

@@ -1,12 +1,17 @@
 """The default engine: this process, with the disk for what does not fit in memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
+import polars as pl
+
+from polars_roc._arrays import Array
+from polars_roc._inputs.columns import Column
 from polars_roc._ranking.dataset import Dataset, MemoryDataset
 from polars_roc._ranking.layout import Layout
+from polars_roc._unstable import lazy_frame, stream
 from polars_roc.engines._batches import batches, capacity
 from polars_roc.engines._memory import parse_size, usable_memory
 from polars_roc.engines._progress import Progress
@@ -70,6 +75,34 @@ class LocalEngine(Engine):
             closing(SpillFile(self.spill_dir, allowance)) as file,
         ):
             yield _read(parts, layout, self.memory_limit - allowance, file, progress)
+
+    @contextmanager
+    def keep(
+        self, parts: Sequence[Frame], columns: Mapping[str, Column]
+    ) -> Iterator[Sequence[Frame]]:
+        query = pl.concat([part.lazy() for part in parts]).select(
+            c.expr.alias(n) for n, c in columns.items()
+        )
+        if all(isinstance(part, pl.DataFrame) for part in parts):
+            yield [query.collect()]
+            return
+        with closing(SpillFile(self.spill_dir, 0)) as file:
+            yield [_copy(query, self.memory_limit // 4, file)]
+
+
+def _copy(query: pl.LazyFrame, budget: int, file: SpillFile) -> Frame:
+    """The query's rows: in memory if they fit the budget, and otherwise in `file`."""
+    schema, size = query.collect_schema(), 0.0
+    held, stored = [pl.DataFrame(schema=schema)], list[Array]()
+    for frame in stream(query):
+        held.append(frame)
+        size += frame.estimated_size()
+        if size > budget:
+            stored += map(file.store_frame, held)
+            held = []
+    if not stored:
+        return pl.concat(held, rechunk=False)
+    return lazy_frame(lambda: (file.load_frame(part) for part in stored), schema, "roc.copy")
 
 
 def _read(

@@ -120,7 +120,8 @@ def duck(paths, by):
         with tally as (
             select {by or 0} as g, s, sum(y::int)::double as pos, sum(1 - y::int)::double as neg
             from read_parquet($paths) group by all),
-        placed as (select *, sum(neg) over (partition by g order by s) - neg / 2 as below from tally)
+        placed as (
+            select *, sum(neg) over (partition by g order by s) - neg / 2 as below from tally)
         select avg(auc) from (
             select sum(pos * below) / (sum(pos) * sum(neg)) as auc from placed group by g)
     """

@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,7 +16,7 @@ import pytest
 from polars_roc import InputError, LocalEngine, SpillError
 from polars_roc._ranking.ranking import MemoryRanking
 from polars_roc.engines import _memory, _progress, _spill_file
-from tests.helpers import assert_same, sample
+from tests.helpers import assert_same, eventually, sample
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -35,13 +34,6 @@ def open_spill_files(folder, pid="self"):
         except FileNotFoundError:
             continue
     return found
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
 
 
 def assert_released(folder):

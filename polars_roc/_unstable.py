@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -12,6 +13,15 @@ def with_dtypes(
 ) -> pl.Expr:
     """Build an expression at plan time, once per column that `exprs` expand to."""
     return pl.pipe_with_dtype(exprs, build)
+
+
+def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """The query's rows as Polars produces them."""
+    return iter(query.collect_batches(engine="streaming"))
+
+
+def arrow_stream(source: Any) -> pl.LazyFrame:
+    return pl.scan_arrow_c_stream(source)
 
 
 def lazy_frame(

@@ -1,0 +1,46 @@
+"""Work through a Polars column in cache-sized pieces, in threads."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from polars_roc._arrays import Array
+from polars_roc._threads import PIECE, parallel, spans
+
+R = TypeVar("R")
+
+
+def map_pieces(
+    function: Callable[[pl.Series, slice], R], values: pl.Series, size: int | None = None
+) -> list[R]:
+    """Call `function` with each piece of `values` and the rows that it covers."""
+    size = size or PIECE
+    if len(values) <= size:
+        return [function(values, slice(0, len(values)))] if len(values) else []
+
+    pieces = spans(len(values), size)
+    if 1 < values.n_chunks() < 4 * len(pieces):
+        # A piece that lies within one chunk reaches NumPy without a copy.
+        pieces, start = [], 0
+        for length in values.chunk_lengths():
+            even = -(-length // max(1, round(length / size)))
+            pieces += [slice(start + s.start, start + s.stop) for s in spans(length, even)]
+            start += length
+    return parallel(
+        lambda rows: function(values.slice(rows.start, rows.stop - rows.start), rows), pieces
+    )
+
+
+def numpy_dtype(values: pl.Series) -> np.dtype[np.generic]:
+    return values.slice(0, 0).to_numpy().dtype
+
+
+def to_array(values: pl.Series) -> Array:
+    """`to_numpy` for a column without nulls; in threads, since bits and chunks need a copy."""
+    if len(values) <= PIECE:
+        return values.to_numpy()
+    array = np.empty(len(values), numpy_dtype(values))
+    map_pieces(lambda piece, rows: np.copyto(array[rows], piece.to_numpy()), values)
+    return array

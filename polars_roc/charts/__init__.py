@@ -1,0 +1,1 @@
+"""Altair charts of result frames. Importing this package imports Altair."""

@@ -1,0 +1,77 @@
+"""Write charts to files."""
+
+import json
+import os
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import jinja2
+import vl_convert
+from markupsafe import Markup
+
+from polars_roc.errors import InputError
+
+_FORMATS = ".html", ".json", ".svg", ".png", ".pdf"
+
+
+def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
+    suffix = Path(path).suffix.lower()
+    if suffix not in _FORMATS:
+        raise InputError(f"Cannot write {os.fspath(path)!r}. End it in {', '.join(_FORMATS)}.")
+    if not hasattr(chart, "to_dict") or not hasattr(chart, "to_json"):
+        raise InputError(f"Cannot save a {type(chart).__name__}. Pass an Altair chart.")
+    spec = chart.to_dict()
+    content: str | bytes
+    match suffix:
+        case ".html":
+            title = spec.get("title", "Chart")
+            text = title.get("text") if isinstance(title, dict) else title
+            content = render(
+                "chart.html", spec=spec, title=text if isinstance(text, str) else "Chart"
+            )
+        case ".json":
+            content = json.dumps(spec, allow_nan=False).replace("<", "\\u003c")
+        case ".svg":
+            content = vl_convert.vegalite_to_svg(spec)
+        case ".png":
+            content = vl_convert.vegalite_to_png(spec, scale=2)
+        case _:
+            content = vl_convert.vegalite_to_pdf(spec)
+    replace_file(path, content)
+
+
+def render(template: str, **values: Any) -> str:
+    """An HTML page that carries its own copy of Vega, so that it works offline."""
+    return _templates().get_template(template).render(vega=_vega(), **values)
+
+
+def replace_file(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write all of `content` or nothing: a failure leaves an existing file as it was."""
+    target = Path(path).resolve()
+    with TemporaryDirectory(dir=target.parent, prefix=".polars_roc-") as folder:
+        draft = Path(folder, "draft")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loaders = [jinja2.PackageLoader(f"polars_roc.{package}") for package in ("charts", "report")]
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+@cache
+def _vega() -> Markup:
+    return Markup(re.sub("</(?=script)", r"<\\/", vl_convert.javascript_bundle(), flags=re.I))  # type: ignore[call-arg]

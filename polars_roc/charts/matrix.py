@@ -1,0 +1,86 @@
+"""The confusion matrix."""
+
+from typing import Any
+
+import altair as alt
+
+from polars_roc.charts import _theme as theme
+from polars_roc.charts._lines import threshold_text
+from polars_roc.charts._series import Keys, Result, drawable
+from polars_roc.engines.base import Frame
+
+CELLS = "tp", "fn", "fp", "tn"
+MAX_PANELS = 12
+SIDE = 220
+
+_NAMES = (
+    "{tp: 'True positives', fn: 'False negatives', fp: 'False positives', tn: 'True negatives'}"
+)
+_IS_FRACTION = "datum.amount % 1 && datum.amount < 1000"
+_IS_POSITIVE = "(datum.cell === 'tp' || datum.cell === 'fn')"
+
+
+def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.ConcatChart:
+    table = Result.of(result, ("threshold", *CELLS), "`confusion` or `threshold`", by)
+    found = list(zip(table.rows(), threshold_text(table.frame["threshold"]), strict=True))
+    unanswered = [series.name for (series, row), _ in found if row["tp"] is None]
+    rows = [
+        (s, {cell: row[cell] for cell in CELLS}, text)
+        for (s, row), text in found
+        if row["tp"] is not None
+    ]
+    kept, notes = drawable(
+        [row[0] for row in rows], [sum(row[1].values()) for row in rows], MAX_PANELS
+    )
+    notes += [f"No threshold for: {theme.listing(unanswered)}"] if unanswered else []
+
+    panels = []
+    for series, cells, text in sorted(
+        (rows[i] for i in kept), key=lambda row: not row[0].is_overall
+    ):
+        chart = matrix(theme.chart([cells]))
+        if len(kept) == 1:
+            return theme.titled(chart, title, [f"{series.name}, threshold {text}", *notes])
+        panels.append(
+            theme.titled(chart, theme.shorten(series.name), [f"Threshold {text}"], size=12)
+        )
+    return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
+
+
+def matrix(counts: alt.Chart) -> alt.LayerChart:
+    """The matrix of one row that has the four cells. Shading is each cell's share of its class."""
+    sides: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 5}
+    cells = (
+        counts.transform_fold(list(CELLS), as_=["cell", "amount"])
+        .transform_calculate(
+            name=f"{_NAMES}[datum.cell]",
+            truth=f"{_IS_POSITIVE} ? 'Positive' : 'Negative'",
+            decision="datum.cell === 'tp' || datum.cell === 'fp' ? 'Flagged' : 'Not flagged'",
+            total=f"{_IS_POSITIVE} ? datum.tp + datum.fn : datum.fp + datum.tn",
+            rate="datum.total ? datum.amount / datum.total : 0",
+            figure=f"format(datum.amount, {_IS_FRACTION} ? ',.4~r' : ',.0f')",
+            whole="lower(datum.truth) + 's'",
+            detail="datum.total ? format(datum.rate, '.1%') + ' of ' + datum.whole : ''",
+        )
+        .encode(
+            x=alt.X(
+                "decision:N", sort=None, axis=theme.axis(None, orient="top", labelAngle=0, **sides)
+            ),
+            y=alt.Y(
+                "truth:N",
+                sort=None,
+                axis=theme.axis(
+                    None, labelAngle=-90, labelAlign="center", labelBaseline="bottom", **sides
+                ),
+            ),
+        )
+    )
+    fill: Any = {"expr": f"datum.cell[0] === 't' ? '{theme.BLUE}' : '{theme.VERMILION}'"}
+    shade: Any = {"expr": "0.06 + 0.44 * datum.rate"}
+    layers = [
+        cells.mark_rect(fill=fill, fillOpacity=shade, stroke="white", strokeWidth=3),
+        cells.mark_text(dy=-22, color=theme.INK, fontSize=11).encode(text="name:N"),
+        cells.mark_text(color=theme.INK, fontSize=16, fontWeight="bold").encode(text="figure:N"),
+        cells.mark_text(dy=22, color=theme.INK, fontSize=10).encode(text="detail:N"),
+    ]
+    return alt.LayerChart(layer=layers, width=SIDE, height=SIDE)

@@ -1,0 +1,185 @@
+"""The ROC chart."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from polars_roc._text import segment_names
+from polars_roc.charts import _theme as theme
+from polars_roc.charts._curves import Curve, read_curves
+from polars_roc.charts._lines import (
+    FPR,
+    TPR,
+    Axis,
+    Plane,
+    band,
+    lines,
+    style_notes,
+    threshold_text,
+)
+from polars_roc.charts._series import Keys, Result, Series, Styles
+from polars_roc.engines.base import Frame
+from polars_roc.errors import InputError
+
+MAX_PANELS = 24
+MAX_MARKERS = 2000
+_LABELLED_MARKERS = 8
+
+
+def roc_chart(
+    result: Frame,
+    by: Keys,
+    title: str,
+    *,
+    log_fpr: bool,
+    facet: str | None,
+    points: Frame | None,
+    bootstrap: Frame | None,
+) -> alt.LayerChart | alt.ConcatChart:
+    frames = [
+        None if frame is None else frame.lazy().collect() for frame in (result, points, bootstrap)
+    ]
+    curves, markers, bounds = frames
+    assert curves is not None
+    if facet is None:
+        chart, notes = _panel(curves, markers, bounds, by, log_fpr)
+        return theme.titled(chart, title, notes)
+    if facet not in curves:
+        raise InputError(f"`facet` is {facet!r}. Use one of {curves.columns}.")
+
+    columns = [facet, "is_overall"] if "is_overall" in curves and facet != "model" else [facet]
+    values = curves[columns].unique(maintain_order=True)
+    names = segment_names(
+        [values[facet]], values["is_overall"].to_list() if len(columns) > 1 else None
+    )
+    order = sorted(range(len(names)), key=lambda row: len(columns) == 1 or not values[row, 1])
+    panels = []
+    for row in order[:MAX_PANELS]:
+        own, *extras = (None if f is None else _facet(f, values[row]) for f in frames)
+        assert own is not None
+        by_others = [key for key in ([by] if isinstance(by, str) else by or []) if key != facet]
+        chart, notes = _panel(own, *extras, by=by_others, log_fpr=log_fpr, n_panels=len(names))
+        panels.append(
+            theme.titled(
+                chart, theme.shorten(names[row]), [theme.shorten(n, 44) for n in notes], size=12
+            )
+        )
+    rest = [names[row] for row in order[MAX_PANELS:]]
+    grid = alt.ConcatChart(concat=panels, columns=3)
+    return theme.titled(grid, title, [f"Left out: {theme.listing(rest)}"] if rest else [])
+
+
+def roc_plane(curves: Sequence[Curve], log_fpr: bool = False) -> Plane:
+    x = Axis(FPR, "datum.fpr")
+    if log_fpr:
+        rates = [curve.points["fpr"] for curve in curves]
+        smallest = min([0.01, *(rate.filter(rate > 0).min() or 1 for rate in rates)])  # type: ignore[type-var]
+        decades = min(int(np.ceil(-np.log10(smallest))), 9)  # type: ignore[arg-type]
+        ticks = [10.0**-power for power in range(0, decades + 1, 1 + decades // 6)]
+        # A rate of 0 has no place on the axis, and would blank the chart.
+        scale = {"type": "log", "domain": [10.0**-decades, 1], "nice": False}
+        x = Axis(
+            f"{FPR} (log scale)",
+            f"max(datum.fpr, 1e-{decades})",
+            scale,
+            {"values": ticks, "format": "~p"},
+        )
+    return Plane(x, Axis(TPR, "datum.tpr"))
+
+
+def chance(plane: Plane) -> alt.Chart:
+    rates = np.geomspace(1e-9, 1, 150) if plane.x.scale.get("type") == "log" else np.arange(2.0)
+    return plane.guide([{"fpr": rate, "tpr": rate} for rate in rates.round(12).tolist()])
+
+
+def _facet(frame: pl.DataFrame, value: pl.DataFrame) -> pl.DataFrame:
+    """The rows of one panel. A frame without the facet's column appears in every panel."""
+    shared = [name for name in value.columns if name in frame]
+    for name in shared:
+        frame = frame.filter(frame[name].eq_missing(value[name]))
+    return frame.drop(pl.selectors.by_name(shared))
+
+
+def _panel(
+    frame: pl.DataFrame,
+    points: pl.DataFrame | None,
+    bootstrap: pl.DataFrame | None,
+    by: Keys,
+    log_fpr: bool,
+    n_panels: int = 0,
+) -> tuple[alt.LayerChart, list[str]]:
+    result = Result.of(frame, ("fpr", "tpr", "auc"), "`curve` or `mean_curve`", by)
+    curves, notes = read_curves(result, 12) if n_panels else read_curves(result)
+    series = [curve.series for curve in curves]
+    styles = Styles(series, [curve.last("auc") for curve in curves], "AUC", result.key_title)
+    plane = roc_plane(curves, log_fpr)
+    legend: dict[str, Any] = {}
+    if n_panels or not any(one.segment or one.model for one in series):
+        legend = {
+            "orient": "top-left" if log_fpr else "bottom-right",
+            "offset": 8,
+            "labelLimit": 190,
+        }
+
+    layers = [chance(plane)]
+    if "tpr_std" in frame:
+        layers.append(plane.place(band([row for c in curves for row in _spread(c, styles)])))
+        notes.append("Band: one standard deviation across folds")
+    if bootstrap is not None:
+        bounds = Result.of(bootstrap, ("max_fpr", "low", "high"), '`bootstrap(metric="tpr")`')
+        rows = [
+            {"fpr": row["max_fpr"], "tpr": row["low"], "high": row["high"]}
+            | styles.band_fields(one)
+            for one, row in bounds.rows()
+            if row["low"] is not None and one in series
+        ]
+        layers.append(plane.place(band(rows)))
+    layers += lines(
+        curves, styles, plane, len(curves) * max(1, min(n_panels, MAX_PANELS)), **legend
+    )
+    if points is not None:
+        layers += _markers(points, series, styles, plane, notes)
+    return theme.panel(layers, 220 if n_panels else theme.SIDE), notes + style_notes(styles, "AUC")
+
+
+def _spread(curve: Curve, styles: Styles) -> list[dict[str, Any]]:
+    curve = curve.filter(curve.selection(10))
+    fields = styles.band_fields(curve.series)
+    deviation = np.nan_to_num(curve["tpr_std"])
+    bounds = np.clip([curve["tpr"] - deviation, curve["tpr"] + deviation], 0, 1).round(4).tolist()
+    points = zip(curve.numbers("fpr"), *bounds, strict=True)
+    return [{"fpr": x, "tpr": low, "high": high, **fields} for x, low, high in points]
+
+
+def _markers(
+    points: pl.DataFrame, drawn: Sequence[Series], styles: Styles, plane: Plane, notes: list[str]
+) -> list[alt.Chart]:
+    result = Result.of(points, ("threshold", "fpr", "tpr"), "`threshold` or `confusion`")
+    rows = [
+        {"name": series.name, "threshold": text, "fpr": row["fpr"], "tpr": row["tpr"]}
+        | {"colour": styles.colour_of(series), "label": series not in drawn and series.segment}
+        for (series, row), text in zip(
+            result.rows(), threshold_text(result.frame["threshold"]), strict=True
+        )
+        if row["fpr"] is not None and row["tpr"] is not None
+    ]
+    if len(rows) > MAX_MARKERS:
+        notes.append(f"{len(rows) - MAX_MARKERS:,} of {len(rows):,} points left out")
+    base = plane.place(theme.chart(rows[:MAX_MARKERS]))
+    tips = [theme.tip("name", "Point"), theme.tip("threshold", "Threshold")]
+    tips += [theme.tip("tpr", TPR, ".2%"), theme.tip("fpr", FPR, ".3~p")]
+    fill: Any = {"expr": "datum.colour"}
+    layers = [
+        base.mark_point(size=80, fill=fill, stroke="white", strokeWidth=1, opacity=1).encode(
+            tooltip=tips
+        )
+    ]
+    if len(rows) <= _LABELLED_MARKERS:
+        text = base.transform_filter("datum.label").mark_text(
+            align="left", dx=7, dy=7, color=theme.MUTED, limit=120
+        )
+        layers.append(text.encode(text="label:N"))
+    return layers

@@ -1,0 +1,108 @@
+"""AUC along time, or along any other key."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from polars_roc._text import segment_names
+from polars_roc.charts import _theme as theme
+from polars_roc.charts._lines import band, interactive, style_notes
+from polars_roc.charts._series import Keys, Result, Series, Styles, drawable, undefined_note
+from polars_roc.engines.base import Frame
+from polars_roc.errors import InputError
+
+MAX_LINES = 100
+MAX_POINTS = 10_000
+_BANDED_LINES = 4
+
+
+def trend_chart(frame: Frame, by: Keys, title: str, x: str) -> alt.LayerChart:
+    table = frame.lazy().collect()
+    if x not in table:
+        raise InputError(f"`x` is {x!r}. Use one of {table.columns}.")
+    notes: list[str] = []
+    pooled = (
+        table.filter(table["is_overall"] & table[x].is_null())
+        if "is_overall" in table
+        else table.clear()
+    )
+    if unplaced := table[x].null_count() - len(pooled):
+        notes.append(f"{unplaced:,} rows without {x} left out")
+    table = table.filter(table[x].is_not_null())
+    result = Result.of(table[table[x].arg_sort()], ("auc",), "`auc` or `summary`", by, without=[x])
+    places, channel = _positions(result.frame[x], x)
+
+    by_series: dict[Series, list[dict[str, Any]]] = {
+        s: [] for s in Result.of(table, ("auc",), "", by, without=[x]).series
+    }
+    undefined = []
+    for (series, row), place, text in zip(
+        result.rows(), places, segment_names([result.frame[x]]), strict=True
+    ):
+        if row["auc"] is None:
+            undefined.append(f"{series.name} at {text}" if result.series[1:] else text)
+        bounds = {"low": row.get("auc_low"), "high": row.get("auc_high")}
+        by_series[series].append(
+            {"x": place, "when": theme.safe(text), "auc": row["auc"], **bounds}
+        )
+    means = {
+        s: np.mean(v)
+        for s, rows in by_series.items()
+        if (v := [r["auc"] for r in rows if r["auc"] is not None])
+    }
+    series_list, longest = list(means), max(map(len, by_series.values()), default=1)
+    kept, left_out = drawable(
+        series_list,
+        [len(by_series[s]) for s in series_list],
+        min(MAX_LINES, max(1, MAX_POINTS // longest)),
+    )
+    if longest > MAX_POINTS:
+        left_out.append(f"Showing the last {MAX_POINTS:,} of {longest:,} points")
+    drawn = [series_list[i] for i in kept]
+    styles = Styles(drawn, [float(means[s]) for s in drawn], None, result.key_title)
+    rows = [
+        row | styles.fields(series) | {"curve": number, "order": order}
+        for number, series in enumerate(drawn)
+        for order, row in enumerate(by_series[series][-MAX_POINTS:])
+    ]
+
+    scale: Any = {"zero": False}
+    axis = theme.axis("AUC", tickCount=5)
+    points = theme.chart(sorted(rows, key=lambda row: row["depth"])).encode(x=channel)
+    layers = []
+    if "auc_low" in table and len(drawn) <= _BANDED_LINES:
+        bounds = [row | styles.band_fields(drawn[row["curve"]]) for row in rows]
+        layers.append(band(bounds).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
+    if overall := pooled["auc"].drop_nulls().to_list():
+        rule = theme.chart([{"auc": value} for value in overall]).mark_rule(
+            color=theme.MUTED, strokeDash=[4, 4]
+        )
+        layers.append(rule.encode(y=alt.Y("auc:Q", scale=scale, axis=axis)))
+        notes.append("Dashed rule: all rows pooled")
+    tips = [theme.tip("when", "At"), theme.tip("auc", "AUC", ".3f")]
+    points = points.encode(y=alt.Y("auc:Q", scale=scale, axis=axis))
+    layers += interactive(points, styles, tips, mark={}, dots=len(rows) <= 200)
+    notes += undefined_note(undefined) + left_out + style_notes(styles, "AUC")
+    return theme.titled(theme.panel(layers, 460, 240), title, notes)
+
+
+def _positions(values: pl.Series, name: str) -> tuple[list[Any], alt.X]:
+    axis = theme.axis(name, grid=False)
+    if values.dtype in (pl.Date, pl.Datetime):
+        # Wall-clock times on a UTC scale read the same in every viewer's time zone.
+        clock = (
+            values.cast(pl.Datetime)
+            if values.dtype == pl.Date
+            else values.dt.replace_time_zone(None)
+        )
+        utc: Any = {"type": "utc"}
+        return clock.dt.epoch("ms").to_list(), alt.X("x:T", scale=utc, axis=axis | {"tickCount": 5})
+    if values.dtype.is_numeric() and values.cast(pl.Float64).is_finite().all():
+        scale: Any = {"zero": False, "nice": False, "padding": 8}
+        ticks = {"format": "d", "tickMinStep": 1} if values.dtype.is_integer() else {}
+        return values.cast(pl.Float64).to_list(), alt.X("x:Q", scale=scale, axis=axis | ticks)
+    names = [theme.safe(text) for text in segment_names([values])]
+    order: Any = {"domain": list(dict.fromkeys(names))}
+    return names, alt.X("x:O", scale=order, axis=axis | {"labelAngle": -30, "labelOverlap": True})

@@ -1,0 +1,90 @@
+"""The engine for data that no single machine reads quickly enough."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.options import check_integer
+from polars_roc._ranking.dataset import Dataset
+from polars_roc._ranking.layout import Layout
+from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, capacity
+from polars_roc.engines._memory import usable_memory
+from polars_roc.engines.base import Engine, Frame
+from polars_roc.errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# Of a thread's share of its worker. Dask needs the rest for stored runs and transfers.
+_WORKING_SHARE = 0.3
+
+
+class DaskEngine(Engine):
+    """Rank on a Dask cluster, with the same exact results as `LocalEngine`.
+
+    Workers read their own parts and sort them into runs. Ranges of scores then move from worker
+    to worker. Only samples, totals and results reach the client.
+
+    Parameters
+    ----------
+    client
+        A `distributed.Client`. Its workers need polars_roc, and access to the files.
+    batch_rows
+        The most rows that one task holds. The default follows from the workers' memory limit.
+    """
+
+    def __init__(self, client: Client, *, batch_rows: int | None = None) -> None:
+        try:
+            import dask.dataframe  # noqa: F401
+            import distributed
+        except ImportError as error:
+            raise ImportError(
+                'DaskEngine needs the `dask` extra: run `pip install ".[dask]"` in a clone of '
+                'polars_roc, or `pip install "dask[dataframe,distributed]"`.'
+            ) from error
+        if not isinstance(client, distributed.Client):
+            raise InputError(f"`client` is {client!r}. Pass a `distributed.Client`.")
+        if batch_rows is not None:
+            check_integer("batch_rows", batch_rows, MIN_ROWS, MAX_ROWS)
+        self.client, self.batch_rows = client, batch_rows
+
+    @contextmanager
+    def open(
+        self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
+    ) -> Iterator[Dataset]:
+        from polars_roc.engines._cluster import ClusterDataset, Tasks
+
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
+        budget = int(min(shares, default=usable_memory() / 4) * _WORKING_SHARE)
+        # A task holds its batch, and the run that it makes for every ranking.
+        held = 16 * len(layout.columns) + 16 * len(layout.groupings) * len(layout.views)
+        rows = self.batch_rows or capacity(
+            layout, budget * layout.row_bytes // (layout.row_bytes + held)
+        )
+        window = 2 * max(1, sum(worker["nthreads"] for worker in workers))
+        with closing(Tasks(self.client, checkpoint, window)) as tasks:
+            yield ClusterDataset(
+                tasks, _select(parts, {c.slot: c for c in layout.columns}), layout, rows
+            )
+
+    def keep(
+        self, parts: Sequence[Frame], columns: Mapping[str, Column]
+    ) -> AbstractContextManager[Sequence[Frame]]:
+        # A copy would cost the workers more than reading their parts again.
+        return nullcontext(_select(parts, columns))
+
+
+def _select(parts: Sequence[Frame], columns: Mapping[str, Column]) -> list[pl.LazyFrame]:
+    """A query per part, or one for all if an expression such as a rank must see every row."""
+    exprs = [column.expr.alias(name) for name, column in columns.items()]
+    queries = [part.lazy() for part in parts]
+    computed = (column.source for column in columns.values() if isinstance(column.source, pl.Expr))
+    if not all(expr.meta.is_row_separable() for expr in computed):
+        queries = [pl.concat(queries)]
+    return [query.select(exprs) for query in queries]

@@ -1,0 +1,1 @@
+"""The one-file report: tables from the public methods, findings in words, and the page."""

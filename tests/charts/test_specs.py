@@ -1,0 +1,161 @@
+import json
+import re
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from xml.etree import ElementTree
+
+import altair as alt
+import numpy as np
+import polars as pl
+import pytest
+import vl_convert
+
+import polars_roc
+from polars_roc import InputError
+from tests.charts.examples import CHARTS, build, many_points
+from tests.helpers import sample
+
+each_chart = pytest.mark.parametrize("kind", CHARTS)
+
+
+def texts(chart):
+    svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
+    return [" ".join(node.itertext()) for node in svg.iter("{http://www.w3.org/2000/svg}text")]
+
+
+def drawn(chart, field):
+    """The data rows that have `field`."""
+    datasets = chart.to_dict(validate=False)["datasets"].values()
+    return [row for text in datasets for row in json.loads(text) if field in row]
+
+
+@each_chart
+def test_every_chart_exports_to_every_format(kind, tmp_path):
+    frame = sample(1, n=300, segments=2).with_columns(pl.col("s").replace(0, float("inf")))
+    chart = build(kind, frame, ["s", "t"])
+    signatures = {
+        "html": b"<!doctype",
+        "svg": b"<svg",
+        "png": b"\x89PNG",
+        "pdf": b"%PDF",
+        "json": b"{",
+    }
+    for suffix, signature in signatures.items():
+        polars_roc.save(chart, tmp_path / f"chart.{suffix}")  # This validates against the schema.
+        assert (tmp_path / f"chart.{suffix}").read_bytes().startswith(signature)
+    spec = json.loads((tmp_path / "chart.json").read_text(), parse_constant=pytest.fail)
+    assert all(json.loads(text, parse_constant=pytest.fail) for text in spec["datasets"].values())
+
+
+@each_chart
+@pytest.mark.parametrize("rows", [0, 1], ids=["empty", "one class"])
+def test_a_result_with_nothing_to_draw_still_renders(kind, rows):
+    found = texts(build(kind, sample(0)[:rows]))
+    assert found
+    assert not rows or any(re.search("Undefined|No threshold", text) for text in found)
+
+
+def test_a_failed_export_leaves_the_file_alone(tmp_path):
+    path = tmp_path / "chart.svg"
+    path.write_text("before")
+    chart = build("curve", sample(0))
+    with pytest.raises(ValueError, match="conversion failed"):
+        polars_roc.save(chart.transform_filter("(("), path)
+    with pytest.raises(InputError, match=r"\.html, \.json"):
+        polars_roc.save(chart, tmp_path / "chart.jpg")
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [
+        ("chart.svg", "before")
+    ]
+
+
+def test_charts_combine_and_restyle_without_global_settings():
+    before = alt.theme.active, alt.data_transformers.active, alt.data_transformers.options
+    frame = sample(0)
+    curve, pr, auc, explorer = (build(kind, frame) for kind in ("curve", "pr", "auc", "explorer"))
+    note = (
+        alt.Chart(pl.DataFrame({"x": [0.5], "y": [0.1]}))
+        .mark_text(text="mine")
+        .encode(x="x:Q", y="y:Q")
+    )
+    combined = ((curve + note) | (note + pr) | auc) & explorer & build("facet", frame)
+    found = texts(combined.properties(title="All").configure_view(stroke=None))
+    assert {"mine", "All", "Precision and recall", "Threshold explorer"} <= set(found)
+    assert before == (alt.theme.active, alt.data_transformers.active, alt.data_transformers.options)
+
+
+def test_long_curves_are_thinned_but_keep_their_shape_and_auc():
+    frame = many_points(600_000)
+    chart = frame.lazy().roc.curve("y", "s", by="g").roc.plot.curve(log_fpr=True)
+    assert len(chart.to_json()) < 150_000
+    assert {f"{g} (AUC {auc:.3f})" for g, auc, *_ in frame.roc.auc("y", "s", by="g").rows()} <= set(
+        texts(chart)
+    )
+    full, line = frame.filter(g=0).roc.curve("y", "s"), drawn(chart, "curve")[0]
+    for scale in (np.asarray, lambda rate: np.log10(np.maximum(rate, 1e-6)) / 6):
+        x, kept_x = scale(full["fpr"].to_numpy()), scale(line["fpr"])
+        along, kept_along = x + full["tpr"].to_numpy(), kept_x + line["tpr"]
+        assert np.abs(np.interp(along, kept_along, kept_x) - x).max() < 1 / 340  # One pixel.
+
+
+def test_row_order_of_a_result_does_not_matter():
+    curves = sample(0).roc.curve("y", "s")
+    [found], [expected] = (drawn(c.roc.plot.curve(), "curve") for c in (curves.reverse(), curves))
+    assert list(found.values()) == list(expected.values())
+
+
+def test_fifty_segments_colour_a_few_and_hundreds_say_what_is_left_out():
+    frame = sample(0, n=20_000, segments=50)
+    chart = frame.roc.curve("y", "s", by="g", overall=True).roc.plot.curve()
+    assert [row["depth"] for row in drawn(chart, "curve")] == [0] * 45 + [1] * 5 + [2]
+    assert "45 others" in texts(chart)
+    frame = sample(0, n=20_000, segments=300)
+    for kind in ("curve", "auc", "scores", "confusion", "cohorts"):
+        assert any("left out" in text for text in texts(build(kind, frame))), kind
+
+
+@pytest.mark.parametrize(
+    ("keys", "names"),
+    [
+        ([date(2024, 1, 2), date(2024, 3, 4)], ["2024-01-02", "2024-03-04"]),
+        ([datetime(2024, 1, 2, 3), datetime(2024, 1, 3)], ["2024-01-02 03:00:00"]),
+        ([Decimal("1.50"), Decimal("2.25")], ["1.50", "2.25"]),
+        ([True, False], ["true", "false"]),
+        ([timedelta(days=1), timedelta(0)], ["1 day, 0:00:00"]),
+        ([time(1, 2), time(3)], ["01:02:00"]),
+        (pl.Series(["b", "a"], dtype=pl.Enum(["b", "a"])), ["a", "b"]),
+        (["(missing)", "Overall"], ["(missing)'", "Overall'"]),
+    ],
+)
+def test_keys_of_every_dtype_are_named(keys, names):
+    frame = sample(0)
+    frame = frame.with_columns(g=pl.Series(keys).extend_constant(None, 1).gather(frame["g"]))
+    legend = [text.split(" (AUC")[0] for text in texts(build("curve", frame))]
+    assert {*names, "(missing)", "Overall"} <= set(legend)
+    assert "AUC" in texts(build("trend along the key", frame))
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Boolean, pl.Int8, pl.Float32, pl.Decimal(4, 1), pl.Enum(list("0123"))], ids=str
+)
+def test_scores_of_every_dtype_are_drawn(dtype):
+    grades = pl.col("s").clip(0, 3).cast(pl.Int8)
+    frame = sample(0).with_columns(
+        (grades.cast(pl.String) if dtype == pl.Enum else grades).cast(dtype)
+    )
+    plot = frame.roc.curve("y", "s").roc.plot
+    best = frame.roc.threshold("y", "s")
+    assert {str(best[cell][0]) for cell in ("tp", "fp", "tn", "fn")} <= set(texts(plot.explorer()))
+    [bins] = drawn(plot.scores(), "Positives")
+    expected = frame.filter("y")["s"].value_counts(normalize=True).sort("s")["proportion"]
+    assert [share for share in bins["Positives"] if share] == pytest.approx(
+        expected.to_list(), abs=1e-4
+    )
+
+
+def test_keys_that_stand_elsewhere_are_named_with_by():
+    runs = pl.concat([sample(n).roc.curve("y", "s").with_columns(run=n) for n in (0, 1)])
+    assert len(drawn(runs.roc.plot.curve(by="run"), "curve")) == 2
+    with pytest.raises(InputError, match="`by`"):
+        runs.roc.plot.curve()
+    with pytest.raises(InputError, match="Pass the result of `curve`"):
+        sample(0).roc.auc("y", "s").roc.plot.pr()
