@@ -83,6 +83,7 @@ def local_cluster():
     from distributed import Client, LocalCluster
 
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Any free port.
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,

@@ -103,9 +103,15 @@ def difference(
 
 
 def correlation(first: Array, second: Array, covariance: Array, units: Array) -> Array:
-    """The correlation of two AUCs, kept short of 1 so that no interval has zero width."""
-    limit = 1 - 1 / np.maximum(units, 1) ** 2
-    return np.clip(np.nan_to_num(share(covariance, np.sqrt(first * second))), -limit, limit)
+    """The correlation of two AUCs, given their variances.
+
+    A high one narrows the interval, but few units estimate it poorly, so it is drawn back
+    about as Student's t would widen. It stays short of 1: no interval may have zero width.
+    """
+    units = np.maximum(units, 1)
+    observed = np.nan_to_num(share(covariance, np.sqrt(first * second)))
+    cautious = np.maximum(1 - (1 - observed) * (1 + 4 / units), np.minimum(observed, 0))
+    return np.clip(cautious, -1, 1 - 1 / units**2)
 
 
 def _reach(z: Array | float, correlation: Array, *models: Array) -> Array:

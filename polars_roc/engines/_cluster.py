@@ -31,7 +31,7 @@ _PATIENCE = 0.2
 
 
 class Tasks:
-    """The tasks of one query. Closing cancels them, and so frees what they hold."""
+    """The tasks of one query. Closing lets go of them, so that Dask drops them and their data."""
 
     def __init__(self, client: Any, checkpoint: Callable[[], None], window: int) -> None:
         self._client, self._checkpoint, self._window = client, checkpoint, window
@@ -84,7 +84,9 @@ class Tasks:
             yield self.result(running.popleft())
 
     def close(self) -> None:
-        self._client.cancel(list(self._futures))
+        # Not `Client.cancel`, which can race with releases and cost the client its connection.
+        for future in list(self._futures):
+            future.release()
 
 
 def _same(value: T) -> T:
@@ -125,8 +127,8 @@ class ClusterDataset(Dataset):
         self._census: Census = tasks.result(census)
         if tasks.result(checksum) != sum(checksums):
             raise InputError(
-                f"A part of over {capacity:,} rows is read in slices, but its rows changed from one "
-                "read to the next, as after a join or group-by. Write it to Parquet first, or "
+                f"A part of over {capacity:,} rows is read in slices, but its rows changed from "
+                "one read to the next, as after a join or group-by. Write it to Parquet first, or "
                 "pass smaller parts."
             )
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from markupsafe import Markup
 
+from polars_roc._inputs.columns import literal_column
 from polars_roc.charts.export import render, replace_file
 from polars_roc.charts.plot import PlotNamespace
 from polars_roc.errors import InputError
@@ -110,9 +111,9 @@ def _with_points(curves: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
     if points.schema["threshold"] != curves.schema["threshold"]:
         return curves
     keys = curves.columns[: curves.columns.index("threshold")]
-    points = points.filter(pl.col("threshold").is_not_null())
+    points = points.filter(pl.col("flag_rate") > 0)
     joined = pl.concat([curves, points[curves.columns[:-2]]], how="diagonal")
-    return joined.with_columns(pl.col("auc").max().over(pl.selectors.by_name(keys)))
+    return joined.with_columns(pl.col("auc").max().over(map(literal_column, keys)))
 
 
 class _Row(NamedTuple):

@@ -1,6 +1,9 @@
 """Time us beside the peers, after checking that all agree."""
 
 import platform
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -59,3 +62,11 @@ def race(case, ours, peers, *, target=None, check=lambda result: result, toleran
         )
         cells = case, way, seconds(elapsed), f"{seconds(pace)} {fastest}", f"{pace / elapsed:.1f}x"
         print("|", " | ".join(cells), "|", verdict, "|", flush=True)
+
+
+@contextmanager
+def on_disk(frame):
+    """A scan of the frame, written as Parquet."""
+    with tempfile.TemporaryDirectory() as folder:
+        frame.write_parquet(Path(folder, "data.parquet"))
+        yield pl.scan_parquet(Path(folder, "data.parquet"))

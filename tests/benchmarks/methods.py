@@ -1,0 +1,286 @@
+"""Every other method, through each way in. Where no peer has it, `~` marks the yardstick."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polarbearings
+import polars as pl
+import polars_ds
+import rapidstats
+import scors
+from sklearn import metrics
+
+from tests.benchmarks import data, peers
+from tests.benchmarks.timing import best_time, on_disk, race, seconds
+
+
+def cases(n):
+    frame = data.scored(n).with_columns(data.keys(n, 100), user=data.keys(n, n // 10, seed=2))
+    with on_disk(frame) as scan:
+        for name, job in JOBS.items():
+            yield name, job, frame, scan
+
+
+def compete(case, frame, scan, method, options, rivals, check=None, target=2, expression=True):
+    """In memory, and then on Parquet that the peers must read too."""
+    own = {name: value for name, value in options.items() if name != "by"}
+    by, score = options.get("by"), own.pop("score", "s")
+    check = check or (
+        lambda result: (
+            result.unnest(pl.selectors.struct()).select(pl.selectors.float())[:, 0].mean()
+        )
+    )
+
+    def on(source):
+        return lambda: getattr(source.roc, method)("y", score, by=by, **own)
+
+    ours = {"frame": on(frame)}
+    if expression:
+        expr = getattr(pl.col("s").roc, method)("y", **own)
+        ours["expression"] = lambda: frame.group_by(by).agg(expr) if by else frame.select(expr)
+    race(case, ours, rivals(frame), check=check, target=target)
+    race(case, {"scan": lambda: on(scan)().collect()}, rivals(scan), check=check)
+
+
+def arrays(source, *names):
+    """A function that gives NumPy columns: ready ones, or read from a scan."""
+    if isinstance(source, pl.LazyFrame):
+        return lambda: [column.to_numpy() for column in source.select(names).collect()]
+    return [source[name].to_numpy() for name in names].copy
+
+
+def yardstick(by):
+    return lambda source: {"~rank formula (bare AUC)": lambda: peers.rank_formula(source, by)}
+
+
+def auc(case, frame, scan):
+    compete(case, frame, scan, "auc", {}, peers.whole_auc)
+
+
+def grouped_auc(case, frame, scan):
+    compete(
+        case, frame, scan, "auc", {"by": "g"}, lambda source: peers.grouped_auc(source, "g", 100)
+    )
+
+
+def curve(case, frame, scan):
+    compete(case, frame, scan, "curve", {}, peers.curve, lambda result: len(result) - 1)
+
+
+def partial_auc(case, frame, scan):
+    def rivals(source):
+        columns = arrays(source, "y", "s")
+        return {
+            "scors": lambda: scors.roc_auc(*columns(), max_fpr=0.1),
+            "scikit-learn": lambda: metrics.roc_auc_score(*columns(), max_fpr=0.1),
+        }
+
+    compete(case, frame, scan, "partial_auc", {"max_fpr": 0.1}, rivals, target=3)
+
+
+def average_precision(case, frame, scan):
+    def rivals(source):
+        bearings = source.lazy().select(polarbearings.average_precision("y", "s"))
+        found = peers.array_peers(
+            source, None, None, "average_precision", metrics.average_precision_score
+        )
+        return found | {"polarbearings": lambda: bearings.collect().item()}
+
+    compete(case, frame, scan, "average_precision", {}, rivals, target=3)
+
+
+def true_positives(result):
+    return result.unnest(pl.selectors.struct())["tp"].sum()
+
+
+def confusion(case, frame, scan, by=None, weight=None):
+    def rivals(source):
+        def query(expr):
+            lazy = source.lazy()
+            return lambda: true_positives(
+                (lazy.group_by(by).agg(expr) if by else lazy.select(expr)).collect()
+            )
+
+        found = {"polarbearings": query(polarbearings.confusion_matrix("y", "s", weight=weight))}
+        if not weight:
+            found["polars-ds"] = query(polars_ds.query_confusion_matrix("y", "s"))
+        if not by:
+            columns = source.lazy().select("y", pl.col("s") >= 0.5, *filter(None, [weight]))
+
+            def rapid():
+                y, flagged, *w = columns.collect()
+                return rapidstats.metrics.confusion_matrix(
+                    y, flagged, sample_weight=w[0] if w else None
+                ).tp
+
+            found["rapidstats"] = rapid
+        return found
+
+    options = {"threshold": 0.5, "by": by, "weight": weight}
+    compete(case, frame, scan, "confusion", options, rivals, true_positives, target=3)
+
+
+def confusion_list(case, frame, scan):
+    cuts = [step / 21 for step in range(1, 21)]
+
+    def rivals(source):
+        query = polarbearings.confusion_curve(source, "y", "s", thresholds=cuts, endpoints=False)
+        return {"polarbearings": lambda: query.collect()["tp"].sum()}
+
+    compete(case, frame, scan, "confusion", {"threshold": cuts}, rivals, true_positives, 3, False)
+
+
+def threshold(case, frame, scan):
+    compete(
+        case, frame, scan, "threshold", {"max_fpr": 0.01, "by": "g"}, yardstick("g"), target=1.5
+    )
+
+
+def gauc(case, frame, scan):
+    def rivals(source):
+        return {"rank formula": lambda: peers.rank_formula(source, "user")}
+
+    compete(
+        case, frame, scan, "gauc", {"group": "user", "average": "equal"}, rivals, None, 3, False
+    )
+
+
+def multiclass(case, frame, _):
+    names = ["0", "1", "2"]
+    odds = [pl.col("s"), pl.col("t"), pl.col("w")]
+    frame = frame.select(
+        *(
+            (odd / pl.sum_horizontal(odds)).alias(name)
+            for odd, name in zip(odds, names, strict=True)
+        ),
+        y=pl.when("y").then(0).otherwise(1 + pl.col("g") % 2).cast(pl.UInt32),
+    )
+
+    def rivals(source):
+        columns = arrays(source, "y", *names)
+        multi = polars_ds.query_multi_roc_auc("y", pl.concat_list(names), 3, "macro")
+
+        def one_by_one():
+            y, *scores = columns()
+            return np.mean([rapidstats.metrics.roc_auc(y == k, s) for k, s in enumerate(scores)])
+
+        return {
+            "rapidstats per class": one_by_one,
+            "polars-ds": lambda: source.lazy().select(multi).collect().item(),
+        }
+
+    with on_disk(frame) as scan:
+        compete(case, frame, scan, "multiclass_auc", {"score": names}, rivals, None, 3, False)
+
+
+def mean_curve(case, frame, scan):
+    options = {"fold": pl.col("g") % 5}
+
+    def rivals(source):
+        columns = arrays(source, "y", "s", "g")
+
+        def loop():
+            y, s, g = columns()
+            curves = [metrics.roc_curve(y[g % 5 == k], s[g % 5 == k]) for k in range(5)]
+            return np.mean([np.interp(0.5, fpr, tpr) for fpr, tpr, _ in curves])
+
+        return {"scikit-learn": loop}
+
+    compete(case, frame, scan, "mean_curve", options, rivals, lambda r: r["tpr"][50], 3, False)
+
+
+def summary(case, frame, scan):
+    compete(case, frame, scan, "summary", {"by": "g"}, yardstick("g"), target=1)
+
+
+def summary_of_users(case, frame, scan):
+    compete(case, frame, scan, "summary", {"by": "user"}, yardstick("user"), target=1)
+
+
+def compare(case, frame, scan):
+    compete(case, frame, scan, "compare", {"baseline": "t"}, yardstick(None), target=None)
+
+
+def cohorts(case, frame, scan):
+    compete(case, frame, scan, "cohorts", {"dimensions": "g"}, yardstick("g"), None, None, False)
+
+
+def against_proc(case, frame, _):
+    if not shutil.which("Rscript"):
+        print(f"| {case} | | | needs Rscript with pROC on the PATH | | |")
+        return
+    jobs = {
+        "summary": (lambda **o: frame.roc.summary("y", "s", **o), "auc_low", 10),
+        "compare": (lambda **o: frame.roc.compare("y", "s", baseline="t", **o), "statistic", 5),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name in "yst":
+            frame[name].cast(pl.Float64).to_numpy().tofile(Path(folder, name))
+        for job, (ours, column, target) in jobs.items():
+            command = ["Rscript", Path(__file__).with_name("proc.R"), job, folder, str(len(frame))]
+            elapsed, value = map(float, subprocess.check_output(command, text=True).split())
+            np.testing.assert_allclose(ours(method="delong")[column][0], value, 1e-8)
+            own = best_time(ours)[0]
+            print(
+                f"| {job} | frame | {seconds(own)} | {seconds(elapsed)} pROC | {elapsed / own:.1f}x | {target}x |"
+            )
+
+
+def bootstrap(case, frame, _):
+    frame = frame.head(100_000)
+
+    def rapid(sampling):
+        sampler = rapidstats.Bootstrap(1000, sampling_method=sampling, seed=0)
+        return lambda: sampler.roc_auc(frame["y"], frame["s"])[::2]
+
+    for sampling in ("multinomial", "poisson"):
+        race(
+            f"{case}, {len(frame):,} rows",
+            {"frame": lambda: frame.roc.bootstrap("y", "s")},
+            {f"rapidstats ({sampling})": rapid(sampling)},
+            check=lambda result: result["low", "high"].row(0),
+            target=5,
+            tolerance=0.3 / np.sqrt(len(frame)),
+        )
+
+
+def report(case, frame, _):
+    frame, columns = frame.with_columns(pl.col("g") % 20), arrays(frame, "y", "s", "t")
+    pages = []
+
+    def ours():
+        pages.append(frame.roc.report("y", ["s", "t"], by="g", max_fpr=0.01).to_html())
+
+    def sklearn():
+        y, *scores = columns()
+        return [metrics.roc_auc_score(y, score) for score in scores]
+
+    race(case, {"frame": ours}, {"~scikit-learn (two AUCs)": sklearn}, check=lambda _: 0, target=1)
+    print(f"| {case} | size | {len(pages[0].encode()) / 1e6:.1f} MB | | | 3 MB |")
+
+
+JOBS = {
+    "auc": auc,
+    "auc, 100 segments": grouped_auc,
+    "curve": curve,
+    "partial_auc": partial_auc,
+    "average_precision": average_precision,
+    "confusion": confusion,
+    "confusion, 100 segments": lambda *inputs: confusion(*inputs, by="g"),
+    "confusion, weighted": lambda *inputs: confusion(*inputs, weight="w"),
+    "confusion, 20 thresholds": confusion_list,
+    "threshold, 100 segments": threshold,
+    "gauc, 10 rows a user": gauc,
+    "multiclass_auc, 3 classes": multiclass,
+    "mean_curve, 5 folds": mean_curve,
+    "summary, 100 segments": summary,
+    "summary, 10 rows a segment": summary_of_users,
+    "compare": compare,
+    "cohorts, 100": cohorts,
+    "bootstrap": bootstrap,
+    "report, 2 models, 20 segments": report,
+    "pROC": against_proc,
+}
