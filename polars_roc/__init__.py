@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import polars as pl
 
 from polars_roc._query.source import ArrowStream
+from polars_roc.engines.base import Frame
 from polars_roc.engines.dask import DaskEngine
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError, SpillError
@@ -35,13 +36,11 @@ pl.api.register_lazyframe_namespace("roc")(FrameNamespace)
 @overload
 def roc(data: pl.Expr) -> ExprNamespace: ...
 @overload
-def roc(
-    data: pl.DataFrame | Sequence[pl.DataFrame] | ArrowStream,
-) -> FrameNamespace[pl.DataFrame]: ...  # type: ignore[overload-overlap]
+def roc(data: pl.DataFrame | Sequence[pl.DataFrame]) -> FrameNamespace[pl.DataFrame]: ...  # type: ignore[overload-overlap]
 @overload
-def roc(
-    data: pl.LazyFrame | Sequence[pl.DataFrame | pl.LazyFrame],
-) -> FrameNamespace[pl.LazyFrame]: ...
+def roc(data: pl.LazyFrame | Sequence[Frame]) -> FrameNamespace[pl.LazyFrame]: ...
+@overload
+def roc(data: ArrowStream) -> FrameNamespace[pl.DataFrame]: ...
 def roc(data: Any) -> ExprNamespace | FrameNamespace[Any]:
     """The `.roc` namespace of `data`, in a form that type checkers can see.
 

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from polars_roc._threads import parallel, spans
+
 Array: TypeAlias = NDArray[Any]
 
 _LONG_GROUP = 256
@@ -43,6 +45,14 @@ def take(values: Array, index: Array) -> Array:
     return values.take(index, mode="wrap")  # The mode skips the bounds check.
 
 
+def bounds(values: Array) -> tuple[Any, Any]:
+    """The lowest and highest value, in one pass through memory."""
+    lows, highs = zip(
+        *parallel(lambda s: (values[s].min(), values[s].max()), spans(len(values))), strict=True
+    )
+    return min(lows).item(), max(highs).item()
+
+
 def group_offsets(*columns: Array) -> Array:
     """Where each run of equal rows starts, followed by the number of rows."""
     length = len(columns[0])
@@ -66,8 +76,7 @@ def starts_group(*columns: Array) -> Array:
 
 def differences(values: Array) -> Array:
     """`np.diff`, at a fraction of its overhead."""
-    steps: Array = values[1:] - values[:-1]
-    return steps
+    return values[1:] - values[:-1]
 
 
 def spread(values: Array, offsets: Array) -> Array:
@@ -116,5 +125,4 @@ def ratio(numerator: Array | float, denominator: Array | float) -> Array:
 
 def share(part: Array, whole: Array) -> Array:
     """Divide a part by its whole, with zero where the whole is zero."""
-    quotient: Array = part / np.where(whole == 0, 1, whole)
-    return quotient
+    return part / np.where(whole == 0, 1, whole)

@@ -39,7 +39,7 @@ def numpy_dtype(values: pl.Series) -> np.dtype[np.generic]:
 
 def to_array(values: pl.Series) -> Array:
     """`to_numpy` for a column without nulls; in threads, since bits and chunks need a copy."""
-    if len(values) <= PIECE:
+    if len(values) <= PIECE or (values.n_chunks() == 1 and values.dtype != pl.Boolean):
         return values.to_numpy()
     array = np.empty(len(values), numpy_dtype(values))
     map_pieces(lambda piece, rows: np.copyto(array[rows], piece.to_numpy()), values)

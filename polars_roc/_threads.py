@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 T = TypeVar("T")
@@ -19,6 +20,10 @@ THREADS = pl.thread_pool_size()
 disk = ThreadPoolExecutor(1, thread_name_prefix="polars_roc-disk")
 _pool = ThreadPoolExecutor(max(1, THREADS - 1), thread_name_prefix="polars_roc")
 _state = threading.local()
+
+# glibc returns each piece-sized temporary to the system until it has seen a larger block freed.
+# The page faults double the time on 100,000 rows. This block is never touched, so it is free.
+np.empty(30 << 20, np.uint8)
 
 
 def spans(length: int, size: int | None = None) -> list[slice]:

@@ -102,13 +102,14 @@ class Inputs:
         roles = self._roles()
         values = {column.slot: _nan_to_null(batch[column.slot]) for _, column in roles}
         classes, labels = self.label.classify(values[self.label.column.slot])
-        weight = self.weight and read_weights(values[self.weight.slot], self.weight)
-        count = self.count and read_counts(values[self.count.slot], self.count)
-
-        kept = None
-        for amount in (weight, count):
-            if amount is not None and amount.min(initial=1) == 0:
-                kept = amount > 0 if kept is None else kept & (amount > 0)
+        weight = count = kept = None
+        if self.weight:
+            weight, has_zeros = read_weights(values[self.weight.slot], self.weight)
+            kept = weight > 0 if has_zeros else None
+        if self.count:
+            count, has_zeros = read_counts(values[self.count.slot], self.count)
+            if has_zeros:
+                kept = count > 0 if kept is None else kept & (count > 0)
 
         absent = None
         for role, column in roles:

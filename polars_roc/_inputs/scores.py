@@ -7,7 +7,8 @@ import polars as pl
 from polars_roc._inputs.columns import Column
 from polars_roc.errors import InputError
 
-_FLOATS = {pl.Float16(): 11, pl.Float32(): 24, pl.Float64(): 53}  # Bits of precision.
+# Bits of precision.
+_FLOATS: dict[pl.DataType, int] = {pl.Float16(): 11, pl.Float32(): 24, pl.Float64(): 53}
 _INTEGERS = {
     dtype: (-(1 << bits - 1), (1 << bits - 1) - 1) if signed else (0, (1 << bits) - 1)
     for bits in (8, 16, 32, 64, 128)

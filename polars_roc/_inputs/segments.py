@@ -21,7 +21,7 @@ def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
     for column in keys[1:]:
         inner, distinct = _encode_column(column)
         width = max(1, len(distinct))
-        paired = codes.astype(np.uint32 if len(columns[0]) * width < 1 << 32 else np.uint64)
+        paired: Array = codes.astype(np.uint32 if len(columns[0]) * width < 1 << 32 else np.uint64)
         paired *= width
         paired += inner
         codes, pairs = _encode_column(pl.Series(paired))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -22,6 +22,7 @@ MAX_THRESHOLDS = 100_000
 @dataclass(frozen=True)
 class FixedThresholds:
     values: Sequence[Any]
+    _fitted: dict[pl.DataType, pl.Series] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(argument: Any) -> FixedThresholds:
@@ -42,6 +43,11 @@ class FixedThresholds:
 
     def of_score(self, score: Column) -> pl.Series:
         """The thresholds in the dtype in which Polars evaluates `pl.col(score) >= value`."""
+        if score.dtype not in self._fitted:
+            self._fitted[score.dtype] = self._fit(score)
+        return self._fitted[score.dtype]
+
+    def _fit(self, score: Column) -> pl.Series:
         plain = [value.item() if isinstance(value, np.generic) else value for value in self.values]
         if any(isinstance(value, float) for value in plain) and str not in map(type, plain):
             plain = [float(value) for value in plain]

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array
+from polars_roc._arrays import Array, bounds
 from polars_roc._inputs.columns import Column
+from polars_roc._series import to_array
 from polars_roc.errors import InputError
 
 MAX_ROWS = 2**53  # Float64 counts exactly up to here.
@@ -18,21 +19,21 @@ def check_amount(column: Column, role: str) -> None:
         )
 
 
-def read_weights(values: pl.Series, column: Column) -> Array:
-    """Weights as Float64, with 1 in place of a missing one."""
-    weights = _read(values, column, "weight")
-    if weights.max(initial=0) > MAX_WEIGHT:
+def read_weights(values: pl.Series, column: Column) -> tuple[Array, bool]:
+    """Weights as Float64, with 1 in place of a missing one, and whether any is 0."""
+    weights, lowest, highest = _read(values, column, "weight")
+    if highest > MAX_WEIGHT:
         raise InputError(
-            f"The weight {column.name!r} has the value {weights.max()}. Weights must be finite "
+            f"The weight {column.name!r} has the value {highest}. Weights must be finite "
             f"and at most {MAX_WEIGHT}: filter such rows out, or scale the weights down."
         )
-    return weights
+    return weights, lowest == 0
 
 
-def read_counts(values: pl.Series, column: Column) -> Array:
-    """Counts as Int64, with 1 in place of a missing one."""
-    counts = _read(values, column, "count")
-    check_total(counts.max(initial=0), column)
+def read_counts(values: pl.Series, column: Column) -> tuple[Array, bool]:
+    """Counts as Int64, with 1 in place of a missing one, and whether any is 0."""
+    counts, lowest, highest = _read(values, column, "count")
+    check_total(highest, column)
     check_total(counts.sum(), column)
     whole = counts.astype(np.int64)
     if not values.dtype.is_integer() and (fractional := counts != whole).any():
@@ -40,7 +41,7 @@ def read_counts(values: pl.Series, column: Column) -> Array:
             f"The count {column.name!r} has the fractional value {counts[fractional][0]}. "
             "Pass fractions as `weight`."
         )
-    return whole
+    return whole, lowest == 0
 
 
 def check_total(rows: float, column: Column) -> None:
@@ -51,12 +52,13 @@ def check_total(rows: float, column: Column) -> None:
         )
 
 
-def _read(values: pl.Series, column: Column, role: str) -> Array:
+def _read(values: pl.Series, column: Column, role: str) -> tuple[Array, float, float]:
     values = values.cast(pl.Float64)
-    numbers = (values.fill_null(1) if values.has_nulls() else values).to_numpy()
-    if numbers.min(initial=0) < 0:
+    numbers = to_array(values.fill_null(1) if values.has_nulls() else values)
+    lowest, highest = bounds(numbers) if len(numbers) else (1, 1)
+    if lowest < 0:
         raise InputError(
-            f"The {role} {column.name!r} has the negative value {numbers.min()}. "
+            f"The {role} {column.name!r} has the negative value {lowest}. "
             f"Filter such rows out, or set their {role} to 0."
         )
-    return numbers
+    return numbers, lowest, highest

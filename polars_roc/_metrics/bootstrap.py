@@ -17,7 +17,7 @@ from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics import delong
 from polars_roc._metrics.auc import area, auc
 from polars_roc._metrics.average_precision import average_precision, precision_sum
-from polars_roc._metrics.method import Chunk, Method, Schema, Scope, floats, score_view
+from polars_roc._metrics.method import Chunk, Method, Schema, Scope, Values, floats, score_view
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._metrics.partials import Partial, Partials, gather, if_both_classes, totals
 from polars_roc._metrics.replicates import Replicates, Sampler, Units
@@ -107,10 +107,10 @@ class Bootstrap(Method):
             statistics, Sampler(self.seed, self.resamples), is_enough, self.metric
         )
         streams = [resampler.values(*side) for side in sides]
-        for segment, *values in zip(is_enough.nonzero()[0], *streams, strict=True):
-            bounds[:, segment] = np.nanquantile(_contrast(values), tails, axis=1)
+        for segment, *resampled in zip(is_enough.nonzero()[0], *streams, strict=True):
+            bounds[:, segment] = np.nanquantile(_contrast(resampled), tails, axis=1)
 
-        values = {
+        values: Values = {
             "max_fpr": np.tile(np.array(self.max_fpr or [], float), ranking.n_segments),
             "estimate": _contrast(estimates).T.ravel(),
             "low": bounds[0].ravel(),
@@ -153,7 +153,7 @@ class _Resampler:
         def of_block(block: Block) -> list[tuple[tuple[int, int], Array]]:
             return [(p, r.totals()) for p, r in self._replicates(block, units, only_spanning=True)]
 
-        found = {}
+        found: dict[tuple[int, int], tuple[Array, Array]] = {}
         parts = (part for totals in ranking.map(of_block) for part in totals)
         for _, group in groupby(parts, key=lambda part: part[0][0]):
             places, amounts = zip(*group, strict=True)
@@ -177,7 +177,7 @@ class _Resampler:
             return
         block = _merged(block)
         units, each_positive = units_of(block), self.metric == "average_precision"
-        for position in wanted.nonzero()[0]:
+        for position in wanted.nonzero()[0].tolist():
             before = block.context.before[ROWS].sum() if block.context and position == 0 else 0
             replicates = Replicates(
                 block, position, units, self.sampler, each_positive=each_positive

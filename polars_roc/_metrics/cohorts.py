@@ -16,7 +16,7 @@ from polars_roc._metrics import delong
 from polars_roc._metrics.delong import ClusterSums, Estimate
 from polars_roc._metrics.inference import TEST, VERDICT, Contrast, Inference
 from polars_roc._metrics.interleave import interleave
-from polars_roc._metrics.method import CLASS_SIZES, Chunk, Method, Schema, Scope, floats
+from polars_roc._metrics.method import CLASS_SIZES, Chunk, Method, Schema, Scope, Values, floats
 from polars_roc._metrics.partials import Partial
 from polars_roc._metrics.score_interval import ScoreModel, correlation
 from polars_roc._text import CROSSING, key_text
@@ -41,7 +41,9 @@ class Cohorts(Method):
         return names | floats("auc", "reference_auc") | TEST | VERDICT | CLASS_SIZES
 
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
-        items = self.dimensions if isinstance(self.dimensions, list | tuple) else [self.dimensions]
+        items: Sequence[Any] = (
+            self.dimensions if isinstance(self.dimensions, list | tuple) else [self.dimensions]
+        )
         dimensions = []
         for item in items:
             columns = resolver.some(item, "dimensions")
@@ -76,7 +78,7 @@ class Cohorts(Method):
             )
             if (is_reference := references[dimension]) is not None:
                 verdict.scatter(is_reference.nonzero()[0], "reference")
-            values = {
+            values: Values = {
                 "dimension": pl.Series([_name(scope.inner[dimension])]).new_from_index(
                     0, len(verdict)
                 ),
@@ -136,8 +138,7 @@ class Cohorts(Method):
 
         def others(values: Array) -> Array:
             values = np.where(weight > 0, values, 0)
-            rest: Array = scope.sum(values, dimension)[scope.parents(dimension)] - values
-            return rest
+            return scope.sum(values, dimension)[scope.parents(dimension)] - values
 
         def mean_of_variances(values: Array) -> Array:
             return np.maximum(others(weight**2 * values), 0) / rest**2

@@ -12,7 +12,16 @@ from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics import delong
 from polars_roc._metrics.delong import ClusterSums, Estimate
 from polars_roc._metrics.inference import TEST, VERDICT, Contrast, Inference
-from polars_roc._metrics.method import CLASS_SIZES, Chunk, Method, Schema, Scope, floats, score_view
+from polars_roc._metrics.method import (
+    CLASS_SIZES,
+    Chunk,
+    Method,
+    Schema,
+    Scope,
+    Values,
+    floats,
+    score_view,
+)
 from polars_roc._metrics.partials import Partial
 from polars_roc._metrics.score_interval import ScoreModel, correlation
 from polars_roc._ranking.block import Block
@@ -49,7 +58,7 @@ class Compare(Method):
         chunks = []
         for result, p_adjusted in zip(results, adjusted, strict=True):
             verdict = self.inference.verdicts(result["diff"], p_adjusted, "better", "worse")
-            values = {**result, "p_adjusted": p_adjusted, "verdict": verdict}
+            values: Values = {**result, "p_adjusted": p_adjusted, "verdict": verdict}
             chunks.append([Chunk.of(self.schema(scope.inputs), values)])
         return chunks
 

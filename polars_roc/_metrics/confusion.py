@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_roc._arrays import Array, constant, is_constant
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.rows import Inputs, Rows
 from polars_roc._inputs.thresholds import FixedThresholds, ThresholdFrame, comparison_dtype
 from polars_roc._metrics import rates
 from polars_roc._metrics.method import Chunk, Method, Schema, Scope, cluster_tags
@@ -77,8 +78,9 @@ class Confusion(Method):
             return short.fill_null(True) if short.has_nulls() else short
 
         short = pl.concat(map_pieces(falls_short, scores, 8 * PIECE))
-        if is_constant(grouped.codes) and rows.weight is None and rows.count is None and not tags:
-            return _count_bits(short, rows.classes, int(grouped.codes[0]))
+        needs_rows = rows.count is not None or tags or (rows.weight is not None and self.level)
+        if is_constant(grouped.codes) and not needs_rows:
+            return _count_bits(short, rows, int(grouped.codes[0]))
         return grouped.records(to_array(short).view(np.int8), *tags)
 
     def _look_up(self, score: Column, keys: Sequence[pl.Series]) -> pl.DataFrame:
@@ -96,7 +98,9 @@ class Confusion(Method):
                     f"{len(cuts):,} thresholds in {n_segments:,} segments exceed the limit of "
                     f"{MAX_RESULT_ROWS:,} result rows. Pass fewer thresholds."
                 )
-            shown, unanswered = cuts.gather(np.tile(np.arange(len(cuts)), n_segments)), None
+            shown, unanswered = cuts, None
+            if n_segments != 1:
+                shown = cuts.gather(np.tile(np.arange(len(cuts)), n_segments))
         else:
             found = self._look_up(score, scope.segments.keys)
             position, shown, unanswered = np.zeros(1, int), found["threshold"], ~found["answer"]
@@ -107,8 +111,9 @@ class Confusion(Method):
         flagged = by_bin.cumsum(axis=2)[:, :, :-1]
         missed = by_bin[:, :, ::-1].cumsum(axis=2)[:, :, -2::-1]
         cells = rates.Cells(flagged[:, 0], flagged[:, 1], missed[:, 1], missed[:, 0])
-        for cell in cells if unanswered is not None else ():
-            cell[unanswered.to_numpy()] = np.nan
+        if unanswered is not None:
+            for cell in cells:
+                cell[unanswered.to_numpy()] = np.nan
 
         values = rates.rates(cells)
         if self.level:
@@ -120,7 +125,7 @@ class Confusion(Method):
 
 def _bins(keys: Array, cuts: pl.Series) -> Array:
     ordered = np.sort(to_keys(cuts))
-    bins = np.zeros(len(keys), np.int8 if len(cuts) <= _LINEAR_SEARCH else np.int32)
+    bins: Array = np.zeros(len(keys), np.int8 if len(cuts) <= _LINEAR_SEARCH else np.int32)
 
     def fill(rows: slice) -> None:
         if len(cuts) > _LINEAR_SEARCH:
@@ -133,14 +138,27 @@ def _bins(keys: Array, cuts: pl.Series) -> Array:
     return bins
 
 
-def _count_bits(short: pl.Series, positive: pl.Series, segment: int) -> Records:
+def _count_bits(short: pl.Series, rows: Rows, segment: int) -> Records:
     """The four cells straight from Polars' bitmaps, without a byte per row."""
-    fn, n_short, n_pos = (int(bits.sum()) for bits in (short & positive, short, positive))
-    tp, tn = n_pos - fn, n_short - fn
-    counts = np.array([len(short) - n_short - tp, tp, tn, fn])
+
+    def of_piece(missed: pl.Series, span: slice) -> list[list[Any]]:
+        positive = rows.classes[span]
+        masks = [a & b for a in (~missed, missed) for b in (~positive, positive)]
+        sums = [[mask.sum() for mask in masks]]
+        if rows.weight is not None:
+            weight = pl.Series(rows.weight[span])
+            sums.append([weight.filter(mask).sum() for mask in masks])
+        return sums
+
+    size = len(short) if rows.weight is None else 2 * PIECE
+    counts, *masses = np.sum(map_pieces(of_piece, short, size), axis=0)
     cell = counts.nonzero()[0]
-    bins = (cell >> 1).astype(np.int8)
-    return Records(constant(segment, len(cell)), bins, cell % 2 == 1, counts[cell])
+    records = Records(constant(segment, len(cell)), (cell >> 1).astype(np.int8), cell % 2 == 1)
+    records.count = counts[cell].astype(np.int64)
+    records.mass = records.grain = (
+        masses[0][cell] if masses else None
+    )  # No interval reads the grain.
+    return records
 
 
 def _amounts_by_bin(block: Block, n_bins: int) -> Partial:

@@ -25,7 +25,7 @@ from polars_roc._metrics import thinning
 from polars_roc._metrics.auc import area, auc
 from polars_roc._metrics.average_precision import average_precision, precision_sum
 from polars_roc._metrics.interleave import interleave
-from polars_roc._metrics.method import Chunk, Method, Schema, Scope, floats, score_view
+from polars_roc._metrics.method import Chunk, Method, Schema, Scope, Values, floats, score_view
 from polars_roc._metrics.partials import Partial, Partials, gather
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import from_keys
@@ -117,7 +117,7 @@ class _Table:
                 return values[segments].repeat(sizes)
             return pl.Series(values[segments], nan_to_null=True).new_from_index(0, len(key))
 
-        values = {
+        values: Values = {
             "threshold": threshold.scatter(origins, None) if len(starts) else threshold,
             "fpr": ratio(fp, spread(self.total_neg[segments], offsets)),
             "tpr": ratio(tp, spread(self.total_pos[segments], offsets)),
@@ -172,8 +172,7 @@ def _corners(ranking: Ranking, table: _Table) -> Iterator[Chunk]:
 def _turns(pos: Array, neg: Array) -> Array:
     """Whether each step differs in slope from the next."""
     if pos.dtype.kind != "f" and int(pos.max()) * int(neg.max()) < 2**63:
-        turns: Array = pos[:-1] * neg[1:] != neg[:-1] * pos[1:]
-        return turns
+        return pos[:-1] * neg[1:] != neg[:-1] * pos[1:]
     size = pos + neg
     pos, neg = pos / size, neg / size
     return ~np.isclose(pos[:-1] * neg[1:], neg[:-1] * pos[1:], rtol=1e-13, atol=0)

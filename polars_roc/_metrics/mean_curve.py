@@ -11,7 +11,7 @@ from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.options import check_integer
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.auc import area, auc
-from polars_roc._metrics.method import Chunk, Method, Schema, Scope, floats
+from polars_roc._metrics.method import Chunk, Method, Schema, Scope, Values, floats
 from polars_roc._metrics.partials import Partial, gather
 from polars_roc._ranking.block import Block
 from polars_roc.errors import InputError
@@ -60,7 +60,7 @@ class MeanCurve(Method):
         tpr, tpr_std = mean_and_std(heights)
         mean_auc, auc_std = mean_and_std(aucs[:, None])
         segment = np.arange(len(n_curves)).repeat(self.n_points)
-        values = {
+        values: Values = {
             "fpr": np.tile(np.arange(self.n_points) / (self.n_points - 1), len(n_curves)),
             "tpr": tpr,
             "tpr_std": tpr_std,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import TypeAlias
 
 import numpy as np
@@ -41,15 +42,17 @@ class Chunk:
         schema: Schema, values: Mapping[str, Array | pl.Series], segment: Array | None = None
     ) -> Chunk:
         """One row per segment unless `segment` says otherwise. NaN becomes null."""
-        columns = []
-        for name, dtype in schema.items():
-            column = values[name]
-            if not isinstance(column, pl.Series):
-                has_nan = column.dtype.kind == "f" and np.isnan(column.max(initial=0))
-                column = pl.Series(name, column, nan_to_null=bool(has_nan))
-            columns.append((column if column.dtype == dtype else column.cast(dtype)).alias(name))
-        frame = pl.DataFrame(columns)
+        frame = pl.DataFrame([_column(name, values[name], dtype) for name, dtype in schema.items()])
         return Chunk(np.arange(len(frame)) if segment is None else segment, frame)
+
+
+def _column(name: str, values: Array | pl.Series, dtype: pl.DataType) -> pl.Series:
+    if isinstance(values, pl.Series):
+        column = values.alias(name)
+    else:
+        has_nan = values.dtype.kind == "f" and len(values) and isnan(np.maximum.reduce(values))
+        column = pl.Series(name, values, nan_to_null=bool(has_nan))
+    return column if column.dtype == dtype else column.cast(dtype)
 
 
 class Scope:

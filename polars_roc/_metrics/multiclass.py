@@ -15,7 +15,7 @@ from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
 from polars_roc._metrics.auc import area, auc
-from polars_roc._metrics.method import Chunk, Method, Schema, Scope, floats
+from polars_roc._metrics.method import Chunk, Method, Schema, Scope, Values, floats
 from polars_roc._metrics.partials import gather
 from polars_roc._ranking.keys import to_keys
 from polars_roc._ranking.layout import Grouped, View
@@ -85,7 +85,7 @@ class MulticlassAuc(Method):
         if self.average:
             return [[Chunk.of(schema, {"auc": ratio(sums.sum(axis=0), weights.sum(axis=0))})]]
         classes = label.classes.gather(np.tile(np.arange(n_classes), n_segments))
-        values = {"class": classes, "auc": ratio(sums, weights).T.ravel()}
+        values: Values = {"class": classes, "auc": ratio(sums, weights).T.ravel()}
         return [[Chunk.of(schema, values, np.arange(n_segments).repeat(n_classes))]]
 
 

@@ -48,8 +48,7 @@ class ScoreModel:
         return ScoreModel(aucs, model.flat * scale, model.curved * scale)
 
     def variance(self) -> Array:
-        variance: Array = self.auc * (1 - self.auc) * self._factor(self.auc)
-        return variance
+        return self.auc * (1 - self.auc) * self._factor(self.auc)
 
     def bounds(self, z: float) -> tuple[Array, Array]:
         low, high = np.empty((2, len(self.auc)))
@@ -72,8 +71,7 @@ class ScoreModel:
         return bound
 
     def _factor(self, t: Array) -> Array:
-        factor: Array = self.flat + self.curved * ((1 - t) / (2 - t) + t / (1 + t))
-        return factor
+        return self.flat + self.curved * ((1 - t) / (2 - t) + t / (1 + t))
 
 
 def difference(
@@ -118,8 +116,7 @@ def _reach(z: Array | float, correlation: Array, *models: Array) -> Array:
     """How far below its estimate a difference can lie (Zou and Donner's MOVER)."""
     first, second = ScoreModel(*models[:3]), ScoreModel(*models[3:])
     down, up = first.auc - first.bound(z, 0), second.bound(z, 1) - second.auc
-    reach: Array = np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))
-    return reach
+    return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))
 
 
 def _few_clusters(estimate: Estimate, level: float) -> Array | float:
@@ -130,5 +127,4 @@ def _few_clusters(estimate: Estimate, level: float) -> Array | float:
 
     t = stdtrit(np.maximum(estimate.units.min(axis=0) - 1, 1), (1 + level) / 2)
     shared = 1 - share(estimate.clusters, estimate.rows.sum(axis=0))
-    widening: Array = 1 + ((t / z_value(level)) ** 2 - 1) * shared
-    return widening
+    return 1 + ((t / z_value(level)) ** 2 - 1) * shared

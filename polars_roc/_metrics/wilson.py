@@ -15,7 +15,7 @@ from polars_roc._ranking.records import Records
 
 # Each rate is a / (a + b), for these two cells.
 _RATES = {"tpr": ("tp", "fn"), "fpr": ("fp", "tn"), "precision": ("tp", "fp")}
-_RELIABLE_UNITS = 15
+_RELIABLE_UNITS = 8
 
 
 def z_value(level: float) -> float:
@@ -31,8 +31,7 @@ def wilson(rate: Array, scale: Array) -> tuple[Array, Array]:
 
 def with_floor(estimate: Array, floor: Array, units: Array, reliable: float) -> Array:
     """Raise a variance towards a model's, fully with few units and hardly at all with many."""
-    raised: Array = estimate + np.maximum(floor - estimate, 0) / (1 + (units / reliable) ** 3)
-    return raised
+    return estimate + np.maximum(floor - estimate, 0) / (1 + (units / reliable) ** 3)
 
 
 def rate_intervals(
@@ -47,12 +46,14 @@ def rate_intervals(
     else:
         products = {}
 
-    bounds = {}
+    bounds: dict[str, Array] = {}
     for name, (first, second) in _RATES.items():
         a, b = getattr(cells, first), getattr(cells, second)
         rate, inverse_size = ratio(a, a + b), ratio(1.0, np.where(a + b > 0, a + b, np.nan))
         if products:
-            sums = (products.get(pair, 0.0) for pair in (first * 2, first + second, second * 2))
+            sums = (
+                products.get(pair, np.zeros(1)) for pair in (first * 2, first + second, second * 2)
+            )
             inverse_size = _inverse_size(ratio(a, total), ratio(b, total), *sums)
         low, high = wilson(rate, z_value(level) ** 2 * inverse_size)
         bounds |= {f"{name}_low": low, f"{name}_high": high}

@@ -123,7 +123,7 @@ class Block(Steps):
     @property
     def before(self) -> Array:
         """The first segment's `tp` and `fp` ahead of the block's first point."""
-        return np.zeros(2) if self.context is None else self.context.before[MASS]  # type: ignore[no-any-return]
+        return np.zeros(2) if self.context is None else self.context.before[MASS]
 
     def per_record(self, values: Array) -> Array:
         """From per point to per record."""

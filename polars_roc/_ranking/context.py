@@ -109,7 +109,7 @@ def anchor(sums: Array, start: Array, end: Array) -> Array:
 def _totals(records: Records) -> Array:
     positive = records.positive
     if records.count is None:
-        found = np.count_nonzero(positive)
+        found = int(np.count_nonzero(positive))
         rows = [found, len(records) - found]
     else:
         rows = _by_class(records.count, positive)

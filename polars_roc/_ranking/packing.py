@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, is_constant
+from polars_roc._arrays import Array, bounds, is_constant
 from polars_roc._threads import PIECE, free_threads, parallel, spans
 
 
@@ -26,8 +26,7 @@ class Field:
     def of(values: Array) -> Field:
         if is_constant(values):
             return Field(int(values[0]), 0)
-        bounds = parallel(lambda rows: (values[rows].min(), values[rows].max()), spans(len(values)))
-        low, high = int(min(low for low, _ in bounds)), int(max(high for _, high in bounds))
+        low, high = bounds(values)
         return Field(low, (high - low).bit_length())
 
     @staticmethod

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from polars_roc._arrays import Array, constant, is_constant
+from polars_roc._arrays import Array, bounds, constant, is_constant
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import sort
 from polars_roc._ranking.ties import shrink
@@ -68,8 +68,8 @@ def _cut(records: Records) -> list[Records]:
 def _buckets(records: Records) -> list[tuple[int, Callable[[], Records]]]:
     """Divide into ranges of whole segments: each one's size and a way to get its records."""
     firsts = _first_segments(records.segment)
-    highest = max(parallel(lambda rows: records.segment[rows].max(), spans(len(records))))
-    ends = np.append(firsts, int(highest) + 1)
+    highest = bounds(records.segment)[1]
+    ends = np.append(firsts, highest + 1)
     bucket_of = np.arange(len(firsts), dtype=np.uint32).repeat(np.diff(ends))
 
     def arrange(rows: slice) -> tuple[Records, list[int]]:
@@ -82,15 +82,15 @@ def _buckets(records: Records) -> list[tuple[int, Callable[[], Records]]]:
         words <<= row_bits
         words |= np.arange(len(chunk), dtype=np.uint32)
         words.sort()
-        bounds = words.searchsorted(np.arange(len(ends), dtype=np.uint32) << row_bits)
-        return chunk.take((words & (1 << row_bits) - 1).astype(np.intp)), bounds.tolist()
+        starts = words.searchsorted(np.arange(len(ends), dtype=np.uint32) << row_bits)
+        return chunk.take((words & (1 << row_bits) - 1).astype(np.intp)), starts.tolist()
 
-    chunks, bounds = zip(*parallel(arrange, spans(len(records), 2 * PIECE)), strict=True)
+    chunks, starts = zip(*parallel(arrange, spans(len(records), 2 * PIECE)), strict=True)
 
-    sizes = np.diff(np.sum(bounds, axis=0)).tolist()
+    sizes = np.diff(np.sum(starts, axis=0)).tolist()
 
     def load(bucket: int) -> Records:
-        rows = [slice(bound[bucket], bound[bucket + 1]) for bound in bounds]
+        rows = [slice(start[bucket], start[bucket + 1]) for start in starts]
 
         def join(columns: list[Array]) -> Array:
             if columns[0] is chunks[0].segment and ends[bucket + 1] - ends[bucket] == 1:

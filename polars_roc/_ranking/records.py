@@ -75,14 +75,12 @@ class Records:
 
     def shares(self, totals: Array) -> Array:
         """Each record's amount as a share of its total."""
-        shares: Array = (constant(1, len(self)) if self.amount is None else self.amount) / totals
-        return shares
+        return (constant(1, len(self)) if self.amount is None else self.amount) / totals
 
     def squared_shares(self, totals: Array) -> Array:
         """Per record, the sum over its rows of the squared share of the total."""
         grain = self.mass if self.grain is None else self.grain
-        squares: Array = self.shares(totals) * ((1.0 if grain is None else grain) / totals)
-        return squares
+        return self.shares(totals) * ((1.0 if grain is None else grain) / totals)
 
     def apply(self, function: Callable[[Array], Array]) -> Records:
         """Transform every column."""

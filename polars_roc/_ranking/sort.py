@@ -42,7 +42,7 @@ def argsort(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:
 
 def _sort_packed(records: Records, segments: Field, keys: Field) -> Records:
     length, pieces = len(records), spans(len(records))
-    words = np.empty(length, np.uint32 if segments.bits + keys.bits < 32 else np.uint64)
+    words: Array = np.empty(length, np.uint32 if segments.bits + keys.bits < 32 else np.uint64)
 
     def pack(rows: slice) -> None:
         word = keys.encode(records.key[rows], words[rows])
@@ -127,8 +127,7 @@ def _argsort_wide(group: Array, key: Array, positive: Array) -> Array:
     high, low = ((word ^ np.uint64(1 << 63)).view(np.int64) for word in split_wide(key))
     order, high = argsort(group, high, positive)
     same_high = starts_group(high, take(group, order))[:-1].cumsum()
-    refined: Array = order[argsort(same_high, low[order], positive[order])[0]]
-    return refined
+    return order[argsort(same_high, low[order], positive[order])[0]]
 
 
 def _gather(column: Array, order: Array) -> Array:

@@ -76,7 +76,7 @@ def lines(
     points = (
         theme.chart(rows)
         .transform_calculate(order="sequence(length(datum.fpr))")
-        .transform_flatten(columns)
+        .transform_flatten([*columns])
     )
     tips = [theme.tip("threshold", "Threshold")] if "threshold" in columns else []
     tips += [theme.tip("tpr", TPR, ".2%"), theme.tip("fpr", FPR, ".3~p"), *plane.tips]

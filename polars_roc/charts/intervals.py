@@ -53,7 +53,9 @@ def _rows(
     result: Result, value: str, *, is_cohorts: bool = False
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """The rows to draw, overall first and then from the lowest value up, and notes on the rest."""
-    rows, undefined, references = [], [], []
+    rows: list[dict[str, Any]] = []
+    undefined: list[str] = []
+    references: list[str] = []
     has_segments = is_cohorts or any(series.segment for series in result.series)
     for series, row in result.rows():
         name = series.segment if has_segments else series.name

@@ -58,10 +58,10 @@ def roc_chart(
     order = sorted(range(len(names)), key=lambda row: len(columns) == 1 or not values[row, 1])
     panels = []
     for row in order[:MAX_PANELS]:
-        own, *extras = (None if f is None else _facet(f, values[row]) for f in frames)
+        own, dots, shade = (None if f is None else _facet(f, values[row]) for f in frames)
         assert own is not None
         by_others = [key for key in ([by] if isinstance(by, str) else by or []) if key != facet]
-        chart, notes = _panel(own, *extras, by=by_others, log_fpr=log_fpr, n_panels=len(names))
+        chart, notes = _panel(own, dots, shade, by=by_others, log_fpr=log_fpr, n_panels=len(names))
         panels.append(
             theme.titled(
                 chart, theme.shorten(names[row]), [theme.shorten(n, 44) for n in notes], size=12
@@ -76,7 +76,7 @@ def roc_plane(curves: Sequence[Curve], log_fpr: bool = False) -> Plane:
     x = Axis(FPR, "datum.fpr")
     if log_fpr:
         rates = [curve.points["fpr"] for curve in curves]
-        smallest = min([0.01, *(rate.filter(rate > 0).min() or 1 for rate in rates)])  # type: ignore[type-var]
+        smallest = min([0.01, *(rate.filter(rate > 0).min() or 1 for rate in rates)])
         decades = min(int(np.ceil(-np.log10(smallest))), 9)  # type: ignore[arg-type]
         ticks = [10.0**-power for power in range(0, decades + 1, 1 + decades // 6)]
         # A rate of 0 has no place on the axis, and would blank the chart.

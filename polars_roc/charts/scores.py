@@ -49,7 +49,7 @@ def positions(curve: Curve) -> Array:
 
 def score_range(curves: Sequence[Curve]) -> tuple[float, float]:
     """The scores between the thin outer tails of both classes."""
-    ends = []
+    ends: list[float] = []
     for curve in curves:
         cuts, rates = positions(curve), (curve["tpr"], curve["fpr"])
         first = min(rate.searchsorted(_TAIL) for rate in rates)

@@ -73,8 +73,8 @@ def trend_chart(frame: Frame, by: Keys, title: str, x: str) -> alt.LayerChart:
     points = theme.chart(sorted(rows, key=lambda row: row["depth"])).encode(x=channel)
     layers = []
     if "auc_low" in table and len(drawn) <= _BANDED_LINES:
-        bounds = [row | styles.band_fields(drawn[row["curve"]]) for row in rows]
-        layers.append(band(bounds).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
+        banded = [row | styles.band_fields(drawn[row["curve"]]) for row in rows]
+        layers.append(band(banded).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
     if overall := pooled["auc"].drop_nulls().to_list():
         rule = theme.chart([{"auc": value} for value in overall]).mark_rule(
             color=theme.MUTED, strokeDash=[4, 4]

@@ -114,7 +114,8 @@ class ClusterDataset(Dataset):
             return [tasks.submit(itemgetter(position), batch) for batch in batches]
 
         census = tasks.reduce(partial(Census.merge, inputs=layout.inputs), field(0))
-        checksum, self._rankings = tasks.reduce(sum, field(1)), []
+        checksum = tasks.reduce(sum, field(1))
+        self._rankings: list[_Ranges] = []
         for grouping in range(len(layout.groupings)):
             for _ in layout.views:
                 own = field(2 + len(self._rankings))

@@ -28,7 +28,7 @@ def parse_size(size: object) -> int:
 @cache
 def usable_memory() -> int:
     """The machine's memory, or the container's limit if that is lower."""
-    return min([psutil.virtual_memory().total, *cgroup_limits(Path("/"))])  # type: ignore[no-any-return]
+    return min([psutil.virtual_memory().total, *cgroup_limits(Path("/"))])
 
 
 def cgroup_limits(root: Path) -> list[int]:

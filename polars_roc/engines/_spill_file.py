@@ -90,13 +90,14 @@ class SpillFile:
     def _write(self, offset: int, pieces: Sequence[Array], dtype: np.dtype[np.generic]) -> None:
         with self._opened() as file:
             file.seek(offset)
-            file.writelines(np.ascontiguousarray(piece, dtype).view(np.uint8) for piece in pieces)
+            for piece in pieces:
+                file.write(np.ascontiguousarray(piece, dtype).view(np.uint8).data)
             file.flush()
 
     def _read(self, offset: int, out: Array) -> None:
         with self._opened() as file:
             file.seek(offset)
-            if cast(io.BufferedRandom, file).readinto(out.view(np.uint8)) != out.nbytes:
+            if cast(io.BufferedRandom, file).readinto(out.view(np.uint8).data) != out.nbytes:
                 raise OSError("the spill file is shorter than it was written")
 
     def close(self) -> None:

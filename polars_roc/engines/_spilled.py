@@ -47,7 +47,9 @@ class SpilledDataset(Dataset):
             segments = self.segments(grouping)
             for batch, keys in enumerate(self._batch_keys[grouping]):
                 codes = codes_in(segments, self.file.load_frame(keys).get_columns())
-                for ranking in rankings if codes is not None else []:
+                if codes is None:
+                    continue
+                for ranking in rankings:
                     ranking.relabel(batch, codes)
             for ranking in rankings:
                 ranking.n_segments = segments.size

@@ -53,9 +53,9 @@ def relabel(run: Run, census: Census, grouping: int) -> Run:
     codes = codes_in(census.segments[grouping], run.keys)
     if codes is None or run.records is None or run.sample is None:
         return Run(run.records, run.sample)
-    return Run(
-        *(replace(r, segment=runs.relabel(r.segment, codes)) for r in (run.records, run.sample))
-    )
+    both = run.records, run.sample
+    records, sample = (replace(r, segment=runs.relabel(r.segment, codes)) for r in both)
+    return Run(records, sample)
 
 
 def survey(run: Run, splitters: Sequence[runs.Splitter], number: int) -> runs.Contents:

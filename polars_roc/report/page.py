@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,7 +132,7 @@ class _Table:
 def _table(
     analysis: Analysis,
     rows: Sequence[dict[str, Any]],
-    columns: dict[str, Callable[[dict[str, Any]], str]],
+    columns: Mapping[str, Callable[[dict[str, Any]], str]],
 ) -> _Table:
     names = {", ".join(analysis.keys): NAME} if analysis.keys else {}
     fields = [*names.values(), "model"]

@@ -105,7 +105,7 @@ def confusion(case, frame, scan, by=None, weight=None):
             )
 
         found = {"polarbearings": query(polarbearings.confusion_matrix("y", "s", weight=weight))}
-        if not weight:
+        if not weight and not by:  # polars-ds has no weights, and fails in a group-by.
             found["polars-ds"] = query(polars_ds.query_confusion_matrix("y", "s"))
         if not by:
             columns = source.lazy().select("y", pl.col("s") >= 0.5, *filter(None, [weight]))
@@ -224,27 +224,22 @@ def against_proc(case, frame, _):
             elapsed, value = map(float, subprocess.check_output(command, text=True).split())
             np.testing.assert_allclose(ours(method="delong")[column][0], value, 1e-8)
             own = best_time(ours)[0]
-            print(
-                f"| {job} | frame | {seconds(own)} | {seconds(elapsed)} pROC | {elapsed / own:.1f}x | {target}x |"
-            )
+            cells = seconds(own), f"{seconds(elapsed)} pROC", f"{elapsed / own:.1f}x", f"{target}x"
+            print(f"| {job} | frame |", " | ".join(cells), "|")
 
 
 def bootstrap(case, frame, _):
     frame = frame.head(100_000)
 
-    def rapid(sampling):
-        sampler = rapidstats.Bootstrap(1000, sampling_method=sampling, seed=0)
-        return lambda: sampler.roc_auc(frame["y"], frame["s"])[::2]
-
-    for sampling in ("multinomial", "poisson"):
-        race(
-            f"{case}, {len(frame):,} rows",
-            {"frame": lambda: frame.roc.bootstrap("y", "s")},
-            {f"rapidstats ({sampling})": rapid(sampling)},
-            check=lambda result: result["low", "high"].row(0),
-            target=5,
-            tolerance=0.3 / np.sqrt(len(frame)),
-        )
+    sampler = rapidstats.Bootstrap(1000, seed=0)  # Its optional Poisson sampling crashes Python.
+    race(
+        f"{case}, {len(frame):,} rows",
+        {"frame": lambda: frame.roc.bootstrap("y", "s")},
+        {"rapidstats": lambda: sampler.roc_auc(frame["y"], frame["s"])[::2]},
+        check=lambda result: result["low", "high"].row(0),
+        target=5,
+        tolerance=0.3 / np.sqrt(len(frame)),
+    )
 
 
 def report(case, frame, _):
