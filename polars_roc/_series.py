@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._arrays import Array
-from polars_roc._threads import PIECE, parallel, spans
+from polars_roc._threads import PIECE, even_spans, parallel, spans
 
 R = TypeVar("R")
 
@@ -25,8 +25,7 @@ def map_pieces(
         # A piece that lies within one chunk reaches NumPy without a copy.
         pieces, start = [], 0
         for length in values.chunk_lengths():
-            even = -(-length // max(1, round(length / size)))
-            pieces += [slice(start + s.start, start + s.stop) for s in spans(length, even)]
+            pieces += [slice(start + s.start, start + s.stop) for s in even_spans(length, size)]
             start += length
     return parallel(
         lambda rows: function(values.slice(rows.start, rows.stop - rows.start), rows), pieces

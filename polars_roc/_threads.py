@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from math import ceil
 from typing import TypeVar
 
 import numpy as np
@@ -30,6 +31,11 @@ def spans(length: int, size: int | None = None) -> list[slice]:
     """Cut `range(length)` into cache-sized slices."""
     size = size or PIECE
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def even_spans(length: int, size: int) -> list[slice]:
+    """The fewest slices of at most `size`, of about equal length."""
+    return spans(length, ceil(length / ceil(length / size))) if length else []
 
 
 def free_threads() -> int:

@@ -6,9 +6,12 @@ same scores. A range, the slices of all runs between two splitters, then fits in
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import reduce
+from itertools import groupby, pairwise
+from operator import or_
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,65 +24,34 @@ from polars_roc._ranking.ties import merge_ties
 from polars_roc._threads import parallel
 
 _SAMPLES_PER_RUN = 1024
-_GOLDEN_RATIO = 0.6180339887
+
+
+# A range: the splitter that it ends at, and which of that splitter's `shares` it is.
+Address: TypeAlias = tuple[int, int]
+Contents: TypeAlias = dict[Address, Edges]
 
 
 @dataclass(frozen=True, slots=True)
 class Splitter:
-    """The start of a segment, or with a `key` the position just before or after that score."""
+    """The start of a segment, or with a `key` the position just before or after that score.
+
+    Records with different tags cannot merge, so a tie of them may not fit in memory. The
+    splitter after such a tie deals it out in several `shares`, run by run.
+    """
 
     segment: int
     key: object = None
     after: bool = False
-
-
-@dataclass(slots=True)
-class Contents:
-    """What some runs hold between the splitters, by the index of the splitter that follows.
-
-    Attributes
-    ----------
-    ties
-        For the stretches that are one heavy tie: how many records each run has there.
-    """
-
-    edges: dict[int, Edges]
-    ties: dict[int, dict[int, int]]
-
-    @staticmethod
-    def merge(parts: Iterable[Contents]) -> Contents:
-        merged = Contents({}, {})
-        for part in parts:
-            for index, edges in part.edges.items():
-                merged.edges[index] = (
-                    merged.edges[index] | edges if index in merged.edges else edges
-                )
-            for index, sizes in part.ties.items():
-                merged.ties.setdefault(index, {}).update(sizes)
-        return merged
+    shares: int = 1
 
 
 @dataclass(slots=True)
 class Range:
-    """The slices of the runs between splitter `index - 1` and splitter `index`.
+    """The slices of all runs that have one address. `segment` is set where it holds just one."""
 
-    Attributes
-    ----------
-    segment
-        Set where the range holds just one.
-    runs
-        Set where it takes its slices from only these.
-    """
-
-    index: int
+    address: Address
     context: Context
     segment: int | None
-    runs: frozenset[int] | None = None
-
-    def slice_of(self, run: Records, number: int, positions: Sequence[int]) -> Records | None:
-        start, stop = positions[self.index : self.index + 2]
-        is_taken = start < stop and (self.runs is None or number in self.runs)
-        return run[start:stop] if is_taken else None
 
     def join(
         self, slices: Sequence[Records], join: Callable[[list[Array]], Array] = concatenate
@@ -102,19 +74,16 @@ def make_run(records: Records) -> list[Records]:
     return parallel(compact, pieces)
 
 
-def sample(run: Sequence[Records], number: int) -> Records:
-    """Evenly spaced records, each counting those it stands for.
-
-    The start varies with the run's `number`, or similar runs would all report the same scores.
-    """
-    stride = max(1, sum(map(len, run)) // _SAMPLES_PER_RUN)
-    start, samples = int(number * _GOLDEN_RATIO % 1 * stride), []
-    for piece in run:
-        rows = np.arange(start, len(piece), stride)
-        samples.append(Records(piece.segment, piece.key, piece.positive).take(rows))
-        start = (start - len(piece)) % stride
-    pooled = Records.concat(samples)
-    return replace(pooled, count=np.full(len(pooled), stride))
+def sample(pieces: Sequence[Records], number: int) -> Records:
+    """Random records of the run with this `number`, each counting those it stands for."""
+    ends = np.cumsum([len(piece) for piece in pieces])
+    stride = max(1, ends[-1] // _SAMPLES_PER_RUN)
+    rows = np.arange(0, ends[-1] - stride + 1, stride)
+    rows += np.random.default_rng(number).integers(stride, size=len(rows))
+    taken = zip(pieces, np.split(rows, rows.searchsorted(ends[:-1])), ends, strict=True)
+    pooled = Records.concat([piece.take(own - (end - len(piece))) for piece, own, end in taken])
+    counts = np.full(len(pooled), stride)
+    return Records(pooled.segment, pooled.key, pooled.positive, counts, tags=pooled.tags)
 
 
 def relabel(segment: Array, codes: Array) -> Array:
@@ -124,7 +93,9 @@ def relabel(segment: Array, codes: Array) -> Array:
     return take(np.ascontiguousarray(codes), segment)
 
 
-def choose_splitters(samples: Sequence[Records], capacity: int) -> list[Splitter]:
+def choose_splitters(
+    samples: Sequence[Records], capacity: int, *, whole_ties: bool
+) -> list[Splitter]:
     """Splitters at most about `capacity` records apart.
 
     A tie of half that size gets its own range. So does a large segment, since one segment
@@ -143,51 +114,64 @@ def choose_splitters(samples: Sequence[Records], capacity: int) -> list[Splitter
     is_large = (sizes > capacity // 8)[home]
     step = np.where(is_large, (sizes / np.ceil(sizes / capacity))[home], capacity)
     position = (passed[ties[:-1]] - is_large * passed[segments[home]]) // step
-    is_heavy = np.diff(passed[ties]) > capacity // 2
+    tie_sizes = np.diff(passed[ties])
+    is_heavy = tie_sizes > capacity // 2
     for tie in (is_heavy | (np.diff(position, prepend=0) > 0)).nonzero()[0]:
         segment, key = int(pooled.segment[ties[tie]]), pooled.key[ties[tie]]
-        splitters |= {Splitter(segment, key), Splitter(segment, key, after=bool(is_heavy[tie]))}
+        splitters.add(Splitter(segment, key))
+        if is_heavy[tie]:
+            shares = 1 if whole_ties or not pooled.tags else int(-(-tie_sizes[tie] // capacity))
+            splitters.add(Splitter(segment, key, after=True, shares=shares))
     return sorted(splitters, key=lambda s: (s.segment, () if s.key is None else (s.key, s.after)))
 
 
-def locate_splitters(run: Records, splitters: Sequence[Splitter]) -> list[int]:
-    """Where each range starts in a run, followed by the run's length."""
+def addresses(splitters: Sequence[Splitter]) -> list[Address]:
+    """Every range that the splitters can give, in order."""
+    shares = [*(splitter.shares for splitter in splitters), 1]
+    return [(index, share) for index, n in enumerate(shares) for share in range(n)]
+
+
+def cut(run: Records, number: int, splitters: Sequence[Splitter]) -> dict[Address, slice]:
+    """The rows that the run with this `number` gives to each range."""
 
     def position(at: Splitter) -> int:
         if at.key is None:
             return segment_span(run, at.segment)[0]
         return locate(run, at.segment, at.key, after=at.after)
 
-    return [0, *map(position, splitters), len(run)]
+    bounds = pairwise([0, *map(position, splitters), len(run)])
+    shares = [*(splitter.shares for splitter in splitters), 1]
+    return {
+        (index, number % shares[index]): slice(start, stop)
+        for index, (start, stop) in enumerate(bounds)
+        if start < stop
+    }
 
 
-def survey(
-    run: Records, number: int, splitters: Sequence[Splitter], positions: Sequence[int]
-) -> Contents:
-    contents = Contents({}, {})
-    for index, (start, stop) in enumerate(pairwise(positions)):
-        if start < stop:
-            contents.edges[index] = Edges.of(run[start:stop])
-            if index < len(splitters) and splitters[index].after:
-                contents.ties[index] = {number: stop - start}
-    return contents
+def survey(run: Records, slices: Mapping[Address, slice]) -> Contents:
+    return {address: Edges.of(run[rows]) for address, rows in slices.items()}
 
 
-def plan_ranges(contents: Contents, capacity: int, *, whole_ties: bool) -> list[Range]:
-    """The ranges in order.
+def merge_contents(parts: Iterable[Contents]) -> Contents:
+    merged: Contents = {}
+    for part in parts:
+        for address, edges in part.items():
+            merged[address] = merged[address] | edges if address in merged else edges
+    return merged
 
-    Records with different tags cannot merge, so a tie of them may exceed `capacity`. Unless
-    `whole_ties`, it is served a few runs at a time.
-    """
-    indices, ranges = sorted(contents.edges), []
-    edges = [contents.edges[index] for index in indices]
-    for index, edge, context in zip(indices, edges, contexts(edges), strict=True):
-        segment = edge.first if edge.first == edge.last else None
-        if whole_ties or index not in contents.ties:
-            ranges.append(Range(index, context, segment))
-            continue
-        runs, sizes = np.array(sorted(contents.ties[index].items())).T
-        for start, stop in pairwise(group_offsets((sizes.cumsum() - sizes) // capacity).tolist()):
-            sliced = replace(context, tie=edge.head, is_repeat=start > 0)
-            ranges.append(Range(index, sliced, segment, frozenset(runs[start:stop].tolist())))
+
+def plan_ranges(contents: Contents) -> list[Range]:
+    """The ranges that hold records, in order."""
+    stretches = [list(shares) for _, shares in groupby(sorted(contents), key=lambda a: a[0])]
+    edges = [reduce(or_, (contents[address] for address in shares)) for shares in stretches]
+    ranges = []
+    for shares, edge, context in zip(stretches, edges, contexts(edges), strict=True):
+        segment, tie = (
+            edge.first if edge.first == edge.last else None,
+            edge.head if shares[1:] else None,
+        )
+        for position, address in enumerate(shares):
+            ranges.append(
+                Range(address, replace(context, tie=tie, is_repeat=position > 0), segment)
+            )
     return ranges

@@ -82,7 +82,7 @@ class _Runs(Ranking):
         self._capacity, self._whole_ties = dataset.capacity, whole_ties
         self._runs: list[Records] = []
         self._samples: list[Records] = []
-        self._positions: list[list[int]] = []
+        self._slices: list[dict[runs.Address, slice]] = []
         self._ranges: list[runs.Range] | None = None
 
     def add(self, records: Records) -> None:
@@ -109,19 +109,22 @@ class _Runs(Ranking):
             self._progress.advance(size)
 
     def _load(self, part: runs.Range) -> Records:
-        slices = (part.slice_of(run, n, self._positions[n]) for n, run in enumerate(self._runs))
-        return part.join([records for records in slices if records], self._file.load)
+        cut = zip(self._runs, self._slices, strict=True)
+        slices = [run[own[part.address]] for run, own in cut if part.address in own]
+        return part.join(slices, self._file.load)
 
     def _plan(self) -> list[runs.Range]:
         if not any(map(len, self._runs)):
             return []
         self._file.settle()
-        splitters, self._samples = runs.choose_splitters(self._samples, self._capacity), []
+        splitters = runs.choose_splitters(
+            self._samples, self._capacity, whole_ties=self._whole_ties
+        )
+        self._samples = []
 
         def survey(number: int) -> runs.Contents:
             run = self._runs[number].apply(self._file.mapped)
-            self._positions.append(runs.locate_splitters(run, splitters))
-            return runs.survey(run, number, splitters, self._positions[number])
+            self._slices.append(runs.cut(run, number, splitters))
+            return runs.survey(run, self._slices[number])
 
-        contents = runs.Contents.merge(map(survey, range(len(self._runs))))
-        return runs.plan_ranges(contents, self._capacity, whole_ties=self._whole_ties)
+        return runs.plan_ranges(runs.merge_contents(map(survey, range(len(self._runs)))))

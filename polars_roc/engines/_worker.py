@@ -1,9 +1,9 @@
 """The tasks that run on Dask's workers."""
 
 import pickle
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import pandas as pd
 import polars as pl
@@ -15,96 +15,119 @@ from polars_roc._ranking.census import Census, codes_in
 from polars_roc._ranking.layout import Layout
 from polars_roc._ranking.ranking import MemoryRanking
 from polars_roc._ranking.records import Records
+from polars_roc.errors import InputError
 
 T = TypeVar("T")
 
-
-class Run(NamedTuple):
-    """Sorted records, or None for a batch without any; their sample; their segments' keys."""
-
-    records: Records | None
-    sample: Records | None
-    keys: Sequence[pl.Series] = ()
+UNSTABLE = (
+    "A part gave different rows from one read to the next. A random sample does that, and so can "
+    "a join or group-by in a part that is large enough to be read in slices. Write it to Parquet "
+    "first, or pass smaller parts."
+)
 
 
-def count_rows(query: pl.LazyFrame, batch_rows: int) -> tuple[int, int]:
+@dataclass(slots=True)
+class Preview:
+    """What the first read of a batch keeps: no rows but a sample for each grouping and view."""
+
+    census: Census
+    checksum: int
+    samples: list[list[Records]]
+
+
+def count_rows(query: pl.LazyFrame, batch_rows: int) -> tuple[int, int | None]:
     """A part's rows, and its checksum if it must be read in slices."""
     n_rows = query.select(pl.len()).collect().item()
-    return n_rows, _checksum(query) if n_rows > batch_rows else 0
+    return n_rows, _checksum(query) if n_rows > batch_rows else None
+
+
+def preview(query: pl.LazyFrame, layout: Layout, rows: slice, number: int) -> Preview:
+    batch = query[rows].collect()
+    prepared = layout.prepare(batch.to_dict())
+    samples = [
+        [runs.sample([view(grouped)], number) for view in layout.views]
+        for grouped in prepared
+        if len(grouped.rows)
+    ]
+    return Preview(Census.of(prepared), _checksum(batch.lazy()), samples)
+
+
+def sample_of(seen: Preview, whole: Census, grouping: int, view: int) -> Records | None:
+    return _numbered(seen.samples[grouping][view], seen, whole, grouping) if seen.samples else None
 
 
 def read(
-    query: pl.LazyFrame, layout: Layout, rows: slice | None, number: int
-) -> tuple[Census, int, *tuple[Run, ...]]:
-    """The census and checksum of one batch, and its run for each ranking."""
-    batch = (query if rows is None else query[rows]).collect()
-    prepared = layout.prepare(batch.to_dict())
-    found = [
-        _make_run(view(grouped), number)._replace(keys=grouped.segments.keys)
-        if len(grouped.rows)
-        else Run(None, None)
-        for grouped in prepared
-        for view in layout.views
-    ]
-    return Census.of(prepared), 0 if rows is None else _checksum(batch.lazy()), *found
+    query: pl.LazyFrame,
+    layout: Layout,
+    seen: Preview,
+    whole: Census,
+    rows: slice,
+    grouping: int,
+    view: int,
+) -> Records | None:
+    """A batch's records for one ranking, with the segment codes of the whole data set."""
+    if not seen.samples:
+        return None
+    batch = query[rows].collect()
+    if _checksum(batch.lazy()) != seen.checksum:
+        raise InputError(UNSTABLE)
+    [grouped] = replace(layout, groupings=[layout.groupings[grouping]]).prepare(batch.to_dict())
+    return _numbered(layout.views[view](grouped), seen, whole, grouping)
 
 
-def relabel(run: Run, census: Census, grouping: int) -> Run:
-    codes = codes_in(census.segments[grouping], run.keys)
-    if codes is None or run.records is None or run.sample is None:
-        return Run(run.records, run.sample)
-    both = run.records, run.sample
-    records, sample = (replace(r, segment=runs.relabel(r.segment, codes)) for r in both)
-    return Run(records, sample)
+def convert(records: Records, function: Callable[[Block], Records], part: runs.Range) -> Records:
+    return Records.concat(evaluate(records, function, part))
 
 
-def survey(run: Run, splitters: Sequence[runs.Splitter], number: int) -> runs.Contents:
-    if run.records is None:
-        return runs.Contents({}, {})
-    positions = runs.locate_splitters(run.records, splitters)
-    return runs.survey(run.records, number, splitters, positions)
+def sample_converted(
+    records: Records, function: Callable[[Block], Records], part: runs.Range, number: int
+) -> Records:
+    return runs.sample(evaluate(records, function, part), number)
 
 
-def parcels(
-    run: Run,
+def send(
     splitters: Sequence[runs.Splitter],
-    ranges: Sequence[runs.Range],
+    *inputs: object,
+    make: Callable[..., Records | None],
     number: int,
 ) -> pd.DataFrame:
-    """A run's slices, each addressed to its range, as a frame that Dask can shuffle."""
-    slices = {}
-    if run.records is not None:
-        positions = runs.locate_splitters(run.records, splitters)
-        slices = {n: part.slice_of(run.records, number, positions) for n, part in enumerate(ranges)}
-    return parcel_frame({n: pickle.dumps(records) for n, records in slices.items() if records})
+    """Sort the records that `make` gives. Parcel 0 is their survey; the others are slices."""
+    if (records := make(*inputs)) is None:
+        return parcel_frame({})
+    run = Records.concat(runs.make_run(records))
+    slices = runs.cut(run, number, splitters)
+    numbers = {address: n for n, address in enumerate(runs.addresses(splitters), start=1)}
+    parcels = {numbers[address]: run[rows] for address, rows in slices.items()}
+    return parcel_frame({0: runs.survey(run, slices), **parcels})
 
 
-def parcel_frame(contents: dict[int, bytes]) -> pd.DataFrame:
-    blobs = pa.array(contents.values(), pa.large_binary())
-    addresses = pd.Series(list(contents), dtype="int64")
-    return pd.DataFrame({"range": addresses, "records": pd.arrays.ArrowExtensionArray(blobs)})
+def parcel_frame(parcels: Mapping[int, object]) -> pd.DataFrame:
+    """Parcels by the number of their receiver, as a frame that Dask can shuffle."""
+    blobs = pa.array([pickle.dumps(parcel, 5) for parcel in parcels.values()], pa.large_binary())
+    receivers = pd.Series(list(parcels), dtype="int64")
+    return pd.DataFrame({"receiver": receivers, "parcel": pd.arrays.ArrowExtensionArray(blobs)})
 
 
-def unpack(frame: pd.DataFrame, part: runs.Range) -> Records:
-    return part.join([pickle.loads(blob) for blob in frame["records"]])
+def receive(frame: pd.DataFrame, merge: Callable[[list[Any]], T]) -> T | None:
+    parcels = [pickle.loads(blob.as_buffer()) for blob in pa.array(frame["parcel"])]
+    return merge(parcels) if parcels else None
 
 
 def evaluate(records: Records, function: Callable[[Block], T], part: runs.Range) -> list[T]:
     return list(MemoryRanking(part.join([records]), 0, part.context).map(function))
 
 
-def convert(
-    records: Records, function: Callable[[Block], Records], part: runs.Range, number: int
-) -> Run:
-    return _make_run(Records.concat(evaluate(records, function, part)), number)
-
-
-def _make_run(records: Records, number: int) -> Run:
-    pieces = runs.make_run(records)
-    return Run(Records.concat(pieces), runs.sample(pieces, number))
+def _numbered(records: Records, seen: Preview, whole: Census, grouping: int) -> Records:
+    codes = codes_in(whole.segments[grouping], seen.census.segments[grouping].keys)
+    return (
+        records if codes is None else replace(records, segment=runs.relabel(records.segment, codes))
+    )
 
 
 def _checksum(query: pl.LazyFrame) -> int:
     """The same for the same rows in any order, and additive over slices."""
-    rows = query.cast({pl.Categorical: pl.String}).select(pl.struct(pl.all()).hash())
-    return int(rows.select((pl.first() // 2**32).sum()).collect().item())
+    names, row = query.collect_schema().names(), pl.lit(0, pl.UInt64)
+    for name in names:
+        row = row.hash() ^ pl.col(name).hash()
+    portable = query.cast({pl.Categorical: pl.String})
+    return int(portable.select((row // 2**32).sum()).collect().item())

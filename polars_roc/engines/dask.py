@@ -20,7 +20,7 @@ from polars_roc.errors import InputError
 if TYPE_CHECKING:
     from distributed import Client
 
-# Of a thread's share of its worker. Dask needs the rest for stored runs and transfers.
+# Of a thread's share of its worker. The rest is for the batch itself, transfers and results.
 _WORKING_SHARE = 0.3
 
 
@@ -28,7 +28,8 @@ class DaskEngine(Engine):
     """Rank on a Dask cluster, with the same exact results as `LocalEngine`.
 
     Workers read their own parts and sort them into runs. Ranges of scores then move from worker
-    to worker. Only samples, totals and results reach the client.
+    to worker. Only samples, totals and results reach the client. A part is read once for totals
+    and samples, and once more for each ranking, so it must give the same rows every time.
 
     Parameters
     ----------
@@ -57,18 +58,14 @@ class DaskEngine(Engine):
     def open(
         self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
     ) -> Iterator[Dataset]:
-        from polars_roc.engines._cluster import ClusterDataset, Tasks
+        from polars_roc.engines._cluster import ClusterDataset
+        from polars_roc.engines._tasks import Tasks
 
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
         budget = int(min(shares, default=usable_memory() / 4) * _WORKING_SHARE)
-        # A task holds its batch, and the run that it makes for every ranking.
-        held = 16 * len(layout.columns) + 16 * len(layout.groupings) * len(layout.views)
-        rows = self.batch_rows or capacity(
-            layout, budget * layout.row_bytes // (layout.row_bytes + held)
-        )
-        window = 2 * max(1, sum(worker["nthreads"] for worker in workers))
-        with closing(Tasks(self.client, checkpoint, window)) as tasks:
+        rows = self.batch_rows or capacity(layout, budget)
+        with closing(Tasks(self.client, checkpoint)) as tasks:
             yield ClusterDataset(
                 tasks, _select(parts, {c.slot: c for c in layout.columns}), layout, rows
             )

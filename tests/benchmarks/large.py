@@ -9,6 +9,7 @@ import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 
@@ -180,8 +181,9 @@ def dask_query(paths):
         ) as cluster,
         Client(cluster) as client,
     ):
-        start = perf_counter()
         parts, engine = [pl.scan_parquet(path) for path in paths], polars_roc.DaskEngine(client)
+        client.run(import_module, "polars_roc.engines._worker")
+        start = perf_counter()
         result = polars_roc.roc(parts).auc("y", "s", by="g", engine=engine).collect()
         return perf_counter() - start, result
 

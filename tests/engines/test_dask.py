@@ -10,7 +10,7 @@ import pytest
 from distributed import get_task_stream
 
 from polars_roc import DaskEngine, InputError, roc
-from polars_roc.engines import _cluster
+from polars_roc.engines import _tasks
 from tests.helpers import assert_same, eventually, local_cluster, sample
 
 
@@ -62,7 +62,7 @@ def test_a_report(client):
     [
         (pl.DataFrame({"y": [1, -1], "s": [1.0, 2.0]}).lazy(), "-1, 0, 1"),
         (pl.DataFrame({"y": [1, 0], "s": [1.0, None]}).lazy(), "score 's' has null"),
-        (sample(0).lazy().select(pl.col("y").cast(int), pl.col("s").shuffle()), "rows changed"),
+        (sample(0).lazy().select(pl.col("y").cast(int), pl.col("s").shuffle()), "different rows"),
     ],
 )
 def test_bad_input_reaches_the_caller_and_leaves_nothing(client, second, message):
@@ -93,7 +93,7 @@ def test_tasks_grow_with_parts_plus_ranges(client, tmp_path):
 @pytest.mark.parametrize("stage", ["reduce", "shuffle"])
 def test_a_worker_dies_mid_run(tmp_path, monkeypatch, stage):
     frame, killed = sample(0, n=20_000), []
-    submit = getattr(_cluster.Tasks, stage)
+    submit = getattr(_tasks.Tasks, stage)
 
     def submit_then_kill(tasks, *arguments):
         submitted = submit(tasks, *arguments)
@@ -104,7 +104,7 @@ def test_a_worker_dies_mid_run(tmp_path, monkeypatch, stage):
             os.kill(killed[0], signal.SIGKILL)
         return submitted
 
-    monkeypatch.setattr(_cluster.Tasks, stage, submit_then_kill)
+    monkeypatch.setattr(_tasks.Tasks, stage, submit_then_kill)
     with local_cluster() as client, ThreadPoolExecutor(1) as thread:
         engine = DaskEngine(client, batch_rows=2500)
         query = roc(scans(frame, tmp_path, 8)).summary("y", "s", by="g", engine=engine)

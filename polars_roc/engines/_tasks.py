@@ -1,0 +1,101 @@
+"""The few things that a query asks of Dask."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from operator import call
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+from weakref import WeakSet
+
+import dask.dataframe as dd
+import distributed
+from dask.delayed import delayed
+
+from polars_roc._threads import spans
+from polars_roc.engines._worker import parcel_frame
+
+T = TypeVar("T")
+Future: TypeAlias = Any
+
+_FAN_IN = 16
+_PATIENCE = 0.2
+
+
+class Call(NamedTuple):
+    """A task that has not been submitted."""
+
+    function: Callable[..., Any]
+    futures: Sequence[Future]
+
+
+class Tasks:
+    """The tasks of one query. Closing lets go of them, so that Dask drops them and their data."""
+
+    def __init__(self, client: Any, checkpoint: Callable[[], None]) -> None:
+        self._client, self._checkpoint = client, checkpoint
+        self._futures: WeakSet[Future] = WeakSet()
+
+    def submit(
+        self, function: Callable[..., Any], *futures: Future, urgent: bool = False, **values: Any
+    ) -> Future:
+        """`values` travel inside the function, where Dask does not take them apart.
+
+        An `urgent` task runs as soon as it can, before its input is spilled to disk.
+        """
+        task = partial(function, **values)
+        future = self._client.submit(task, *futures, pure=False, priority=int(urgent))
+        self._futures.add(future)
+        return future
+
+    def share(self, value: Any) -> Future:
+        """Send a value once, for many tasks. Unlike `scatter`, this survives a worker's death."""
+        return self.submit(_same, value=value)
+
+    def reduce(self, merge: Callable[[list[Any]], Any], futures: Sequence[Future]) -> Future:
+        """Merge in a tree, so that only the total need reach the client."""
+        merged = [self.submit(merge, futures[group]) for group in spans(len(futures), _FAN_IN)]
+        return merged[0] if len(merged) == 1 else self.reduce(merge, merged)
+
+    def shuffle(
+        self, senders: Sequence[Call], receivers: Sequence[Callable[[Any], Any]]
+    ) -> list[Future]:
+        """Give each receiver the parcels that the senders address to it.
+
+        Dask's peer-to-peer shuffle needs a task per sender and one per receiver, not one per pair.
+        """
+        functions, futures = zip(*senders, strict=True)
+        arguments = zip(*futures, strict=True)
+        frame = dd.from_map(
+            call, functions, *arguments, meta=parcel_frame({}), enforce_metadata=False
+        )
+        divisions = [*range(len(receivers)), len(receivers) - 1]
+        arrived = frame.set_index(
+            "receiver", divisions=divisions, shuffle_method="p2p"
+        ).to_delayed()
+        calls = zip(receivers, arrived, strict=True)
+        received = self._client.compute([delayed(function)(parcels) for function, parcels in calls])
+        self._futures.update(received)
+        return received
+
+    def result(self, future: Future) -> Any:
+        while not future.done():
+            self._checkpoint()
+            with suppress(TimeoutError):
+                distributed.wait(future, _PATIENCE)
+        return future.result()
+
+    def results(self, futures: Iterable[Future]) -> Iterator[Any]:
+        """The results one by one, each released once it has been fetched."""
+        waiting = deque(futures)
+        while waiting:
+            yield self.result(waiting.popleft())
+
+    def close(self) -> None:
+        # Not `Client.cancel`, which can race with releases and cost the client its connection.
+        for future in list(self._futures):
+            future.release()
+
+
+def _same(value: T) -> T:
+    return value
