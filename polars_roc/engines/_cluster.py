@@ -8,7 +8,7 @@ times: Dask writes a value out again after each task that touches it.
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -58,7 +58,7 @@ class ClusterDataset(Dataset):
         return self._census.segments[grouping]
 
     def ranking(self, grouping: int, view: int) -> Ranking:
-        which = {"grouping": grouping, "view": view}
+        which: dict[str, Any] = {"grouping": grouping, "view": view}
         samples, makers = [], []
         for query, layout, seen, rows in self._batches:
             samples.append(
@@ -81,9 +81,7 @@ class ClusterDataset(Dataset):
                 makers.append(Call(partial(_worker.convert, part=part), (records, shared)))
         return self._rank(samples, makers, n_segments, whole_ties)
 
-    def _total(
-        self, previews: Sequence[Future], field: str, merge: Callable[[list[T]], T]
-    ) -> Future:
+    def _total(self, previews: Sequence[Future], field: str, merge: Callable[..., Any]) -> Future:
         return self._tasks.reduce(
             merge, [self._tasks.submit(attrgetter(field), p) for p in previews]
         )
@@ -104,7 +102,7 @@ class ClusterDataset(Dataset):
             )
             for number, maker in enumerate(makers)
         ]
-        merges = runs.merge_contents, *[Records.concat] * len(addresses)
+        merges: list[Any] = [runs.merge_contents, *[Records.concat] * len(addresses)]
         contents, *received = tasks.shuffle(
             senders, [partial(_worker.receive, merge=m) for m in merges]
         )

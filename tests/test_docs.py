@@ -1,0 +1,113 @@
+"""The manual's code runs, its links lead somewhere, and its reference matches the code."""
+
+import inspect
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import polars_roc
+from polars_roc._options import FrameOptions
+from polars_roc.charts.plot import PlotNamespace
+from tests.helpers import sample
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+ROWS = {
+    name: cells for name, *cells in re.findall(r"^\| `([\w.]+)` \|(.*)\|(.*)\|$", REFERENCE, re.M)
+}
+
+
+def code_of(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S))
+
+
+def python(*arguments, folder):
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=folder, capture_output=True, check=False
+    )
+    assert result.returncode == 0, result.stderr.decode()
+    return result.stdout.decode()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    (folder / "output").mkdir()
+    runpy.run_path(ROOT / "examples" / "fraud_data.py")["write"](
+        folder / "output" / "payments", 50_000
+    )
+    return folder
+
+
+@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+def test_code_blocks_run(page, folder):
+    (folder / "page.py").write_text(code_of(page), encoding="utf-8")
+    python("page.py", folder=folder)
+
+
+@pytest.mark.parametrize(
+    ("example", "expected"),
+    [("segments", "It loses in India"), ("classifiers", "random forest"), ("cluster", "Brazil")],
+)
+def test_examples_run(example, expected, tmp_path):
+    assert expected in python(ROOT / "examples" / f"{example}.py", folder=tmp_path)
+
+
+def test_the_main_example_takes_other_data(tmp_path):
+    sample(0).cast({"y": int}).write_parquet(tmp_path / "own.parquet")
+    arguments = ["own.parquet", "--label", "y", "--positive", "0", "--score", "s", "--by", "g"]
+    assert "worse than guessing" in python(
+        ROOT / "examples" / "segments.py", *arguments, folder=tmp_path
+    )
+    assert (tmp_path / "output" / "roc.html").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_exist(page):
+    targets = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]+)', page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def public(namespace):
+    return {n: f for n, f in vars(namespace).items() if inspect.isfunction(f) and n[0] != "_"}
+
+
+def own_options(function, skip=()):
+    parameters = inspect.signature(function).parameters.values()
+    own = (p for p in parameters if p.kind is p.KEYWORD_ONLY and p.name not in skip)
+    return [p.name if p.default is p.empty else f"{p.name}={p.default!r}" for p in own]
+
+
+def listed(cell):
+    return re.findall("`(.*?)`", cell)
+
+
+def test_the_reference_lists_every_name_and_option():
+    methods, charts = public(polars_roc.FrameNamespace), public(PlotNamespace)
+    assert set(ROWS) == {
+        *methods,
+        *(f"plot.{name}" for name in charts),
+        *FrameOptions.__optional_keys__,
+    }
+    for name, method in methods.items():
+        assert listed(ROWS[name][0]) == own_options(method)
+    for name, method in public(polars_roc.ExprNamespace).items():
+        assert own_options(method) == own_options(methods[name], skip=["adjust"])
+    for name, chart in charts.items():
+        assert listed(ROWS[f"plot.{name}"][0]) == own_options(chart, skip=["by", "title"])
+    assert all(re.search(rf"`{name}[`(]", REFERENCE) for name in polars_roc.__all__)
+
+
+@pytest.mark.parametrize("name", sorted(public(polars_roc.FrameNamespace).keys() - {"report"}))
+def test_the_reference_lists_the_columns(name):
+    required = {"threshold": 0, "baseline": "t", "dimensions": "g", "group": "g", "fold": "g"}
+    options = {option: required[option] for option in listed(ROWS[name][0]) if option in required}
+    options |= {"max_fpr": 0.5} if name == "partial_auc" else {}
+    score = {True: "s", False: "t"} if name == "multiclass_auc" else "s"
+    result = getattr(sample(0).roc, name)("y", score, **options)
+    assert [", ".join(result.columns)] == listed(ROWS[name][1])
