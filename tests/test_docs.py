@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
 def test_code_blocks_run(page, folder):
     (folder / "page.py").write_text(code_of(page), encoding="utf-8")
     python("page.py", folder=folder)
