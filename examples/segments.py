@@ -47,7 +47,7 @@ try:
     report = scores.roc.report(label, args.score, time=week, max_fpr=args.max_fpr, **options)
     report.save(args.output / "report.html")
 except polars_roc.InputError as error:
-    parser.exit(1, f"{error}\n")
+    parser.exit(1, f"{error}\nOptions such as `positive=` are `--positive` here.\n")
 
 print(report)
 print(f"Saved {args.output / 'roc.html'} and {args.output / 'report.html'}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, cast
 import numpy as np
 import polars as pl
 
-from polars_roc._inputs.classes import class_label
+from polars_roc._inputs.classes import class_label, split_mapping
 from polars_roc._inputs.columns import IntoColumn, IntoColumns
 from polars_roc._inputs.thresholds import FixedThresholds, ThresholdFrame, ThresholdValue
 from polars_roc._metrics.auc import Auc
@@ -320,8 +320,7 @@ class FrameNamespace(Generic[FrameT]):
         `"weighted"`, `"micro"`, or None for one row per `class`.
         """
         check_options(options, SegmentOptions)
-        named = list(score) if isinstance(score, Mapping) else None
-        scores = list(score.values()) if isinstance(score, Mapping) else score
+        named, scores = split_mapping(score)
         classes = partial(class_label, named=named)
         return self._run(MulticlassAuc(scheme, average), label, scores, options, classes=classes)
 
@@ -344,7 +343,7 @@ class FrameNamespace(Generic[FrameT]):
         *,
         time: IntoColumn | None = None,
         max_fpr: float | None = None,
-        threshold: ThresholdValue | None = None,
+        threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
         title: str = "Model evaluation",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
@@ -359,7 +358,8 @@ class FrameNamespace(Generic[FrameT]):
         time
             The period of each row, such as `pl.col("day").dt.truncate("1w")`, for a trend.
         max_fpr, threshold
-            The budget that sets the threshold all segments share, or that threshold itself.
+            The budget that sets the threshold all segments share, or that threshold itself, or
+            `{model: threshold}`.
             With neither, Youden's rule chooses it.
 
         Examples

@@ -69,7 +69,9 @@ def test_the_main_example_takes_other_data(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_exist(page):
-    targets = re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]+)', page.read_text(encoding="utf-8"))
+    targets = re.findall(
+        r'(?:\]\(|<img src=")(?!https?:)([^)"#]+)', page.read_text(encoding="utf-8")
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

@@ -110,3 +110,9 @@ def test_one_python_call_serves_all_groups(engine, monkeypatch):
     frame.group_by("g").agg(AUC).collect(engine=engine)
     frame.with_columns(AUC).collect(engine=engine)
     assert len(calls) <= 2 * pl.thread_pool_size()
+
+
+def test_inside_lists(engine):
+    lists = pl.LazyFrame({"s": [[1.0, 2.0, 3.0], [5.0, 6.0]]})
+    query = lists.select(pl.col("s").list.eval(pl.element().roc.auc(pl.element() > 2)))
+    assert query.collect(engine=engine)["s"].to_list() == [[1.0], [None]]

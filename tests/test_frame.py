@@ -136,3 +136,14 @@ def test_a_spent_reader_is_refused():
     namespace.auc("y", "s")
     with pytest.raises(InputError, match="has been read"):
         namespace.auc("y", "s")
+
+
+def test_parts_may_disagree_on_a_column_that_is_not_used():
+    frame = sample(0)
+    parts = [frame[:200].with_columns(z=1), frame[200:].with_columns(z=pl.lit("a"))]
+    assert_same(roc(parts).auc("y", "s"), frame.roc.auc("y", "s"))
+
+
+def test_classes_may_map_to_expressions_of_one_column():
+    found = sample(0).roc.multiclass_auc("y", {True: pl.col("s"), False: -pl.col("s")})
+    assert found.item() == sample(0).roc.auc("y", "s")["auc"][0]

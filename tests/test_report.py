@@ -36,7 +36,7 @@ def test_findings_come_first_and_omissions_last():
         r"AUC of new fell from",
         *("AUC by segment", "<h2>Curves", "At the shared threshold</h2>", "Over time"),
         r"missing value: 7 ",
-        r"a class has no rows: f\.</li>",
+        r"a class has no usable rows: f\.</li>",
         r"Too small to judge.*: e\.",
     ]
     positions = [re.search(pattern, body).start() for pattern in expected]
@@ -95,3 +95,24 @@ def test_any_input_gives_a_page(options, rows, tmp_path):
 def test_bad_options(options):
     with pytest.raises(InputError):
         sample(0).roc.report("y", "s", **options)
+
+
+def test_a_points_score_beside_a_probability():
+    frame = sample(0).with_columns(
+        points=(pl.col("t") * 3 + 10).cast(pl.Int64), s=1 / (1 + (-pl.col("s")).exp()), model="g"
+    )
+    report = frame.roc.report("y", ["points", "s"], by="model", threshold={"points": 12, "s": 0.6})
+    overall = report.tables["confusion"].filter("is_overall")
+    assert overall["tp"].to_list() == [
+        frame.filter(c)["y"].sum() for c in (pl.col("points") >= 12, pl.col("s") >= 0.6)
+    ]
+    sliders = report.charts["explorer"].to_dict()["params"][1:]
+    assert sorted((s["value"], s["bind"]["step"]) for s in sliders) == [(0.6, 0.005), (12, 1)]
+
+
+def test_a_stub_period_is_no_trend_and_raw_timestamps_are_refused():
+    frame = sample(0, n=3000).with_row_index()
+    finding = frame.roc.report("y", "s", time=pl.col("index") // 990).findings[-1]
+    assert re.search(r"no clear change from [\d.]+ \(0\) to [\d.]+ \(2\)", finding)
+    with pytest.raises(InputError, match="truncate"):
+        frame.roc.report("y", "s", time="index")

@@ -1,12 +1,12 @@
 """The rule for a label with one score column per class."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from polars_roc._inputs.columns import Column
+from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns
 from polars_roc._inputs.labels import as_label, list_values
 from polars_roc.errors import InputError
 
@@ -33,6 +33,16 @@ class ClassLabel:
                 f"The label {self.column.name!r} has values without a score column: "
                 f"{list_values(seen)}. Add their scores, or filter those rows out."
             )
+
+
+def split_mapping(
+    score: Mapping[Any, IntoColumn] | IntoColumns,
+) -> tuple[list[Any] | None, IntoColumns]:
+    """The classes, where `score` names them, and the score columns."""
+    if not isinstance(score, Mapping):
+        return None, score
+    columns = [c.alias(f"class {k}") if isinstance(c, pl.Expr) else c for k, c in score.items()]
+    return list(score), columns
 
 
 def class_label(

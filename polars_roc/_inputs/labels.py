@@ -28,7 +28,7 @@ class BinaryLabel:
         elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
             raise InputError(
                 f"The label {name!r} is {dtype}, so its positive class is unknown. "
-                "Name it with `positive=`."
+                "Name it with `positive=`. (The label comes first, then the score.)"
             )
 
     def classify(self, labels: pl.Series) -> tuple[pl.Series, set[Any]]:
@@ -41,13 +41,13 @@ class BinaryLabel:
         value = (
             1 if self.positive is None else as_label(self.positive, self.column, "`positive`")[0]
         )
-        positive = labels == value
-        n_positive, n_labelled = positive.sum(), len(labels) - labels.null_count()
+        positive = _equals(labels, value)
+        n_positive, n_labelled = int(positive.sum()), len(labels) - labels.null_count()
         seen = {value} if n_positive else set()
         if n_positive < n_labelled:
             # Two comparisons are several times faster than `unique`.
             other = labels[positive.arg_min() or 0]
-            is_binary = n_positive + (labels == other).sum() == n_labelled
+            is_binary = n_positive + _equals(labels, other).sum() == n_labelled
             seen |= {other} if is_binary else set(labels.drop_nulls().unique().sort().head(20))
         self.check(seen)
         return positive, seen
@@ -71,6 +71,10 @@ class BinaryLabel:
                 f"The label {name!r} has the values {list_values(seen)}, and neither is "
                 f"{self.positive!r}. Set `positive` to one of them."
             )
+
+
+def _equals(labels: pl.Series, value: Any) -> pl.Series:
+    return labels == (pl.Series([value]) if isinstance(value, bytes) else value)
 
 
 def as_label(value: Any, column: Column, role: str) -> pl.Series:

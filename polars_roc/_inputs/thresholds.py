@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import groupby
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ class FixedThresholds:
 
     @staticmethod
     def of(argument: Any) -> FixedThresholds:
+        argument = argument.ravel() if isinstance(argument, np.ndarray) else argument
         is_list = isinstance(argument, list | tuple | range | np.ndarray | pl.Series)
         if is_list and not 1 <= len(argument) <= MAX_THRESHOLDS:
             raise InputError(
@@ -36,7 +38,10 @@ class FixedThresholds:
         for value in values:
             if not isinstance(value, int | float | Decimal | str | np.number) or value != value:
                 raise InputError(f"`threshold` is {value!r}. Give a value of the score.")
-        return FixedThresholds(values)
+        # Polars has no infinite Decimal.
+        return FixedThresholds(
+            [float(v) if isinstance(v, Decimal) and v.is_infinite() else v for v in values]
+        )
 
     def dtype(self, scores: Sequence[Column]) -> pl.DataType:
         return exact_supertype([self.of_score(score).dtype for score in scores]) or pl.Float64()
@@ -48,23 +53,32 @@ class FixedThresholds:
         return self._fitted[score.dtype]
 
     def _fit(self, score: Column) -> pl.Series:
-        plain = [value.item() if isinstance(value, np.generic) else value for value in self.values]
-        if any(isinstance(value, float) for value in plain) and str not in map(type, plain):
-            plain = [float(value) for value in plain]
-        given = pl.Series(plain, strict=False)
-        # Python's floats take on a float score's dtype, but NumPy's keep their own.
-        if any(isinstance(value, np.float64) for value in self.values) and score.dtype.is_float():
-            return given
-        fitted = given.cast(comparison_dtype(score, given.dtype), strict=False)
-        if fitted.has_nulls():
-            raise InputError(
-                f"`threshold` is {plain[fitted.is_null().arg_max() or 0]!r}, which the score "
-                f"{score.name!r} ({score.dtype}) cannot hold. Give a value of the score."
-            )
-        if not fitted.dtype.is_float() and score.dtype.is_numeric():
-            narrowed = fitted.cast(score.dtype, strict=False)
-            return narrowed if narrowed.to_list() == plain else fitted
-        return fitted
+        """Each kind of value is fitted on its own, since Polars would meet each on its own."""
+        kinds = [_fit_alike(list(values), score) for _, values in groupby(self.values, type)]
+        dtype = exact_supertype([values.dtype for values in kinds]) or pl.Float64()
+        for values in kinds:
+            if values.dtype != dtype and (values.cast(pl.Float64).abs() >= 2**53).any():
+                raise InputError("`threshold` mixes floats with huge integers. Pass one kind.")
+        return pl.concat([values.cast(dtype) for values in kinds])
+
+
+def _fit_alike(values: list[Any], score: Column) -> pl.Series:
+    is_numpy = isinstance(values[0], np.generic)
+    given = pl.Series(np.array(values) if is_numpy else values, strict=False)
+    dtype = comparison_dtype(score, given.dtype)
+    if is_numpy and score.dtype.is_float():
+        # Python's numbers take on a float score's dtype, but NumPy's keep their own.
+        dtype = exact_supertype([dtype, given.dtype]) or pl.Float64()
+    fitted = given.cast(dtype, strict=False)
+    if fitted.has_nulls():
+        raise InputError(
+            f"`threshold` is {values[fitted.is_null().arg_max() or 0]!r}, which the score "
+            f"{score.name!r} ({score.dtype}) cannot hold. Give a value of the score."
+        )
+    if not dtype.is_float() and score.dtype.is_numeric():
+        narrowed = fitted.cast(score.dtype, strict=False)
+        return narrowed if narrowed.to_list() == values else fitted
+    return fitted
 
 
 @dataclass(frozen=True)
@@ -121,6 +135,8 @@ class ThresholdFrame:
             frame = frame.clear()
         on = [] if is_overall else on
 
+        if frame["threshold"].dtype.is_float() and frame["threshold"].is_nan().any():
+            raise InputError("The threshold frame holds NaN. Fill it, or drop those rows.")
         answer = frame["threshold"].is_not_null()
         if "flag_rate" in frame:
             answer |= frame["flag_rate"].is_not_null()
@@ -157,9 +173,9 @@ def comparison_dtype(score: Column, given: pl.DataType) -> pl.DataType:
             f"`threshold` is {given}, but the score {score.name!r} is {dtype}. "
             "Give a value of the score."
         )
-    if dtype.is_float():
+    if dtype.is_float() and given != pl.Decimal:
         return dtype
-    if given.is_float():
+    if dtype.is_float() or given.is_float():
         return pl.Float64()
     scale = max(d.scale if isinstance(d, pl.Decimal) else 0 for d in (dtype, given))
     return exact_supertype([dtype, given]) or pl.Decimal(38, scale)

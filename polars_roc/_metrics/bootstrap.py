@@ -12,7 +12,7 @@ import numpy as np
 
 from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.options import check_choice, check_integer, check_level
+from polars_roc._inputs.options import check_choice, check_level, settle_integer
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics import delong
 from polars_roc._metrics.auc import area, auc
@@ -56,8 +56,8 @@ class Bootstrap(Method):
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric, get_args(BootstrapMetric))
-        check_integer("resamples", self.resamples, 2, MAX_RESAMPLES)
-        check_integer("seed", self.seed, 0, 2**64 - 1)
+        settle_integer(self, "resamples", 2, MAX_RESAMPLES)
+        settle_integer(self, "seed", 0, 2**64 - 1)
         check_level(self.level)
         if self.max_fpr is None and self.metric == "tpr":
             raise InputError('`metric="tpr"` is the TPR at an FPR. Pass `max_fpr`.')

@@ -190,11 +190,10 @@ def _text(value: Any, columns: Sequence[Column]) -> str | None:
     values = value if isinstance(value, list | tuple) else [value]
     if isinstance(value, str) or len(values) != len(columns):
         return str(value)
-    keys = [pl.Series([v]) for v in values]
-    keys = [
-        k.cast(c.dtype) if c.dtype.is_float() and k.dtype.is_numeric() else k
-        for k, c in zip(keys, columns, strict=True)
-    ]
+    keys = []
+    for part, column in zip(values, columns, strict=True):
+        fitted = pl.Series([part]).cast(column.dtype, strict=False)
+        keys.append(fitted if column.dtype.is_float() or fitted[0] == part else pl.Series([part]))
     text: str | None = key_text(keys)[0]
     return text
 

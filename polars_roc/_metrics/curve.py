@@ -18,7 +18,7 @@ from polars_roc._arrays import (
     share,
     spread,
 )
-from polars_roc._inputs.options import check_integer, only_one
+from polars_roc._inputs.options import check_flag, only_one, settle_integer
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
 from polars_roc._metrics import thinning
@@ -41,9 +41,10 @@ class Curve(Method):
     drop_intermediate: bool = False
 
     def __post_init__(self) -> None:
+        check_flag("drop_intermediate", self.drop_intermediate)
         only_one(max_points=self.max_points, drop_intermediate=self.drop_intermediate or None)
         if self.max_points is not None:
-            check_integer("max_points", self.max_points, 2, MAX_POINTS)
+            settle_integer(self, "max_points", 2, MAX_POINTS)
 
     def schema(self, inputs: Inputs) -> Schema:
         return {
@@ -109,7 +110,8 @@ class _Table:
         if len(origins):
             is_point = np.ones(offsets[-1], np.bool_)
             is_point[origins] = False
-            key, tp, fp = (_scatter(column, is_point) for column in (key, tp, fp))
+            tp, fp = _pad(tp, is_point, 0), _pad(fp, is_point, 0)
+            key = _pad(key, is_point, key[0])  # Any real key: not all decode to a valid score.
         threshold = from_keys(key, self.schema["threshold"])
 
         def repeated(values: Array) -> Array | pl.Series:
@@ -140,8 +142,8 @@ class _Table:
         return [Chunk.of(self.schema, nulls | zeros, empty)]
 
 
-def _scatter(values: Array, where: Array) -> Array:
-    padded = np.zeros(len(where), values.dtype)
+def _pad(values: Array, where: Array, filler: object) -> Array:
+    padded = np.full(len(where), filler, values.dtype)
     padded[where] = values
     return padded
 

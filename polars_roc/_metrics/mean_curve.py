@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_roc._arrays import Array, differences, ratio, share
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
-from polars_roc._inputs.options import check_integer
+from polars_roc._inputs.options import settle_integer
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.auc import area, auc
 from polars_roc._metrics.method import Chunk, Method, Schema, Scope, Values, floats
@@ -27,7 +27,7 @@ class MeanCurve(Method):
     n_points: int = 101
 
     def __post_init__(self) -> None:
-        check_integer("n_points", self.n_points, 2, MAX_GRID_POINTS)
+        settle_integer(self, "n_points", 2, MAX_GRID_POINTS)
 
     def schema(self, inputs: Inputs) -> Schema:
         return floats("fpr", "tpr", "tpr_std", "auc", "auc_std") | {"n_curves": pl.Int64()}

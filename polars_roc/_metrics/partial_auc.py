@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polars_roc._arrays import Array, ratio, share
-from polars_roc._inputs.options import check_number, only_one
+from polars_roc._inputs.options import check_flag, check_number, only_one
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
 from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather, if_both_classes
@@ -21,6 +21,7 @@ class PartialAuc(SegmentMethod):
     standardize: bool = True
 
     def __post_init__(self) -> None:
+        check_flag("standardize", self.standardize)
         match only_one(max_fpr=self.max_fpr, min_tpr=self.min_tpr):
             case "max_fpr":
                 check_number("max_fpr", self.max_fpr, 0, 1, ends="(]")

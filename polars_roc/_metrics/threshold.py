@@ -74,8 +74,8 @@ class Rule:
         if self.min_precision is not None:
             return np.where(ratio(tp, tp + fp) >= self.min_precision * (1 - slack), tp, -np.inf)
         if self.cost_fp is not None and self.cost_fn is not None:
-            fp_part = self.cost_fp / (self.cost_fp + self.cost_fn)
-            fn_part = self.cost_fn / (self.cost_fp + self.cost_fn)
+            highest = max(self.cost_fp, self.cost_fn)
+            fp_part, fn_part = self.cost_fp / highest, self.cost_fn / highest
             return share(fn_part * tp - fp_part * fp, fn_part * total_pos + fp_part * total_neg)
         match self.name:
             case "f1":

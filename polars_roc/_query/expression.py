@@ -40,7 +40,9 @@ def aggregate(
 
     def build(resolved: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
         columns = {
-            role: Column(expr.meta.output_name(), dtype, role, expr)
+            role: Column(
+                expr.meta.output_name(raise_if_undetermined=False) or role, dtype, role, expr
+            )
             for role, (expr, dtype) in zip(arguments, resolved, strict=True)
         }
         inputs = Inputs(

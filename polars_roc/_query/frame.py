@@ -9,6 +9,7 @@ import polars as pl
 from polars_roc._arrays import Array, is_constant
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.labels import BinaryLabel
+from polars_roc._inputs.options import check_flag
 from polars_roc._inputs.rows import Inputs, LabelRule, Missing
 from polars_roc._metrics.interleave import interleave
 from polars_roc._metrics.method import Chunk, Method, Scope
@@ -45,6 +46,7 @@ class Query:
         engine: Engine | None = None,
     ) -> None:
         self._method, self._is_lazy, self._overall = method, source.is_lazy, overall
+        check_flag("overall", overall)
         self._engine = resolve_engine(engine)
         self._parts = source.parts()
         resolver = Resolver(self._parts[0].collect_schema())

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import polars as pl
 
+from polars_roc._inputs.columns import literal_column
 from polars_roc._inputs.scores import exact_supertype
 from polars_roc._unstable import arrow_stream
 from polars_roc.engines.base import Frame
@@ -32,7 +33,9 @@ class Source:
             if not data or not all(isinstance(part, pl.DataFrame | pl.LazyFrame) for part in data):
                 raise InputError("A list of parts must hold one or more Polars frames.")
             self.is_lazy = any(isinstance(part, pl.LazyFrame) for part in data)
-        elif isinstance(data, pl.DataFrame | pl.LazyFrame | ArrowStream):
+        elif isinstance(data, pl.DataFrame | pl.LazyFrame | ArrowStream) and not isinstance(
+            data, pl.Series
+        ):
             self.is_lazy = isinstance(data, pl.LazyFrame)
         else:
             raise InputError(
@@ -58,22 +61,24 @@ def _align(parts: Sequence[Frame]) -> list[Frame]:
     schemas = [part.collect_schema() for part in parts]
     if all(schema == schemas[0] for schema in schemas):
         return list(parts)
-    shared = {
-        name: _shared_dtype(name, [schema[name] for schema in schemas])
-        for name in schemas[0]
-        if all(name in schema for schema in schemas)
-    }
-    return [part.lazy().select(pl.selectors.by_name(shared)).cast(shared) for part in parts]  # type: ignore[arg-type]
+    shared = [name for name in schemas[0] if all(name in schema for schema in schemas)]
+    columns = [_aligned(name, [schema[name] for schema in schemas]) for name in shared]
+    return [part.lazy().select(columns) for part in parts]
 
 
-def _shared_dtype(name: str, dtypes: list[pl.DataType]) -> pl.DataType:
+def _aligned(name: str, dtypes: list[pl.DataType]) -> pl.Expr:
     dtypes = [dtype for dtype in dtypes if dtype != pl.Null] or dtypes
     if (dtype := exact_supertype(dtypes)) is not None:
-        return dtype
+        return literal_column(name).cast(dtype)
     if all(dtype in (pl.String, pl.Categorical, pl.Enum) for dtype in dtypes):
-        return pl.String()
-    found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
-    raise InputError(
-        f"The parts give the column {name!r} different dtypes ({found}), and none holds them all "
-        "exactly. Cast it to one dtype in each part, or drop it."
-    )
+        return literal_column(name).cast(pl.String)
+
+    def refuse(_: pl.Series) -> pl.Series:
+        found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
+        raise InputError(
+            f"The parts give the column {name!r} different dtypes ({found}), and none holds them "
+            "all exactly. Cast it to one dtype in each part."
+        )
+
+    # Polars prunes this unless the call uses the column.
+    return literal_column(name).map_batches(refuse, dtypes[0], is_elementwise=True)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_roc._arrays import Array, differences, group_offsets
 from polars_roc._metrics import thinning
-from polars_roc.charts._series import Result, Series, drawable, undefined_note
+from polars_roc._metrics.inference import MIN_UNITS
+from polars_roc.charts._series import Result, Series, Styles, drawable, undefined_note
 from polars_roc.errors import InputError
 
 MAX_CURVES = 200
@@ -34,6 +37,12 @@ class Curve:
     def size(self) -> float:
         return self.last("tp") + self.last("fp") if "tp" in self.points else 0
 
+    @property
+    def is_minor(self) -> bool:
+        """Whether a class has so few rows that an extreme AUC means little."""
+        is_counted = "tp" in self.points and self.points["tp"].dtype.is_integer()
+        return is_counted and min(self.last("tp"), self.last("fp")) < MIN_UNITS
+
     def selection(self, n_curves: int) -> Array:
         """Which points to draw in a chart of `n_curves`."""
         limit = min(_POINTS_PER_CURVE, _POINTS_PER_CHART // n_curves)
@@ -56,6 +65,14 @@ class Curve:
     def numbers(self, column: str) -> list[float | None]:
         """A column for the spec, at more precision than a screen or tooltip shows."""
         return self.points[column].cast(pl.Float64).round_sig_figs(6).to_list()
+
+
+def curve_styles(
+    curves: Sequence[Curve], result: Result, column: str, measure: str, **options: Any
+) -> Styles:
+    series, values = [curve.series for curve in curves], [curve.last(column) for curve in curves]
+    minor = [curve.series for curve in curves if curve.is_minor]
+    return Styles(series, values, measure, result.key_title, minor=minor, **options)
 
 
 def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Curve], list[str]]:

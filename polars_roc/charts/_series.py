@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -81,7 +80,7 @@ class Result:
 
     @property
     def key_title(self) -> str:
-        return ", ".join(self.keys)
+        return " / ".join(self.keys)
 
     def rows(self) -> list[tuple[Series, dict[str, Any]]]:
         """Each row's series, and its values."""
@@ -102,12 +101,20 @@ def _name(table: dict[str, pl.Series], keys: Sequence[str], size: int) -> list[S
 class Styles:
     """Colour for segments and dashes for models; colour for models where there are no segments.
 
-    Beyond the palette's size, the lowest and highest groups by `values` keep a colour and the
-    rest share one grey legend entry.
+    Beyond the palette's size, the lowest and highest groups by `values` keep a colour, unless
+    they are among the `minor` series, and the rest share one grey legend entry. A group that is
+    `familiar` from other panels has the same colour as there.
     """
 
     def __init__(
-        self, series: Sequence[Series], values: Sequence[float], measure: str | None, title: str
+        self,
+        series: Sequence[Series],
+        values: Sequence[float],
+        measure: str | None,
+        title: str,
+        *,
+        minor: Collection[Series] = (),
+        familiar: dict[str, str] | None = None,
     ) -> None:
         self.models = list(dict.fromkeys(one.model for one in series))
         # Vega-Lite ties a legend's clicks to its field, so combined charts must not share one.
@@ -119,22 +126,27 @@ class Styles:
             groups.setdefault(self._group(one), []).append(value)
         overall = [OVERALL] if any(one.is_overall for one in series) else []
         ranked = sorted((g for g in groups if g not in overall), key=lambda g: np.mean(groups[g]))
-        chosen = ranked if len(ranked) <= len(theme.PALETTE) else ranked[:3] + ranked[-2:]
-        coloured = [g for g in groups if g in chosen] if chosen is ranked else chosen
+        coloured = [group for group in groups if group not in overall]
+        if len(ranked) > len(theme.PALETTE):
+            tiny = {self._group(one) for one in minor}
+            sound = [group for group in ranked if group not in tiny] or ranked
+            coloured = list(dict.fromkeys(sound[:3] + sound[-2:]))
 
-        named = overall + coloured
-        short = Counter(theme.shorten(group) for group in named)
+        short = theme.abbreviate(overall + coloured)
         self._entries = {
-            group: _entry(
-                theme.shorten(group) if short[theme.shorten(group)] == 1 else group,
-                groups[group],
-                measure,
-            )
-            for group in named
+            group: _entry(name, groups[group], measure) for group, name in short.items()
         }
         self.n_grey = len(ranked) - len(coloured)
         self._others = f"{self.n_grey:,} others"
-        self._colours = dict(zip(named, (theme.INK,) * len(overall) + theme.PALETTE, strict=False))
+
+        familiar = {} if familiar is None else familiar
+        colours = {group: familiar[group] for group in coloured if group in familiar}
+        for group in coloured:
+            unused = [c for c in theme.PALETTE if c not in colours.values()]
+            fresh = [c for c in unused if c not in familiar.values()] or unused
+            if group not in colours or list(colours.values()).count(colours[group]) > 1:
+                colours[group] = familiar[group] = fresh[0]
+        self._colours = dict.fromkeys(overall, theme.INK) | {g: colours[g] for g in coloured}
 
     @property
     def has_dashes(self) -> bool:
@@ -195,7 +207,7 @@ def _entry(name: str, values: Sequence[float], measure: str | None) -> str:
     return f"{name} ({measure} {figures})" if name else f"{measure} {figures}"
 
 
-def undefined_note(names: Sequence[str], reason: str = "a class has no rows") -> list[str]:
+def undefined_note(names: Sequence[str], reason: str = "a class has no usable rows") -> list[str]:
     return [f"Undefined ({reason}): {theme.listing(names)}"] if names else []
 
 

@@ -37,8 +37,15 @@ def safe(text: str) -> str:
     return _UNSAFE.sub("\\g<0>\N{WORD JOINER}", text)
 
 
-def shorten(text: str, width: int = 32) -> str:
-    return text if len(text) <= width else text[: width - 1] + "\N{HORIZONTAL ELLIPSIS}"
+def abbreviate(names: Sequence[str], width: int = 40) -> dict[str, str]:
+    """Short forms of long names, cut in the middle, and only so far that they still differ."""
+
+    def cut(name: str) -> str:
+        head = width // 3
+        return name if len(name) <= width else f"{name[:head]}\u2026{name[head + 1 - width :]}"
+
+    short = {name: cut(name) for name in names}
+    return short if len(set(short.values())) == len(short) else abbreviate(names, width + 4)
 
 
 def unique_name(purpose: str) -> str:
@@ -72,7 +79,7 @@ def axis(title: str | None, **options: Any) -> Any:
 
 
 def legend(title: str | None, **options: Any) -> Any:
-    return {"title": title and safe(title), "labelLimit": 330, **_TEXT, **options}
+    return {"title": title and safe(title), "labelLimit": 600, **_TEXT, **options}
 
 
 def tip(field: str, title: str, number_format: str | None = None) -> Any:
@@ -95,11 +102,16 @@ def panel(
     return alt.LayerChart(layer=[own], width=width, height=height or width)
 
 
-def titled(chart: ChartT, title: str, notes: Sequence[str] = (), size: int = 15) -> ChartT:
+def titled(
+    chart: ChartT, title: str, notes: Sequence[str] = (), *, is_panel: bool = False
+) -> ChartT:
     """Add the title, and under it notes such as what was left out."""
-    lines = [line for note in notes for line in textwrap.wrap(safe(note), 66)]
+    width, size = (34, 12) if is_panel else (60, 15)
+    lines = [line for note in notes for line in textwrap.wrap(safe(note), width + 8)]
     chart.title = {
-        "text": textwrap.wrap(safe(title), 60) if len(title) > 60 else safe(title),
+        "text": textwrap.wrap(safe(title), width, max_lines=4)
+        if len(title) > width
+        else safe(title),
         "anchor": "start",
         "fontSize": size,
         "color": INK,
@@ -111,4 +123,4 @@ def titled(chart: ChartT, title: str, notes: Sequence[str] = (), size: int = 15)
 
 def listing(names: Sequence[str], most: int = 4) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(shorten(name) for name in names[:most]) + rest
+    return ", ".join(abbreviate(names[:most]).values()) + rest

@@ -23,7 +23,9 @@ def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
     if suffix not in _FORMATS:
         raise InputError(f"Cannot write {os.fspath(path)!r}. End it in {', '.join(_FORMATS)}.")
     if not hasattr(chart, "to_dict") or not hasattr(chart, "to_json"):
-        raise InputError(f"Cannot save a {type(chart).__name__}. Pass an Altair chart.")
+        raise InputError(
+            f"Cannot save a {type(chart).__name__}. Pass an Altair chart; a report has `.save`."
+        )
     spec = chart.to_dict()
     content: str | bytes
     match suffix:

@@ -43,9 +43,9 @@ def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
     scale: Any = {"domain": present, "range": [_VERDICTS[verdict] for verdict in present]}
     colour = alt.Color("verdict:N", scale=scale, legend=theme.legend("Verdict"))
     against = "the other cohorts" if is_cohorts else "the baseline"
-    chart = _plot(
-        rows, "" if is_cohorts else result.key_title, "Difference in AUC", "+.4f", colour, 0
-    )
+    dimensions = result.frame["dimension"].unique().to_list() if is_cohorts else []
+    keys = " / ".join([*result.keys, *(dimensions if len(dimensions) == 1 else [])])
+    chart = _plot(rows, keys, "Difference in AUC", "+.4f", colour, 0)
     return theme.titled(chart, title or f"AUC against {against}", notes)
 
 
@@ -57,13 +57,13 @@ def _rows(
     undefined: list[str] = []
     references: list[str] = []
     has_segments = is_cohorts or any(series.segment for series in result.series)
+    has_dimensions = is_cohorts and result.frame["dimension"].n_unique() > 1
     for series, row in result.rows():
         name = series.segment if has_segments else series.name
         if is_cohorts:
-            cohort = theme.safe(
-                f"{row['dimension']}: {MISSING if row['cohort'] is None else row['cohort']}"
-            )
-            name = f"{name}, {cohort}" if name else cohort
+            cohort = MISSING if row["cohort"] is None else row["cohort"]
+            cohort = f"{row['dimension']}: {cohort}" if has_dimensions else cohort
+            name = " / ".join(filter(None, (name, theme.safe(cohort))))
         if row[value] is None:
             (references if row.get("verdict") == "reference" else undefined).append(name)
             continue
@@ -79,7 +79,7 @@ def _rows(
             | {"is_overall": series.is_overall and not is_cohorts}
         )
 
-    reason = "a class has no rows" + ", or no other cohort has both" * is_cohorts
+    reason = "a class has no usable rows" + ", or no other cohort has both" * is_cohorts
     notes = undefined_note(list(dict.fromkeys(undefined)), reason)
     notes += [f"Reference: {theme.listing(list(dict.fromkeys(references)))}"] if references else []
     models = list(dict.fromkeys(row["model"] for row in rows))
@@ -101,7 +101,8 @@ def _rows(
         names = [name for name in names if name in kept]
     rank = {name: position for position, name in enumerate(names)}
     drawn = [row for row in rows if row["name"] in rank and row["model"] not in dropped]
-    return [row | {"rank": rank[row["name"]]} for row in drawn], notes
+    short = theme.abbreviate(names)
+    return [row | {"rank": rank[row["name"]], "label": short[row["name"]]} for row in drawn], notes
 
 
 def _plot(
@@ -113,10 +114,10 @@ def _plot(
     guide: float | None,
 ) -> alt.LayerChart:
     models = list(dict.fromkeys(row["model"] for row in rows))
-    names = list(dict.fromkeys(row["name"] for row in sorted(rows, key=lambda row: row["rank"])))
+    names = list(dict.fromkeys(row["label"] for row in sorted(rows, key=lambda row: row["rank"])))
     scale: Any = {"zero": False, "padding": 10, "nice": False}
     order: Any = {"domain": names}
-    labels = theme.axis(None, grid=True, ticks=False, domain=False, labelLimit=200, labelPadding=6)
+    labels = theme.axis(None, grid=True, ticks=False, domain=False, labelLimit=600, labelPadding=6)
     if keys:
         corner = {
             "titleAngle": 0,
@@ -126,7 +127,7 @@ def _plot(
             "titleLimit": 200,
         }
         labels |= {"title": theme.safe(keys), **corner}
-    base = theme.chart(rows).encode(y=alt.Y("name:N", scale=order, axis=labels), color=colour)
+    base = theme.chart(rows).encode(y=alt.Y("label:N", scale=order, axis=labels), color=colour)
     shapes: dict[str, Any] = {}
     if models[1:]:
         domain: Any = {"domain": models, "paddingOuter": 0.5}

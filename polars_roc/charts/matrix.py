@@ -41,9 +41,7 @@ def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt
         chart = matrix(theme.chart([cells]))
         if len(kept) == 1:
             return theme.titled(chart, title, [f"{series.name}, threshold {text}", *notes])
-        panels.append(
-            theme.titled(chart, theme.shorten(series.name), [f"Threshold {text}"], size=12)
-        )
+        panels.append(theme.titled(chart, series.name, [f"Threshold {text}"], is_panel=True))
     return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import altair as alt
 
 from polars_roc.charts._series import Keys
-from polars_roc.charts.explorer import explorer_chart
+from polars_roc.charts.explorer import Start, explorer_chart
 from polars_roc.charts.intervals import auc_chart, diff_chart
 from polars_roc.charts.matrix import confusion_chart
 from polars_roc.charts.roc import roc_chart
@@ -77,11 +77,12 @@ class PlotNamespace:
         return scores_chart(self._result, by, title)
 
     def explorer(
-        self, *, start: float | None = None, by: Keys = None, title: str = "Threshold explorer"
+        self, *, start: Start = None, by: Keys = None, title: str = "Threshold explorer"
     ) -> alt.ConcatChart:
         """A threshold slider linked to the curve, distributions and confusion matrix of `curve`.
 
-        `start` is where the slider begins; by default, at the best point by Youden's rule.
+        `start` is where the slider begins, or `{model: start}`; by default, at the best point by
+        Youden's rule. Models whose scores have different scales get a slider each.
         """
         return explorer_chart(self._result, by, title, start)
 

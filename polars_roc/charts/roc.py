@@ -1,7 +1,7 @@
 """The ROC chart."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_roc._text import segment_names
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve, read_curves
+from polars_roc.charts._curves import Curve, curve_styles, read_curves
 from polars_roc.charts._lines import (
     FPR,
     TPR,
@@ -27,6 +27,13 @@ from polars_roc.errors import InputError
 MAX_PANELS = 24
 MAX_MARKERS = 2000
 _LABELLED_MARKERS = 8
+
+
+class _Grid(NamedTuple):
+    """What the panels of a faceted chart share."""
+
+    n_panels: int
+    colours: dict[str, str]
 
 
 def roc_chart(
@@ -47,29 +54,24 @@ def roc_chart(
     if facet is None:
         chart, notes = _panel(curves, markers, bounds, by, log_fpr)
         return theme.titled(chart, title, notes)
-    if facet not in curves:
-        raise InputError(f"`facet` is {facet!r}. Use one of {curves.columns}.")
+    keys = curves.columns[: curves.columns.index("fpr") if "fpr" in curves else None]
+    if not isinstance(facet, str) or facet not in curves:
+        choices = [key for key in keys if key not in ("threshold", "is_overall")]
+        raise InputError(f"`facet` is {facet!r}. Name one key of the result, from {choices}.")
 
-    columns = [facet, "is_overall"] if "is_overall" in curves and facet != "model" else [facet]
-    values = curves[columns].unique(maintain_order=True)
-    names = segment_names(
-        [values[facet]], values["is_overall"].to_list() if len(columns) > 1 else None
-    )
-    order = sorted(range(len(names)), key=lambda row: len(columns) == 1 or not values[row, 1])
-    panels = []
-    for row in order[:MAX_PANELS]:
+    has_overall = "is_overall" in curves and facet != "model"
+    values = curves[[facet, "is_overall"] if has_overall else [facet]].unique(maintain_order=True)
+    values = values.sort(~pl.col("is_overall"), maintain_order=True) if has_overall else values
+    names = segment_names([values[facet]], values["is_overall"].to_list() if has_overall else None)
+    by_others = [key for key in ([by] if isinstance(by, str) else by or []) if key != facet]
+    grid, panels = _Grid(min(len(names), MAX_PANELS), {}), []
+    for row, name in enumerate(names[:MAX_PANELS]):
         own, dots, shade = (None if f is None else _facet(f, values[row]) for f in frames)
         assert own is not None
-        by_others = [key for key in ([by] if isinstance(by, str) else by or []) if key != facet]
-        chart, notes = _panel(own, dots, shade, by=by_others, log_fpr=log_fpr, n_panels=len(names))
-        panels.append(
-            theme.titled(
-                chart, theme.shorten(names[row]), [theme.shorten(n, 44) for n in notes], size=12
-            )
-        )
-    rest = [names[row] for row in order[MAX_PANELS:]]
-    grid = alt.ConcatChart(concat=panels, columns=3)
-    return theme.titled(grid, title, [f"Left out: {theme.listing(rest)}"] if rest else [])
+        chart, notes = _panel(own, dots, shade, by_others, log_fpr, grid)
+        panels.append(theme.titled(chart, name, notes, is_panel=True))
+    notes = [f"Left out: {theme.listing(names[MAX_PANELS:])}"] if names[MAX_PANELS:] else []
+    return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
 
 
 def roc_plane(curves: Sequence[Curve], log_fpr: bool = False) -> Plane:
@@ -100,7 +102,7 @@ def _facet(frame: pl.DataFrame, value: pl.DataFrame) -> pl.DataFrame:
     shared = [name for name in value.columns if name in frame]
     for name in shared:
         frame = frame.filter(frame[name].eq_missing(value[name]))
-    return frame.drop(pl.selectors.by_name(shared))
+    return frame[[name for name in frame.columns if name != value.columns[0]]]
 
 
 def _panel(
@@ -109,20 +111,19 @@ def _panel(
     bootstrap: pl.DataFrame | None,
     by: Keys,
     log_fpr: bool,
-    n_panels: int = 0,
+    grid: _Grid | None = None,
 ) -> tuple[alt.LayerChart, list[str]]:
     result = Result.of(frame, ("fpr", "tpr", "auc"), "`curve` or `mean_curve`", by)
-    curves, notes = read_curves(result, 12) if n_panels else read_curves(result)
+    curves, notes = read_curves(result, 12) if grid else read_curves(result)
     series = [curve.series for curve in curves]
-    styles = Styles(series, [curve.last("auc") for curve in curves], "AUC", result.key_title)
+    styles = curve_styles(curves, result, "auc", "AUC", familiar=grid and grid.colours)
     plane = roc_plane(curves, log_fpr)
     legend: dict[str, Any] = {}
-    if n_panels or not any(one.segment or one.model for one in series):
-        legend = {
-            "orient": "top-left" if log_fpr else "bottom-right",
-            "offset": 8,
-            "labelLimit": 190,
-        }
+    is_brief = len(curves) <= 2 and all(len(one.name) <= 12 for one in series)
+    if is_brief and not styles.has_dashes and (grid or len(curves) == 1):
+        legend = {"orient": "top-left" if log_fpr else "bottom-right", "offset": 8}
+    elif grid:
+        legend = {"orient": "bottom", "direction": "vertical"}
 
     layers = [chance(plane)]
     if "tpr_std" in frame:
@@ -137,12 +138,11 @@ def _panel(
             if row["low"] is not None and one in series
         ]
         layers.append(plane.place(band(rows)))
-    layers += lines(
-        curves, styles, plane, len(curves) * max(1, min(n_panels, MAX_PANELS)), **legend
-    )
+        notes.append("Band: bootstrap intervals, joined by straight lines")
+    layers += lines(curves, styles, plane, len(curves) * (grid.n_panels if grid else 1), **legend)
     if points is not None:
         layers += _markers(points, series, styles, plane, notes)
-    return theme.panel(layers, 220 if n_panels else theme.SIDE), notes + style_notes(styles, "AUC")
+    return theme.panel(layers, 220 if grid else theme.SIDE), notes + style_notes(styles, "AUC")
 
 
 def _spread(curve: Curve, styles: Styles) -> list[dict[str, Any]]:

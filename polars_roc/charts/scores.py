@@ -34,7 +34,7 @@ def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.Co
         )
         if len(curves) == 1:
             return theme.titled(chart, title, [overlap, *notes])
-        panels.append(theme.titled(chart, theme.shorten(curve.series.name), [overlap], size=12))
+        panels.append(theme.titled(chart, curve.series.name, [overlap], is_panel=True))
     return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
 
 
@@ -45,6 +45,11 @@ def positions(curve: Curve) -> Array:
         pl.Float64
     )
     return numbers.clip(-_HUGE, _HUGE).fill_null(2 * _HUGE).to_numpy()
+
+
+def is_whole(curve: Curve) -> bool:
+    """Whether the scores are grades or whole numbers, in whatever dtype."""
+    return bool((positions(curve) % 1 == 0).all())
 
 
 def score_range(curves: Sequence[Curve]) -> tuple[float, float]:
@@ -66,7 +71,7 @@ def score_range(curves: Sequence[Curve]) -> tuple[float, float]:
 
 def model_ranges(curves: Sequence[Curve]) -> dict[str, tuple[float, float]]:
     """One range per model, so that its segments can be compared."""
-    models = {curve.series.model for curve in curves}
+    models = dict.fromkeys(curve.series.model for curve in curves)
     return {m: score_range([c for c in curves if c.series.model == m]) for m in models}
 
 
@@ -74,17 +79,13 @@ def histogram(curve: Curve, span: tuple[float, float]) -> dict[str, Any]:
     """Each class's share in equal bins over `span`. The end bins hold the tails."""
     low, high = span
     n_bins = _BINS
-    if (
-        not curve.points["threshold"].dtype.is_float()
-        and high - low < _BINS
-        and low % 1 == high % 1 == 0
-    ):
+    if high - low < _BINS and low % 1 == high % 1 == 0 and is_whole(curve):
         low, high, n_bins = low - 0.5, high + 0.5, int(high - low) + 1
     edges, cuts = np.linspace(low, high, n_bins + 1), positions(curve)
     # Where points have been dropped, the rows between two thresholds lie somewhere in between.
     area = np.trapezoid(curve["tpr"], curve["fpr"]) if len(cuts) <= _FEW_POINTS else np.nan
     is_exact = n_bins < _BINS or abs(area - curve.last("auc")) < 1e-12
-    row: dict[str, Any] = {"start": low, "width": (high - low) / n_bins}
+    row: dict[str, Any] = {"start": low, "width": (high - low) / n_bins, "whole": n_bins < _BINS}
     for name, rate in (("Positives", curve["tpr"]), ("Negatives", curve["fpr"])):
         if is_exact:
             above = rate[np.searchsorted(-cuts, -edges, "right") - 1]

@@ -8,9 +8,9 @@ import altair as alt
 import numpy as np
 
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve, read_curves
+from polars_roc.charts._curves import Curve, curve_styles, read_curves
 from polars_roc.charts._lines import FPR, Axis, Plane, lines, style_notes
-from polars_roc.charts._series import Keys, Result, Styles
+from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
 
 _DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
@@ -91,7 +91,6 @@ def _chart(
     column, name = measure
     result = Result.of(frame, ("fpr", "tpr", "precision", "tp", "fp", column), "`curve`", by)
     curves, notes = read_curves(result)
-    values = [curve.last(column) for curve in curves]
-    styles = Styles([curve.series for curve in curves], values, name, result.key_title)
+    styles = curve_styles(curves, result, column, name)
     layers = [*guides(curves), *lines(curves, styles, plane, len(curves))]
     return theme.titled(theme.panel(layers), title, notes + style_notes(styles, name))

@@ -101,7 +101,11 @@ def _positions(values: pl.Series, name: str) -> tuple[list[Any], alt.X]:
         return clock.dt.epoch("ms").to_list(), alt.X("x:T", scale=utc, axis=axis | {"tickCount": 5})
     if values.dtype.is_numeric() and values.cast(pl.Float64).is_finite().all():
         scale: Any = {"zero": False, "nice": False, "padding": 8}
-        ticks = {"format": "d", "tickMinStep": 1} if values.dtype.is_integer() else {}
+        ticks = (
+            {"labelExpr": "datum.value % 1 ? '' : format(datum.value, 'd')"}
+            if values.dtype.is_integer()
+            else {}
+        )
         return values.cast(pl.Float64).to_list(), alt.X("x:Q", scale=scale, axis=axis | ticks)
     names = [theme.safe(text) for text in segment_names([values])]
     order: Any = {"domain": list(dict.fromkeys(names))}

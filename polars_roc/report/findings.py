@@ -1,6 +1,7 @@
 """What the tables say, in plain sentences."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import Any
 
 from polars_roc._metrics.inference import MIN_UNITS
@@ -25,10 +26,17 @@ def omissions(analysis: Analysis) -> list[str]:
     segments = analysis.rows("summary", is_overall=False, model=analysis.lead)
     found = ["No row was left out for a missing value."]
     if missing := overall.get("n_missing"):
-        share = missing / (missing + overall["n_pos"] + overall["n_neg"])
+        share = _missing_share(overall)
         found = [f"Rows left out for a missing value: {missing:,} ({percent(share)})."]
+        shares = {row[NAME]: _missing_share(row) for row in segments}
+        hit = sorted(
+            (name for name in shares if shares[name] > max(2 * share, 0.1)),
+            key=lambda n: -shares[n],
+        )
+        if hit:
+            found.append(f"Most affected: {_list([f'{n} ({percent(shares[n])})' for n in hit])}.")
     if undefined := [row[NAME] for row in segments if row["auc"] is None]:
-        found.append(f"No AUC, because a class has no rows: {_list(undefined)}.")
+        found.append(f"No AUC, because a class has no usable rows: {_list(undefined)}.")
     small = [r[NAME] for r in segments if 0 < min(r["n_pos"], r["n_neg"]) < MIN_UNITS]
     if "compare" in analysis.tables:  # With clusters, a segment of many rows can be too small.
         unjudged = analysis.rows("compare", verdict="too few", is_overall=False)
@@ -38,6 +46,10 @@ def omissions(analysis: Analysis) -> list[str]:
     if segments and not undefined and not small:
         found.append("Every segment is large enough to judge.")
     return found
+
+
+def _missing_share(row: dict[str, Any]) -> float:
+    return row["n_missing"] / max(1, row["n_missing"] + row["n_pos"] + row["n_neg"])
 
 
 def percent(rate: float | None) -> str:
@@ -87,12 +99,13 @@ def _comparisons(analysis: Analysis) -> Iterator[str]:
             f"{model} and {baseline} show no clear difference overall (AUC {gap}).",
         )
         segments = analysis.rows("compare", model=model, is_overall=False)
+        judged = sum(row["verdict"] != "too few" for row in segments)
         for verdict, verb in (("worse", "loses"), ("better", "wins")):
             rows = sorted(
                 (r for r in segments if r["verdict"] == verdict), key=lambda r: -abs(r["diff"])
             )
             if rows and verdict == overall["verdict"]:
-                sentence += f" It {verb} in {len(rows):,} of {len(segments):,} segments."
+                sentence += f" It {verb} in {len(rows):,} of {judged:,} segments."
             elif rows:
                 gaps = [f"{row[NAME]} ({row['diff']:+.3f})" for row in rows]
                 sentence += f" It {verb} in {_list(gaps)}."
@@ -134,9 +147,14 @@ def _threshold(analysis: Analysis) -> Iterator[str]:
         f"At the shared threshold of {threshold_text(overall)}, {model} finds "
         f"{percent(overall['tpr'])} of positives and flags {percent(overall['fpr'])} of negatives."
     )
-    rows = [
-        r for r in analysis.rows("confusion", model=model, is_overall=False) if r["fpr"] is not None
-    ]
+    if overall["flag_rate"] in (0, 1):
+        yield f"That threshold lies outside the scores of {model}."
+        return
+    segments = {"model": model, "is_overall": False}
+    sizes = zip(
+        analysis.rows("confusion", **segments), analysis.rows("summary", **segments), strict=True
+    )
+    rows = [row for row, size in sizes if size["n_neg"] >= MIN_UNITS]
     rows.sort(key=lambda row: -row["fpr"])
     if len(rows) > 1 and budget is None:
         yield f"Its false positive rate ranges from {_rate(rows[-1])} to {_rate(rows[0])}."
@@ -149,22 +167,25 @@ def _threshold(analysis: Analysis) -> Iterator[str]:
         if unclear:
             yield f"Above {limit}, but within sampling error: {_list(unclear)}."
         if not clear and not unclear:
-            yield f"Every segment stays within {limit}."
+            yield f"Every segment with enough negatives stays within {limit}."
 
 
 def _trend(analysis: Analysis) -> Iterator[str]:
     if analysis.time is None:
         return
     rows = analysis.rows("trend", model=analysis.lead)
-    rows = [row for row in rows if row["auc"] is not None and row[analysis.time] is not None]
+    rows = [row for row in rows if row[analysis.time] is not None]
+    # A period that has only just begun would make a poor end point.
+    enough = max(MIN_UNITS, median([min(row["n_pos"], row["n_neg"]) for row in rows] or [0]) / 4)
+    rows = [row for row in rows if min(row["n_pos"], row["n_neg"]) >= enough]
     if len(rows) > 1:
         first, last = rows[0], rows[-1]
-        change, caveat = "went", ", with overlapping intervals"
+        change = "shows no clear change"
         if last["auc_high"] < first["auc_low"] or last["auc_low"] > first["auc_high"]:
-            change, caveat = "fell" if last["auc"] < first["auc"] else "rose", ""
+            change = "fell" if last["auc"] < first["auc"] else "rose"
         yield (
             f"The AUC of {analysis.lead} {change} from {first['auc']:.3f} ({first[NAME]}) to "
-            f"{last['auc']:.3f} ({last[NAME]}){caveat}."
+            f"{last['auc']:.3f} ({last[NAME]})."
         )
 
 

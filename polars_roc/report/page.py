@@ -84,13 +84,14 @@ def _charts(analysis: Analysis) -> dict[str, Any]:
     is_lead = pl.col("model") == lead
     curves = _with_points(tables["curve"], tables["confusion"]).sort(~is_lead, maintain_order=True)
     is_budget_tight = analysis.max_fpr is not None and analysis.max_fpr <= 0.02
-    [shared] = analysis.rows("confusion", is_overall=True, model=lead)
+    shared = {row["model"]: row["threshold"] for row in analysis.rows("confusion", is_overall=True)}
+    starts = {model: value for model, value in shared.items() if not isinstance(value, str)}
     charts: dict[str, Any] = {
         "auc": PlotNamespace(tables["summary"]).auc(),
         "curve": PlotNamespace(tables["curve"]).curve(
             points=tables["confusion"], log_fpr=is_budget_tight
         ),
-        "explorer": PlotNamespace(curves).explorer(start=shared["threshold"]),
+        "explorer": PlotNamespace(curves).explorer(start=starts),
     }
     if "compare" in tables:
         models = analysis.models
@@ -134,7 +135,7 @@ def _table(
     rows: Sequence[dict[str, Any]],
     columns: Mapping[str, Callable[[dict[str, Any]], str]],
 ) -> _Table:
-    names = {", ".join(analysis.keys): NAME} if analysis.keys else {}
+    names = {" / ".join(analysis.keys): NAME} if analysis.keys else {}
     fields = [*names.values(), "model"]
     budget = analysis.max_fpr
 
@@ -174,14 +175,14 @@ def _auc_table(analysis: Analysis) -> _Table:
 
 
 def _threshold_table(analysis: Analysis) -> _Table:
-    """The segments with the most false alarms come first."""
+    """The segments that are surest to have many false alarms come first."""
 
     def interval(row: dict[str, Any]) -> str:
         bounds = row["fpr_low"], row["fpr_high"]
         return "" if None in bounds else " to ".join(map(percent, bounds))
 
     rows = analysis.rows("confusion")
-    worst = {row[NAME]: row["fpr"] or 0 for row in rows if row["model"] == analysis.lead}
+    worst = {row[NAME]: row["fpr_low"] or 0 for row in rows if row["model"] == analysis.lead}
     columns = {
         "False positive rate": lambda row: percent(row["fpr"]),
         "Its interval": interval,

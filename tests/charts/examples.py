@@ -25,7 +25,7 @@ CHARTS = {
     "confusion": lambda r, s, o: r.threshold("y", s, **o).roc.plot.confusion(),
 }
 
-HOSTILE = '</script><img src=x onerror="window.ran=1"><!--<script>'
+HOSTILE = '</script><img src onerror="ran=1"><!--'
 ODD_COLUMN = 'dose[mg].v2: it\'s "a\\u" </script>'
 ODD_VALUES = [HOSTILE, "東京 \\n 'a' \"b\" {c} \\", "constructor"]
 

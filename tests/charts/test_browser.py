@@ -137,12 +137,12 @@ def test_odd_names_stay_text(show, kind):
 
 def test_a_charts_own_save_and_display_are_safe(show, tmp_path):
     chart = odd_names().roc.curve("y", "s", by=ODD_COLUMN).roc.plot.curve(title=HOSTILE)
-    (chart | chart.properties(width=200)).save(
+    (chart | build("pr", odd_names(), by=ODD_COLUMN)).save(
         tmp_path / "own.html", inline=True, embed_options={"renderer": "svg"}
     )
     with show((tmp_path / "own.html").read_text(encoding="utf-8")) as page:
         assert all(text in svg_text(page) for text in (HOSTILE, ODD_COLUMN[:20], *ODD_VALUES[1:]))
-        assert page.locator('.role-mark.mark-line path[stroke-linejoin="round"]').count() == 6
+        assert page.locator('.role-mark.mark-line path[stroke-linejoin="round"]').count() == 7
     notebook = chart._repr_mimebundle_()["text/html"]
     assert notebook.count("</script") == 1
     assert "<!--" not in notebook

@@ -117,7 +117,10 @@ def test_fifty_segments_colour_a_few_and_hundreds_say_what_is_left_out():
     ("keys", "names"),
     [
         ([date(2024, 1, 2), date(2024, 3, 4)], ["2024-01-02", "2024-03-04"]),
-        ([datetime(2024, 1, 2, 3), datetime(2024, 1, 3)], ["2024-01-02 03:00:00"]),
+        (
+            [datetime(2024, 1, 2, 3), datetime(2024, 1, 3)],
+            ["2024-01-02 03:00:00", "2024-01-03 00:00:00"],
+        ),
         ([Decimal("1.50"), Decimal("2.25")], ["1.50", "2.25"]),
         ([True, False], ["true", "false"]),
         ([timedelta(days=1), timedelta(0)], ["1 day, 0:00:00"]),
@@ -159,3 +162,27 @@ def test_keys_that_stand_elsewhere_are_named_with_by():
         runs.roc.plot.curve()
     with pytest.raises(InputError, match="Pass the result of `curve`"):
         sample(0).roc.auc("y", "s").roc.plot.pr()
+
+
+def test_long_names_are_shortened_but_stay_distinct():
+    name = (
+        "The University Teaching Hospital, campus "
+        + pl.col("g").cast(pl.String)
+        + ", intensive care, second floor"
+    )
+    frame = sample(0).with_columns(g=name)
+    for kind in ("curve", "auc", "cohorts"):
+        shown = " ".join(texts(build(kind, frame)))
+        assert all(f"{g}, intensive" in shown for g in range(3)), kind
+
+
+def test_a_segment_keeps_its_colour_in_every_facet():
+    frame = sample(0, n=2000).filter((pl.col("g") > 0) | (pl.col("n") > 1))
+    chart = frame.roc.curve("y", "s", by=["n", "g"], overall=True).roc.plot.curve(facet="n")
+    colours = set()
+    for panel in chart.to_dict(validate=False)["concat"]:
+        scale = panel["layer"][0]["layer"][0]["layer"][1]["encoding"]["color"]["scale"]
+        colours |= {
+            (entry.split()[0], c) for entry, c in zip(scale["domain"], scale["range"], strict=True)
+        }
+    assert sorted(name for name, _ in colours) == ["0", "1", "2", "Overall"]

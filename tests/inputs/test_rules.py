@@ -26,6 +26,7 @@ FRAUD = ["fraud", "ok", "fraud", "ok"]
         (pl.Series([2, 1, 2, 1]), 2),
         (pl.Series([0.1, 0.2] * 2, dtype=pl.Float32), 0.1),
         (pl.Series(FRAUD), "fraud"),
+        (pl.Series(FRAUD).cast(pl.Binary), b"fraud"),
         (pl.Series(FRAUD, dtype=pl.Categorical), "fraud"),
         (pl.Series(FRAUD, dtype=pl.Enum(["ok", "fraud", "unused"])), "fraud"),
     ],
@@ -134,6 +135,7 @@ def test_models_are_scored_on_the_same_rows(run):
         ("mean_curve", {"fold": "g", "n_points": 10**9}),
         ("multiclass_auc", {"scheme": "ovo", "average": "micro"}),
         ("auc", {"by": "nope"}),
+        ("auc", {"overall": "no"}),
         ("auc", {"by": ["g", "g"]}),
         ("auc", {"by": pl.col("g").alias("auc")}),
         ("auc", {"weight": pl.col("nope") * 2}),
@@ -194,3 +196,9 @@ def test_the_callers_arrays_are_not_changed(call, dtype, method):
     call(arrays, method)
     call(arrays, method, weight="w", by="g")
     assert all((arrays[name] == originals[name]).all() for name in arrays)
+
+
+def test_narrow_numpy_integers_as_options():
+    frame = sample(0)
+    found = frame.roc.bootstrap("y", "s", resamples=np.int8(100))
+    assert found.equals(frame.roc.bootstrap("y", "s", resamples=100))

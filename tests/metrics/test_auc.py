@@ -121,6 +121,9 @@ def test_every_score_dtype(run, dtype):
     expected = [oracles.auc(part["y"], part["k"]) for part in segments(frame)]
     assert run(frame, "auc", by="g")["auc"].to_list() == close(expected)
 
+    thresholds = run(frame, "curve")["threshold"]
+    assert thresholds.to_list() == [None, *frame["s"].unique().sort(descending=True)]
+
     chosen = run(frame, "threshold")
     assert chosen.schema["threshold"] == dtype
     flagged = frame.filter(pl.col("s") >= chosen["threshold"][0])["y"]

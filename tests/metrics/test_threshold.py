@@ -1,3 +1,4 @@
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -127,3 +128,26 @@ def test_ambiguous_threshold_frames_are_refused():
         frame.lazy().roc.confusion("y", "s", threshold=chosen)
     with pytest.raises(InputError, match="several rows"):
         frame.roc.confusion("y", "s", threshold=chosen.drop("g"))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float16, pl.Float32, pl.Float64, pl.Int64], ids=str)
+def test_each_threshold_of_a_mixed_list_is_compared_as_polars_would(dtype):
+    frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": pl.Series([0.1, 0.3, 0.7, 2.0]).cast(dtype)})
+    thresholds = [0.7, np.float64(0.1), np.float32(0.1), Decimal("0.7"), 2, np.int8(1)]
+    found = frame.roc.confusion("y", "s", threshold=thresholds)
+    expected = [len(frame.filter(pl.col("s") >= threshold)) for threshold in thresholds]
+    assert (found["tp"] + found["fp"]).to_list() == expected
+
+
+def test_thresholds_that_cannot_be_applied_exactly_are_refused():
+    frame = pl.DataFrame({"y": [1, 0], "s": [2**53, 2**53 + 1]})
+    assert frame.roc.confusion("y", "s", threshold=2**53 + 1)["tp", "fp"].row(0) == (0, 1)
+    assert frame.roc.confusion("y", "s", threshold=Decimal("Infinity"))["flag_rate"][0] == 0
+    for threshold in ([2**53 + 1, 0.5], pl.DataFrame({"threshold": [float("nan")]})):
+        with pytest.raises(InputError):
+            frame.roc.confusion("y", "s", threshold=threshold)
+
+
+def test_only_the_ratio_of_costs_matters():
+    huge, plain = (sample(0).roc.threshold("y", "s", cost_fp=c, cost_fn=c) for c in (1e308, 1))
+    assert huge.equals(plain)
