@@ -96,3 +96,10 @@ def test_degenerate_input_gives_nulls_and_keeps_its_rows(any_run, case, kind):
             if n.endswith(("auc", "estimate", "flag_rate")) or n == "average_precision"
         )
         assert found[headline].null_count() == len(found)
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_presorted_rows(run, case, descending):
+    frame, options = data(0), {"by": None, "weight": "w"}
+    found = evaluate(run, case, frame.sort("s", descending=descending), **options)
+    assert_same(found, reference(case, frame, **options), 1e-9)

@@ -58,7 +58,7 @@ class Records:
             self.grain,
             self.value,
         )
-        return sum(len(c) * c.strides[0] for c in (*columns, *self.tags) if c is not None)
+        return sum(len(c) * abs(c.strides[0]) for c in (*columns, *self.tags) if c is not None)
 
     def __getitem__(self, rows: slice) -> Records:
         return self.apply(lambda column: column[rows])

@@ -17,7 +17,12 @@ _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 
 
 def sort(records: Records) -> Records:
-    """A sorted copy of `records`."""
+    """The records in order. They are never changed in place."""
+    if len(records) > _FEW_ROWS and is_constant(records.segment):
+        if _ascends(records.key):
+            return records
+        if _ascends(records.key[::-1]):
+            return records[::-1]
     if records.is_bare and len(records) > _FEW_ROWS and records.key.dtype != WIDE:
         segments = Field.of(records.segment)
         word = 32 if records.key.itemsize <= 4 and segments.bits < 8 else 64
@@ -38,6 +43,15 @@ def argsort(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:
     else:
         return _argsort_packed(group, key, positive)
     return order, key[order]
+
+
+def _ascends(key: Array) -> bool:
+    """Whether each key exceeds the last. Unsorted keys are told from the first few."""
+
+    def check(rows: slice) -> bool:
+        return bool((key[rows] < key[rows.start + 1 : rows.stop + 1]).all())
+
+    return check(slice(0, min(8, len(key) - 1))) and all(parallel(check, spans(len(key) - 1)))
 
 
 def _sort_packed(records: Records, segments: Field, keys: Field) -> Records:

@@ -13,6 +13,9 @@ from polars_roc._ranking.records import Records
 N = 3000
 SHAPES = {
     "probabilities": lambda rng: rng.random(N),
+    "ascending": lambda rng: np.sort(rng.random(N)),
+    "descending": lambda rng: -np.sort(rng.random(N)),
+    "nearly ascending": lambda rng: np.append(np.sort(rng.random(N - 1)), 0.5),
     "logits": lambda rng: rng.normal(size=N),
     "float32": lambda rng: rng.normal(size=N).astype(np.float32),
     "float16": lambda rng: rng.normal(size=N).astype(np.float16),
