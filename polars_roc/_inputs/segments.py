@@ -117,7 +117,7 @@ def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
         table.mark(slot, rows)
 
     map_pieces(fill, keys)
-    codes, examples = table.number()
+    codes, examples = table.number(by_row=True)  # Text is copied three times faster in order.
     winners = _copies(keys, examples)
 
     def losers(piece: pl.Series, rows: slice) -> Array:
@@ -145,9 +145,11 @@ class _Table:
             numbers = np.arange(rows.start + 1, rows.stop + 1, dtype=self._rows.dtype)
             self._rows[slots.astype(np.intp, copy=False)] = numbers
 
-    def number(self) -> tuple[Array, Array]:
-        """The code of each slot, and the row of each code."""
+    def number(self, *, by_row: bool = False) -> tuple[Array, Array]:
+        """The code of each slot, and the row of each code. Codes follow the slots, or the rows."""
         used = (self._rows > 0).nonzero()[0]
+        if by_row:
+            used = np.sort(self._rows[used].astype(np.int64) << 32 | used) & 0xFFFFFFFF
         codes = np.empty(len(self._rows), code_dtype(len(used)))
         codes[used] = np.arange(len(used))
         return codes, self._rows[used].astype(np.uint32) - 1

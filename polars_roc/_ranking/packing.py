@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, bounds, is_constant
+from polars_roc._arrays import Array, bounds, constant, is_constant
+from polars_roc._ranking.keys import WIDE
+from polars_roc._ranking.records import Records
 from polars_roc._threads import PIECE, free_threads, parallel, spans
 
 
@@ -64,6 +66,69 @@ class Field:
         np.add(codes, self.low, out=out)
         if self.gap:
             out += np.sign(out) * self.gap
+
+
+@dataclass(slots=True)
+class Packing:
+    """Bare records as words: the segment, then the key, then the class in the lowest bit."""
+
+    segments: Field
+    keys: Field
+
+    @staticmethod
+    def of(records: Records) -> Packing | None:
+        """None where the records hold more than a word can."""
+        if not records.is_bare or records.key.dtype == WIDE:
+            return None
+        segments = Field.of(records.segment)
+        word = 32 if records.key.itemsize <= 4 and segments.bits < 8 else 64
+        packing = Packing(segments, Field.narrowest(records.key, enough=word - 1 - segments.bits))
+        return packing if packing.bits <= 64 else None
+
+    @property
+    def bits(self) -> int:
+        return self.segments.bits + self.keys.bits + 1
+
+    def pack(self, records: Records) -> Array:
+        words: Array = np.empty(len(records), np.uint32 if self.bits <= 32 else np.uint64)
+
+        def fill(rows: slice) -> None:
+            word = self.keys.encode(records.key[rows], words[rows])
+            word <<= 1
+            word |= records.positive[rows].view(np.uint8)
+            if self.segments.bits:
+                segment = self.segments.encode(records.segment[rows], np.empty_like(word))
+                word |= np.left_shift(segment, self.keys.bits + 1, out=segment)
+
+        parallel(fill, spans(len(words)))
+        return words
+
+    def unpack(self, words: Array, like: Records) -> Records:
+        """The records that `words` stand for, in the dtypes of `like`. This uses `words` up."""
+        length, key_dtype = len(words), like.key.dtype
+        positive = np.empty(length, np.bool_)
+        key = (
+            words.view(key_dtype)
+            if words.itemsize == key_dtype.itemsize
+            else np.empty(length, key_dtype)
+        )
+        segment = (
+            np.empty(length, like.segment.dtype)
+            if self.segments.bits
+            else constant(self.segments.low, length)
+        )
+
+        def fill(rows: slice) -> None:
+            word = words[rows]
+            np.bitwise_and(word.astype(np.uint8), 1, out=positive[rows].view(np.uint8))
+            word >>= 1
+            if self.segments.bits:
+                self.segments.decode(word >> self.keys.bits, segment[rows])
+                word &= (1 << self.keys.bits) - 1
+            self.keys.decode(word, key[rows])
+
+        parallel(fill, spans(length))
+        return Records(segment, key, positive)
 
 
 def sort_words(words: Array) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from polars_roc._arrays import Array, bounds, constant, is_constant
+from polars_roc._arrays import Array, bounds, concatenate, constant, is_constant
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import sort
 from polars_roc._ranking.ties import shrink
@@ -95,9 +95,8 @@ def _buckets(records: Records) -> list[tuple[int, Callable[[], Records]]]:
         def join(columns: list[Array]) -> Array:
             if columns[0] is chunks[0].segment and ends[bucket + 1] - ends[bucket] == 1:
                 return constant(ends[bucket], sizes[bucket])
-            return np.concatenate(
-                [column[span] for column, span in zip(columns, rows, strict=True)]
-            )
+            slices = zip(columns, rows, strict=True)
+            return concatenate([column[span] for column, span in slices if span.stop > span.start])
 
         return Records.combine(chunks, join)
 

@@ -7,9 +7,9 @@ the few that this shortened key leaves out of order are then sorted again on the
 
 import numpy as np
 
-from polars_roc._arrays import Array, constant, is_constant, starts_group, take
+from polars_roc._arrays import Array, is_constant, starts_group, take
 from polars_roc._ranking.keys import WIDE, split_wide
-from polars_roc._ranking.packing import Field, sort_words
+from polars_roc._ranking.packing import Field, Packing, sort_words
 from polars_roc._ranking.records import Records
 from polars_roc._threads import parallel, spans
 
@@ -23,12 +23,10 @@ def sort(records: Records) -> Records:
             return records
         if _ascends(records.key[::-1]):
             return records[::-1]
-    if records.is_bare and len(records) > _FEW_ROWS and records.key.dtype != WIDE:
-        segments = Field.of(records.segment)
-        word = 32 if records.key.itemsize <= 4 and segments.bits < 8 else 64
-        keys = Field.narrowest(records.key, enough=word - 1 - segments.bits)
-        if segments.bits + keys.bits < 64:
-            return _sort_packed(records, segments, keys)
+    if len(records) > _FEW_ROWS and (packing := Packing.of(records)):
+        words = packing.pack(records)
+        sort_words(words)
+        return packing.unpack(words, records)
 
     order, key = argsort(records.segment, records.key, records.positive)
     return records.apply(lambda column: key if column is records.key else _gather(column, order))
@@ -52,38 +50,6 @@ def _ascends(key: Array) -> bool:
         return bool((key[rows] < key[rows.start + 1 : rows.stop + 1]).all())
 
     return check(slice(0, min(8, len(key) - 1))) and all(parallel(check, spans(len(key) - 1)))
-
-
-def _sort_packed(records: Records, segments: Field, keys: Field) -> Records:
-    length, pieces = len(records), spans(len(records))
-    words: Array = np.empty(length, np.uint32 if segments.bits + keys.bits < 32 else np.uint64)
-
-    def pack(rows: slice) -> None:
-        word = keys.encode(records.key[rows], words[rows])
-        word <<= 1
-        word |= records.positive[rows].view(np.uint8)
-        if segments.bits:
-            word |= segments.encode(records.segment[rows], np.empty_like(word)) << keys.bits + 1
-
-    parallel(pack, pieces)
-    sort_words(words)
-
-    positive = np.empty(length, np.bool_)
-    segment = np.empty_like(records.segment) if segments.bits else constant(segments.low, length)
-    in_place = words.itemsize == records.key.itemsize
-    key = words.view(records.key.dtype) if in_place else np.empty_like(records.key)
-
-    def unpack(rows: slice) -> None:
-        word = words[rows]
-        np.bitwise_and(word.astype(np.uint8), 1, out=positive[rows].view(np.uint8))
-        word >>= 1
-        if segments.bits:
-            segments.decode(word >> keys.bits, segment[rows])
-            word &= (1 << keys.bits) - 1
-        keys.decode(word, key[rows])
-
-    parallel(unpack, pieces)
-    return Records(segment, key, positive)
 
 
 def _argsort_packed(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:

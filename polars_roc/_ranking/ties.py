@@ -1,18 +1,17 @@
 """Merge records that tie, so that one score can hold most of a billion rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polars_roc._arrays import (
-    Array,
     differences,
     group_offsets,
     group_sum,
-    is_constant,
     spread,
     starts_group,
 )
-from polars_roc._ranking.keys import WIDE
-from polars_roc._ranking.packing import Field
+from polars_roc._ranking.packing import Packing
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import argsort, sort
 from polars_roc._threads import PIECE, parallel, spans
@@ -59,23 +58,16 @@ def shrink(records: Records) -> Records:
 
 
 def _tabulate(records: Records) -> Records:
-    """Merge the ties of unsorted records, by counting where their keys lie close together."""
-    if not records.is_bare or records.key.dtype == WIDE:
+    """Merge the ties of unsorted records. Words can be counted before they are unpacked."""
+    if not (packing := Packing.of(records)):
         return merge_ties(sort(records))
-    segments, keys = Field.of(records.segment), Field.of(records.key)
-    if 2 << segments.bits + keys.bits > len(records):
-        return merge_ties(sort(records))
-
-    cell: Array = keys.encode(records.key, np.empty(len(records), np.uint32))
-    cell <<= 1
-    cell |= records.positive.view(np.uint8)
-    if segments.bits:
-        cell |= segments.encode(records.segment, np.empty_like(cell)) << keys.bits + 1
-    counts = np.bincount(cell)
-    cell = counts.nonzero()[0]
-    table = records[: len(cell)].apply(lambda c: c if is_constant(c) else np.empty_like(c))
-    table.count, table.positive = counts[cell], (cell & 1).astype(np.bool_)
-    keys.decode((cell >> 1) & (1 << keys.bits) - 1, table.key)
-    if not is_constant(table.segment):
-        segments.decode(cell >> keys.bits + 1, table.segment)
-    return table
+    words = packing.pack(records)
+    if 1 << packing.bits <= len(words):
+        counts = np.bincount(words)
+        distinct = counts.nonzero()[0].astype(words.dtype)
+        counts = counts[distinct]
+    else:
+        words.sort()
+        offsets = group_offsets(words)
+        distinct, counts = words[offsets[:-1]], differences(offsets)
+    return replace(packing.unpack(distinct, records), count=counts)
