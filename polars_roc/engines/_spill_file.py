@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
@@ -17,10 +16,12 @@ import numpy as np
 import polars as pl
 import psutil
 
-from polars_roc._arrays import Array, concatenate, is_one_value
+from polars_roc._arrays import Array, concatenate, differences, group_offsets, is_one_value
 from polars_roc._threads import disk
+from polars_roc.engines._stored import Bits, Plain, Steps, Stored
 from polars_roc.errors import SpillError
 
+_MAX_STEPS = 1000
 _ALIGNMENT = 64  # NumPy copies a misaligned array before it searches it.
 
 
@@ -43,13 +44,19 @@ class SpillFile:
         dtype, length = np.result_type(*pieces), sum(map(len, pieces))
         if is_one_value(pieces):
             return concatenate(pieces)
+        if dtype == np.bool_:
+            return cast(
+                Array, Bits(dtype, 0, length, self.store([np.packbits(np.concatenate(pieces))]))
+            )
+        if dtype.kind == "u" and (steps := _steps(pieces, length)):
+            return cast(Array, Steps(dtype, 0, length, *steps))
         if length * dtype.itemsize <= self._allowance:
             self._allowance -= length * dtype.itemsize
             return np.concatenate(pieces)
-        offset = -(-self._size // _ALIGNMENT) * _ALIGNMENT
-        self._size = offset + length * dtype.itemsize
-        self._writes.append(disk.submit(self._write, offset, pieces, dtype))
-        return cast(Array, _Stored(offset, length, dtype))
+        origin = -(-self._size // _ALIGNMENT) * _ALIGNMENT
+        self._size = origin + length * dtype.itemsize
+        self._writes.append(disk.submit(self._write, origin, pieces, dtype))
+        return cast(Array, Plain(dtype, 0, length, origin))
 
     def settle(self) -> None:
         """Wait for the writes, which go on in the background, and raise their errors."""
@@ -58,26 +65,28 @@ class SpillFile:
 
     def load(self, columns: Sequence[Array]) -> Array:
         """Stored columns end to end, read straight into place. Call `settle` first."""
-        if not any(isinstance(column, _Stored) for column in columns):
+        if not any(isinstance(column, Stored) for column in columns):
             return concatenate(columns)
         dtype = np.result_type(*{column.dtype for column in columns})
         values, start = np.empty(sum(map(len, columns)), dtype), 0
         for column in columns:
             place = values[start : (start := start + len(column))]
-            if not isinstance(column, _Stored):
-                place[:] = column
-            elif column.dtype == dtype:
+            if isinstance(column, Plain) and column.dtype == dtype:
                 self._read(column.offset, place)
             else:
-                place[:] = self.load([column])
+                place[:] = self.load([column]) if isinstance(column, Plain) else self.mapped(column)
         return values
 
     def mapped(self, column: Array) -> Array:
         """A stored column for a search, which then reads only the pages that it touches."""
-        if not isinstance(column, _Stored):
+        if isinstance(column, Bits):
+            return column.expand(self.load([column.bytes]))
+        if isinstance(column, Steps):
+            return column.expand()
+        if not isinstance(column, Plain):
             return column
         with self._opened() as file:
-            return np.asarray(np.memmap(file, column.dtype, "r", column.offset, column.length))
+            return np.asarray(np.memmap(file, column.dtype, "r", column.offset, len(column)))
 
     def store_frame(self, frame: pl.DataFrame) -> Array:
         self.settle()
@@ -124,18 +133,16 @@ class SpillFile:
                 ) from error
 
 
-@dataclass(frozen=True, slots=True)
-class _Stored:
-    offset: int
-    length: int
-    dtype: np.dtype[np.generic]
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __getitem__(self, rows: slice) -> _Stored:
-        start, stop, _ = rows.indices(self.length)
-        return _Stored(self.offset + start * self.dtype.itemsize, stop - start, self.dtype)
+def _steps(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | None:
+    """The values and offsets of a column's stretches, if they are few enough to keep in memory."""
+    values, sizes, room = [], [], min(length // 1000, _MAX_STEPS)
+    for piece in pieces:
+        offsets = group_offsets(piece)
+        if (room := room - len(offsets) + 1) < 0:
+            return None
+        values.append(piece[offsets[:-1]])
+        sizes.append(differences(offsets))
+    return np.concatenate(values), np.append(0, np.concatenate(sizes).cumsum())
 
 
 def default_folder() -> Path:

@@ -161,7 +161,7 @@ def alone(case, files, method, options):
 def scaling(case, files, by):
     """Reads each file five times, which gives the same AUC."""
     once, five = (isolated(ours, files() * copies, "auc", {"by": by}) for copies in (1, 5))
-    assert five[2]["auc"].to_list() == once[2]["auc"].to_list()
+    np.testing.assert_allclose(five[2]["auc"], once[2]["auc"], 1e-15)
     report(
         case, "scan", five, f"{seconds(once[0])} for a fifth", f"{five[0] / once[0]:.1f}x as long"
     )

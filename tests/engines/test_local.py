@@ -76,6 +76,14 @@ def test_spilling_changes_nothing_and_keeps_ranges_small(
     assert max(sizes) < len(frame) / 2
 
 
+def test_a_few_large_segments_in_long_runs(tmp_path):
+    frame = sample(0, n=100_003, segments=5).sort(pl.col("g") > 2, maintain_order=True)
+    engine = LocalEngine(memory_limit="1MB", spill_dir=tmp_path)
+    assert frame.roc.curve("y", "s", by="g", engine=engine).equals(
+        frame.roc.curve("y", "s", by="g")
+    )
+
+
 def test_many_hive_partitions_stream_into_a_file(engine, tmp_path):
     frame = sample(0, n=6000).with_columns(pl.col("user") % 300)
     frame.write_parquet(tmp_path / "data", partition_by=["g", "user"])
