@@ -51,7 +51,7 @@ def test_row_order_chunking_and_rescaling(any_run, case):
     shuffled = frame.sample(fraction=1, shuffle=True, seed=0).with_columns(pl.col("s", "t") ** 3)
     chunked = pl.concat(shuffled.iter_slices(37), rechunk=False)
     found, expected = evaluate(any_run, case, chunked), reference(case, frame)
-    is_exact = case in ("auc", "gauc", "multiclass_auc")
+    is_exact = case.split()[0] in ("auc", "average_precision", "curve", "gauc", "multiclass_auc")
     columns = pl.exclude("threshold")
     assert_same(found.select(columns), expected.select(columns), 0 if is_exact else 1e-9)
 

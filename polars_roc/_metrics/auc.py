@@ -7,11 +7,9 @@ import numpy as np
 from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
-from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather
+from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather, integer_dot
 from polars_roc._ranking.block import Steps
 from polars_roc._ranking.ranking import Ranking
-
-_WORD = 2.0**64
 
 
 @dataclass(frozen=True)
@@ -30,14 +28,11 @@ def area(steps: Steps) -> Partial:
         heights = steps.of_positives(steps.tp - steps.pos / 2)
         return {"area": steps.sum(steps.neg * heights), "width": steps.sum(steps.neg)}
 
-    # Twice the area is an integer, so no order of summation can change it. Past 2^63 it wraps;
-    # a float estimate then tells how many times.
+    # Twice the area is an integer.
     heights = steps.tp + steps.tp
     heights -= steps.pos
-    doubled = steps.dot(steps.neg, heights)
-    may_wrap = float(steps.total_pos.max()) * float(steps.total_neg.max()) > _WORD / 8
-    estimate = steps.dot(steps.neg.astype(np.float64), heights) if may_wrap else doubled
-    return {"doubled": doubled, "estimate": estimate.astype(np.float64)}
+    largest = 2.0 * steps.total_pos.max() * steps.total_neg.max()
+    return integer_dot("doubled", steps, steps.neg, heights, largest)
 
 
 def auc(partials: Partials) -> Array:
@@ -45,8 +40,5 @@ def auc(partials: Partials) -> Array:
     total_pos = partials.max("total_pos")
     if "area" in partials:
         return np.where(total_pos > 0, ratio(partials.sum("area"), partials.sum("width")), np.nan)
-    doubled = partials.sum("doubled")
-    wraps = np.rint((partials.sum("estimate") - doubled) / _WORD)
-    return np.minimum(
-        ratio(doubled + wraps * _WORD, 2.0 * total_pos * partials.max("total_neg")), 1
-    )
+    pairs = 2.0 * total_pos * partials.max("total_neg")
+    return np.minimum(ratio(partials.integer_sum("doubled"), pairs), 1)

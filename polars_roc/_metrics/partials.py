@@ -11,6 +11,8 @@ from polars_roc._ranking.ranking import Ranking
 
 Partial: TypeAlias = dict[str, Array]
 
+_WORD = 2.0**64
+
 
 class Partials:
     """The partial results of all blocks. Most hold one value per segment of their block."""
@@ -30,6 +32,11 @@ class Partials:
 
     def sum(self, name: str) -> Array:
         return self.reduce(np.add, self.all(name))
+
+    def integer_sum(self, name: str) -> Array:
+        """The sum of the blocks' `integer_dot`, as Float64."""
+        wrapped = self.sum(name)
+        return wrapped + np.rint((self.sum(f"{name} estimate") - wrapped) / _WORD) * _WORD
 
     def max(self, name: str) -> Array:
         """The largest value; also the way to read a total that every block reports."""
@@ -65,6 +72,16 @@ def gather_records(ranking: Ranking, measure: Callable[[Block], Partial]) -> Par
     """Like `gather`, for a measure of a block's records: it sees every slice of a large tie."""
     parts = ranking.map(lambda block: {"segment": block.segments} | measure(block))
     return Partials(parts, ranking.n_segments)
+
+
+def integer_dot(name: str, steps: Steps, left: Array, right: Array, largest: float) -> Partial:
+    """A sum of products, at most `largest`, that no order of summation can change.
+
+    Past 2^63 it wraps, and a float estimate then tells how many times.
+    """
+    wrapped = steps.dot(left, right)
+    estimate = steps.dot(left.astype(np.float64), right) if largest > _WORD / 4 else wrapped
+    return {name: wrapped, f"{name} estimate": estimate.astype(np.float64)}
 
 
 def totals(steps: Steps) -> Partial:
