@@ -24,7 +24,7 @@ class ExprOptions(RowOptions, total=False):
 
 
 class FrameOptions(SegmentOptions, ExprOptions, total=False):
-    pass
+    """All the shared options."""
 
 
 def check_options(options: Any, allowed: Any) -> None:

@@ -155,9 +155,8 @@ def _count_bits(short: pl.Series, rows: Rows, segment: int) -> Records:
     cell = counts.nonzero()[0]
     records = Records(constant(segment, len(cell)), (cell >> 1).astype(np.int8), cell % 2 == 1)
     records.count = counts[cell].astype(np.int64)
-    records.mass = records.grain = (
-        masses[0][cell] if masses else None
-    )  # No interval reads the grain.
+    if masses:
+        records.mass = records.grain = masses[0][cell]  # Only intervals would read the grain.
     return records
 
 

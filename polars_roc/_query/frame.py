@@ -61,7 +61,7 @@ class Query:
             missing,
         )
         self._by, self._inner = resolver.many(by, "by"), method.inner_keys(resolver)
-        self._has_models = classes is None and is_plural(score)
+        self._has_models = classes is None and _is_plural(score)
         self._schema = self._result_schema()
         method.check(inputs, self._by)
 
@@ -73,11 +73,9 @@ class Query:
             produce = partial(stoppable, self._frames, self._schema)
             return lazy_frame(produce, self._schema, f"roc.{type(self._method).__name__}")
         frames = list(self._frames(lambda: None))
-        return (
-            frames[0]
-            if len(frames) == 1
-            else pl.concat([pl.DataFrame(schema=self._schema), *frames])
-        )
+        if len(frames) == 1:
+            return frames[0]
+        return pl.concat([pl.DataFrame(schema=self._schema), *frames])
 
     def _result_schema(self) -> pl.Schema:
         own = self._method.schema(self._inputs)
@@ -99,7 +97,7 @@ class Query:
         return pl.Schema({key.name: key.dtype for key in self._by} | result)
 
     def _row_bytes(self) -> int:
-        """A generous estimate of the working memory per row, from profiles of each part."""
+        """The working memory per row: every copy that sorting makes, rounded up."""
         inputs = self._inputs
         record = 48 + 48 * (inputs.weight is not None) + 48 * (inputs.count is not None)
         if any(isinstance(s.dtype, pl.Decimal | pl.Int128 | pl.UInt128) for s in inputs.scores):
@@ -159,7 +157,7 @@ def resolve_engine(engine: Engine | None) -> Engine:
     return engine or _DEFAULT_ENGINE
 
 
-def is_plural(score: IntoColumns) -> bool:
+def _is_plural(score: IntoColumns) -> bool:
     """Whether `score` is a list or a selector, however many columns it turns out to hold."""
     if isinstance(score, pl.Expr):
         return score.meta.has_multiple_outputs() or isinstance(score, pl.selectors.Selector)

@@ -166,12 +166,9 @@ def plan_ranges(contents: Contents) -> list[Range]:
     edges = [reduce(or_, (contents[address] for address in shares)) for shares in stretches]
     ranges = []
     for shares, edge, context in zip(stretches, edges, contexts(edges), strict=True):
-        segment, tie = (
-            edge.first if edge.first == edge.last else None,
-            edge.head if shares[1:] else None,
-        )
+        segment = edge.first if edge.first == edge.last else None
+        tie = edge.head if len(shares) > 1 else None
         for position, address in enumerate(shares):
-            ranges.append(
-                Range(address, replace(context, tie=tie, is_repeat=position > 0), segment)
-            )
+            own = replace(context, tie=tie, is_repeat=position > 0)
+            ranges.append(Range(address, own, segment))
     return ranges

@@ -12,7 +12,8 @@ import polars as pl
 from polars_roc._arrays import Array, differences, group_offsets
 from polars_roc._metrics import thinning
 from polars_roc._metrics.inference import MIN_UNITS
-from polars_roc.charts._series import Result, Series, Styles, drawable, undefined_note
+from polars_roc.charts._series import Result, Series, drawable, undefined_note
+from polars_roc.charts._styles import Styles
 from polars_roc.errors import InputError
 
 MAX_CURVES = 200

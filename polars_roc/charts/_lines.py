@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import Curve
-from polars_roc.charts._series import Styles
+from polars_roc.charts._styles import Styles
 
 FPR, TPR = "False positive rate", "True positive rate"
 

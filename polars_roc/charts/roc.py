@@ -20,7 +20,8 @@ from polars_roc.charts._lines import (
     style_notes,
     threshold_text,
 )
-from polars_roc.charts._series import Keys, Result, Series, Styles
+from polars_roc.charts._series import Keys, Result, Series
+from polars_roc.charts._styles import Styles
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 

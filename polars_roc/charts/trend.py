@@ -9,7 +9,8 @@ import polars as pl
 from polars_roc._text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import band, interactive, style_notes
-from polars_roc.charts._series import Keys, Result, Series, Styles, drawable, undefined_note
+from polars_roc.charts._series import Keys, Result, Series, drawable, undefined_note
+from polars_roc.charts._styles import Styles
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 

@@ -1,0 +1,125 @@
+"""The colour, dash and legend entry of each series."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from polars_roc._text import OVERALL
+from polars_roc.charts import _theme as theme
+from polars_roc.charts._series import Series
+
+
+class Styles:
+    """Colour for segments and dashes for models; colour for models where there are no segments.
+
+    Beyond the palette's size, the lowest and highest groups by `values` keep a colour, unless
+    they are among the `minor` series, and the rest share one grey legend entry. A group that is
+    `familiar` from other panels has the same colour as there.
+    """
+
+    def __init__(
+        self,
+        series: Sequence[Series],
+        values: Sequence[float],
+        measure: str | None,
+        title: str,
+        *,
+        minor: Collection[Series] = (),
+        familiar: dict[str, str] | None = None,
+    ) -> None:
+        self.models = list(dict.fromkeys(one.model for one in series))
+        # Vega-Lite ties a legend's clicks to its field, so combined charts must not share one.
+        self.field = theme.unique_name("entry")
+        self._by_segment = any(one.segment for one in series)
+        self._title = title if self._by_segment else "Model" if any(self.models) else None
+        groups: dict[str, list[float]] = {}
+        for one, value in zip(series, values, strict=True):
+            groups.setdefault(self._group(one), []).append(value)
+        overall = [OVERALL] if any(one.is_overall for one in series) else []
+        ranked = sorted((g for g in groups if g not in overall), key=lambda g: np.mean(groups[g]))
+        coloured = [group for group in groups if group not in overall]
+        if len(ranked) > len(theme.PALETTE):
+            tiny = {self._group(one) for one in minor}
+            sound = [group for group in ranked if group not in tiny] or ranked
+            coloured = list(dict.fromkeys(sound[:3] + sound[-2:]))
+
+        short = theme.abbreviate(overall + coloured)
+        self._entries = {
+            group: _entry(name, groups[group], measure) for group, name in short.items()
+        }
+        self.n_grey = len(ranked) - len(coloured)
+        self._others = f"{self.n_grey:,} others"
+
+        colours = _assign_colours(coloured, {} if familiar is None else familiar)
+        self._colours = dict.fromkeys(overall, theme.INK) | colours
+
+    @property
+    def has_dashes(self) -> bool:
+        return self._by_segment and len(self.models) > 1
+
+    def knows(self, series: Series) -> bool:
+        return self._group(series) in self._entries
+
+    def fields(self, series: Series) -> dict[str, Any]:
+        """What a data row needs for `colour`, `dash` and `tips`."""
+        entry = self._entries.get(self._group(series), self._others)
+        depth = 2 if series.is_overall else int(self.knows(series))
+        return {self.field: entry, "segment": series.segment, "model": series.model, "depth": depth}
+
+    def band_fields(self, series: Series) -> dict[str, Any]:
+        return {"band": series.name, "colour": self.colour_of(series), "depth": self.knows(series)}
+
+    @property
+    def scale(self) -> Any:
+        domain = [*self._entries.values(), *[self._others] * bool(self.n_grey)]
+        return {"domain": domain, "range": [*self._colours.values(), theme.GREY][: len(domain)]}
+
+    def colour(self, **legend: Any) -> alt.Color:
+        shown = theme.legend(self._title, symbolOpacity=1, symbolStrokeWidth=3, **legend)
+        return alt.Color(
+            f"{self.field}:N",
+            title="Curve",
+            scale=self.scale,
+            legend=shown if any(self.scale["domain"]) else None,
+        )
+
+    def colour_of(self, series: Series) -> str:
+        return self._colours.get(self._group(series), theme.GREY if self.n_grey else theme.INK)
+
+    def dash(self) -> dict[str, Any]:
+        if not self.has_dashes:
+            return {}
+        scale: Any = {"domain": self.models, "range": theme.DASHES[: len(self.models)]}
+        shown = theme.legend(
+            "Model", symbolType="stroke", symbolSize=700, symbolStrokeColor=theme.INK
+        )
+        return {"strokeDash": alt.StrokeDash("model:N", scale=scale, legend=shown)}
+
+    def tips(self) -> list[Any]:
+        segment = [theme.tip("segment", "Segment")] if self._by_segment else []
+        return segment + ([theme.tip("model", "Model")] if any(self.models) else [])
+
+    def _group(self, series: Series) -> str:
+        return series.segment if self._by_segment else series.model
+
+
+def _assign_colours(groups: Sequence[str], familiar: dict[str, str]) -> dict[str, str]:
+    """A different colour for each group: its familiar one if it can, else one not yet seen."""
+    colours = {group: familiar[group] for group in groups if group in familiar}
+    for group in groups:
+        if group not in colours or list(colours.values()).count(colours[group]) > 1:
+            unused = [colour for colour in theme.PALETTE if colour not in colours.values()]
+            fresh = [colour for colour in unused if colour not in familiar.values()] or unused
+            colours[group] = familiar[group] = fresh[0]
+    return {group: colours[group] for group in groups}
+
+
+def _entry(name: str, values: Sequence[float], measure: str | None) -> str:
+    if measure is None:
+        return name
+    figures = " / ".join(f"{value:.3f}" for value in values)
+    if len(values) > 3:
+        figures = f"{min(values):.3f} to {max(values):.3f}"
+    return f"{name} ({measure} {figures})" if name else f"{measure} {figures}"
