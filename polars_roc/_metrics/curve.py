@@ -186,7 +186,7 @@ def _candidates(block: Block, limit: int) -> Partial:
     n_neg, n_pos = block.spread(block.n_neg), block.spread(block.n_pos)
     rates = block.of_negatives(block.fp), block.of_positives(block.tp)
     cell = thinning.cells(*rates, n_neg, n_pos, limit - 1)
-    advance = np.append(0, differences(cell))
+    advance = np.diff(cell, prepend=0)
     advance[starts] = cell[starts]
     if block.continues:
         totals = np.array([block.total_pos[0], block.total_neg[0]])

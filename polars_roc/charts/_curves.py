@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, differences, group_offsets
+from polars_roc._arrays import Array, group_offsets
 from polars_roc._metrics import thinning
 from polars_roc._metrics.inference import MIN_UNITS
 from polars_roc.charts._series import Result, Series, drawable, undefined_note
@@ -54,9 +54,8 @@ class Curve:
             1 / rate[[rate.searchsorted(0, "right").clip(max=len(rate) - 1)]] for rate in (fpr, tpr)
         )
         n_neg, n_pos = (np.maximum(np.minimum(size, 1e9), len(fpr) / 2) for size in sizes)
-        keep = thinning.select(
-            np.append(1, differences(thinning.cells(fpr, tpr, n_neg, n_pos, limit - 1)))
-        )
+        cells = thinning.cells(fpr, tpr, n_neg, n_pos, limit - 1)
+        keep = thinning.select(np.diff(cells, prepend=-1))
         keep[-1] = True
         return keep
 
