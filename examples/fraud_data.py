@@ -31,7 +31,7 @@ def write(folder: Path, rows: int = 1_000_000) -> Path:
 
     payments = pl.DataFrame(
         {
-            "day": pl.Series(np.datetime64(date(2024, 1, 1)) + day),
+            "day": pl.Series(np.datetime64(date(2024, 1, 1)) + day.astype("timedelta64[D]")),
             "country": pl.Series(list(COUNTRIES)).gather(country),
             "fraud": fraud,
             "champion": probability(evidence),

@@ -18,7 +18,13 @@ def planted():
     old = rng.normal(y * np.where(g == "c", 0.3, 1.9 - day / 40) + 1.0 * (g == "d"))
     new = old + y * np.where(g == "b", -0.2, 0.6) + rng.normal(0, 0.1, len(g))
     frame = pl.DataFrame(
-        {"g": g, "y": y, "old": old, "new": new, "day": np.datetime64(date(2024, 1, 1)) + day}
+        {
+            "g": g,
+            "y": y,
+            "old": old,
+            "new": new,
+            "day": np.datetime64(date(2024, 1, 1)) + day.astype("timedelta64[D]"),
+        }
     )
     return frame.with_columns(old=pl.when(pl.int_range(pl.len()) >= 7).then("old"))
 
