@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import polars as pl
 
@@ -82,7 +82,7 @@ class Inputs:
     missing: Missing = "raise"
 
     def __post_init__(self) -> None:
-        check_choice("missing", self.missing, ("raise", "drop"))
+        check_choice("missing", self.missing, get_args(Missing))
         for role, column in self._roles():
             if role == "score":
                 check_score(column)

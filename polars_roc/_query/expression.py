@@ -1,6 +1,7 @@
 """Evaluate a method for all the groups of an expression in one Python call."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from polars_roc._arrays import Array, constant
 from polars_roc._inputs.columns import Column, IntoColumn, literal_column
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_choice
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.rows import Inputs, Missing
 from polars_roc._inputs.segments import code_dtype
 from polars_roc._metrics.curve import Curve
 from polars_roc._metrics.method import Chunk, Method, Scope
@@ -32,7 +33,7 @@ def aggregate(
     """The method's columns as a struct, or its one `field`. `own` are further column roles."""
     check_options(options, ExprOptions)
     positive, missing = options.get("positive"), options.get("missing", "raise")
-    check_choice("missing", missing, ("raise", "drop"))
+    check_choice("missing", missing, get_args(Missing))
     optional = {"weight": options.get("weight"), "count": options.get("count"), **own}
     arguments = {"score": score, "label": label} | {
         role: argument for role, argument in optional.items() if argument is not None

@@ -105,15 +105,15 @@ def choose_splitters(
     assert pooled.count is not None
     passed, segments = np.append(0, pooled.count.cumsum()), group_offsets(pooled.segment)
     sizes = np.diff(passed[segments])
-    large = pooled.segment[segments[:-1]][sizes > capacity // 8].tolist()
+    is_large = sizes > capacity // 8
+    large = pooled.segment[segments[:-1]][is_large].tolist()
     splitters = {Splitter(start) for segment in large for start in (segment, segment + 1)}
 
     # Count from the start of each large segment, and divide it evenly.
     ties = group_offsets(pooled.key, pooled.segment)
     home = segments.searchsorted(ties[:-1], "right") - 1
-    is_large = (sizes > capacity // 8)[home]
-    step = np.where(is_large, (sizes / np.ceil(sizes / capacity))[home], capacity)
-    position = (passed[ties[:-1]] - is_large * passed[segments[home]]) // step
+    step = np.where(is_large, sizes / np.ceil(sizes / capacity), capacity)[home]
+    position = (passed[ties[:-1]] - is_large[home] * passed[segments[home]]) // step
     tie_sizes = np.diff(passed[ties])
     is_heavy = tie_sizes > capacity // 2
     for tie in (is_heavy | (np.diff(position, prepend=0) > 0)).nonzero()[0]:
@@ -127,8 +127,7 @@ def choose_splitters(
 
 def addresses(splitters: Sequence[Splitter]) -> list[Address]:
     """Every range that the splitters can give, in order."""
-    shares = [*(splitter.shares for splitter in splitters), 1]
-    return [(index, share) for index, n in enumerate(shares) for share in range(n)]
+    return [(index, share) for index, n in enumerate(_shares(splitters)) for share in range(n)]
 
 
 def cut(run: Records, number: int, splitters: Sequence[Splitter]) -> dict[Address, slice]:
@@ -140,12 +139,17 @@ def cut(run: Records, number: int, splitters: Sequence[Splitter]) -> dict[Addres
         return locate(run, at.segment, at.key, after=at.after)
 
     bounds = pairwise([0, *map(position, splitters), len(run)])
-    shares = [*(splitter.shares for splitter in splitters), 1]
+    shares = _shares(splitters)
     return {
         (index, number % shares[index]): slice(start, stop)
         for index, (start, stop) in enumerate(bounds)
         if start < stop
     }
+
+
+def _shares(splitters: Sequence[Splitter]) -> list[int]:
+    """How many ranges end at each splitter, and the one that follows the last."""
+    return [*(splitter.shares for splitter in splitters), 1]
 
 
 def survey(run: Records, slices: Mapping[Address, slice]) -> Contents:
