@@ -113,7 +113,7 @@ def test_parts_may_differ_in_laziness_dtype_and_column_order():
         roc([frame[:150], frame.clear(), narrow.lazy()]).curve("y", "s", by="g").collect(), expected
     )
     with pytest.raises(InputError, match="column 's' different dtypes"):
-        roc([frame, frame.cast({"s": pl.Int64})]).auc("y", "s")
+        roc([frame, frame.cast({"s": pl.String})]).auc("y", "s")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars_roc
 
 LAYERS = [
-    *("errors", "_threads", "_arrays", "_series", "_text", "_unstable"),
+    *("errors", "_util"),
     *("_inputs", "_ranking", "_metrics", "engines", "_options", "_query"),
     *("charts", "report", "expr", "frame", "__init__"),
 ]

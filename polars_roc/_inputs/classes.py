@@ -18,7 +18,7 @@ class ClassLabel:
     column: Column
     classes: pl.Series
 
-    def classify(self, labels: pl.Series) -> tuple[pl.Series, set[Any]]:
+    def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
         """The position of each row's class in `classes`."""
         labels = labels.cast(self.classes.dtype)
         positions = pl.Series(range(len(self.classes)), dtype=pl.UInt16)
@@ -31,7 +31,8 @@ class ClassLabel:
         if seen:
             raise InputError(
                 f"The label {self.column.name!r} has values without a score column: "
-                f"{list_values(seen)}. Add their scores, or filter those rows out."
+                f"{list_values(seen)}. The columns are for {list_values(self.classes.to_list())}. "
+                "Say which column is whose with `{class: column}`, or filter those rows out."
             )
 
 
@@ -49,19 +50,27 @@ def class_label(
     column: Column, scores: Sequence[Column], named: Sequence[Any] | None
 ) -> ClassLabel:
     """The classes as `named`, or else those that the score columns are named after."""
-    if named is None:
-        named = [_parse(score.name, column.dtype) for score in scores]
-    if len(named) != len(scores) or len(scores) < 2:
+    if len(named or scores) != len(scores) or len(scores) < 2:
         raise InputError("`score` must give one column for each of at least two classes.")
+    if named is None:
+        named = [_parse(score.name, column) for score in scores]
     classes = pl.concat([as_label(value, column, "A class of `score`") for value in named])
     if classes.n_unique() < len(classes):
         raise InputError(f"`score` names a class twice: {classes.to_list()}. Keep one column each.")
     return ClassLabel(column, classes)
 
 
-def _parse(name: str, dtype: pl.DataType) -> Any:
+def _parse(name: str, label: Column) -> Any:
     """A column name such as "2" as the label value that it spells."""
-    if dtype == pl.Boolean:
-        return {"true": True, "false": False}.get(name.lower(), name)
-    value = pl.Series([name]).cast(dtype, strict=False)[0]
-    return name if value is None else value
+    if label.dtype == pl.Null:
+        return name
+    if label.dtype == pl.Boolean:
+        value = {"true": True, "false": False}.get(name.lower())
+    else:
+        value = pl.Series([name]).cast(label.dtype, strict=False)[0]
+    if value is None:
+        raise InputError(
+            f"The score column {name!r} is not named after a class of the label {label.name!r} "
+            f"({label.dtype}). Pass `score` as `{{class: column}}`."
+        )
+    return value

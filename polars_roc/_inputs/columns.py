@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from polars_roc._util.series import literal_column
 from polars_roc.errors import InputError
 
 IntoColumn: TypeAlias = str | pl.Expr
@@ -39,11 +40,21 @@ class Column:
         return literal_column(self.source) if isinstance(self.source, str) else self.source
 
 
-def literal_column(name: str) -> pl.Expr:
-    """The column of exactly this name, even one like `*` or `^a$`."""
-    if name == "*" or (name.startswith("^") and name.endswith("$")):
-        return pl.col(f"^{pl.escape_regex(name)}$")
-    return pl.col(name)
+def refusal(name: str, message: str) -> pl.Expr:
+    """A column that raises if a query uses it. Polars prunes it from all other queries."""
+
+    def refuse(_: pl.Series) -> pl.Series:
+        raise InputError(message)
+
+    return pl.nth(0).map_batches(refuse, pl.Null, is_elementwise=True).alias(name)
+
+
+def check_varies(expr: pl.Expr, role: str, schema: pl.Schema | None = None) -> None:
+    """Refuse a number where a score column belongs: it would rank as a coin toss does."""
+    if expr.meta.is_literal(allow_aliasing=True) or (schema and expr.meta.is_scalar(schema=schema)):
+        raise InputError(
+            f"`{role}` is one value for all rows, which is no score. Name a column of scores."
+        )
 
 
 class Resolver:
@@ -107,10 +118,30 @@ class Resolver:
             raise InputError(f"`{role}` does not fit this frame: {reason}") from error
         if item.meta.is_column_selection():
             return [(name, dtype, name) for name, dtype in schema.items()]
-        if len(schema) == 1:
-            return [(name, dtype, item) for name, dtype in schema.items()]
-        together = pl.struct(item).struct
-        return [(name, dtype, together[i]) for i, (name, dtype) in enumerate(schema.items())]
+        if role in ("score", "baseline"):
+            check_varies(item, role, self._schema)
+        found: list[tuple[str, pl.DataType, IntoColumn]] = []
+        for position, (name, dtype) in enumerate(schema.items()):
+            expr = item if len(schema) == 1 else pl.struct(item).struct[position]
+            found.append((name, dtype, self._one_per_row(expr, dtype, f"The {role} {name!r}")))
+        return found
+
+    def _one_per_row(self, expr: pl.Expr, dtype: pl.DataType, subject: str) -> pl.Expr:
+        """Check a length that the plan leaves open. Streaming would repeat a lone value."""
+        meta = expr.meta
+        if meta.is_length_preserving(schema=self._schema) or meta.is_scalar(schema=self._schema):
+            return expr
+
+        def check(columns: Sequence[pl.Series]) -> pl.Series:
+            values, n_rows = columns[0][0], columns[1][0]
+            if len(values) != n_rows:
+                raise InputError(
+                    f"{subject} has {len(values):,} values for {n_rows:,} rows. Give one value "
+                    "per row; to leave rows out, filter the frame."
+                )
+            return values
+
+        return pl.map_batches([expr.implode(), pl.len()], check, dtype)
 
 
 def require_distinct(names: Iterable[str], role: str) -> None:

@@ -10,6 +10,7 @@ from polars_roc._inputs.columns import Column
 from polars_roc.errors import InputError
 
 _LISTED = 8
+_BY_CLASS = "use `multiclass_auc`, or pass a Boolean expression for the positive ones."
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,7 @@ class BinaryLabel:
 
     column: Column
     positive: Any
+    count: Column | None = None
 
     def __post_init__(self) -> None:
         name, dtype = self.column.name, self.column.dtype
@@ -31,7 +33,7 @@ class BinaryLabel:
                 "Name it with `positive=`. (The label comes first, then the score.)"
             )
 
-    def classify(self, labels: pl.Series) -> tuple[pl.Series, set[Any]]:
+    def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
         """Whether each row is positive, and the labels present. Missing labels stay null."""
         if labels.dtype == pl.Null:
             return labels.cast(pl.Boolean), set()
@@ -49,6 +51,12 @@ class BinaryLabel:
             other = labels[positive.arg_min() or 0]
             is_binary = n_positive + _equals(labels, other).sum() == n_labelled
             seen |= {other} if is_binary else set(labels.drop_nulls().unique().sort().head(20))
+        if len(seen) > 2 and labels.dtype.is_numeric() and _looks_like_a_label(score):
+            raise InputError(
+                f"The label {self.column.name!r} has many values, and the score has two. Check "
+                "the order of the arguments: `frame.roc.auc(label, score)`, but "
+                "`pl.col(score).roc.auc(label)`."
+            )
         self.check(seen)
         return positive, seen
 
@@ -57,20 +65,47 @@ class BinaryLabel:
         name = self.column.name
         if len(seen) > 2:
             raise InputError(
-                f"The label {name!r} has more than two values: {list_values(seen)}. Clean it, or "
-                f"set one class against the rest with `pl.col({name!r}) == value`."
+                f"The label {name!r} has more than two values: {list_values(seen)}. "
+                + self._advice(seen)
             )
         if self.positive is None:
             if not (set(seen) <= {0, 1} or set(seen) <= {-1, 1}):
                 raise InputError(
                     f"The label {name!r} has the values {list_values(seen)}, not 0 and 1 or "
-                    "-1 and 1. Name the positive class with `positive=`."
+                    f"-1 and 1. {self._advice(seen)}"
                 )
         elif len(seen) == 2 and as_label(self.positive, self.column, "`positive`")[0] not in seen:
             raise InputError(
                 f"The label {name!r} has the values {list_values(seen)}, and neither is "
                 f"{self.positive!r}. Set `positive` to one of them."
             )
+
+    def _advice(self, seen: Collection[Any]) -> str:
+        """The fix for labels that are not binary. A wrong one would give a plausible number."""
+        label, is_number = f"pl.col({self.column.name!r})", self.column.dtype.is_numeric()
+        if is_number and all(0 <= value <= 1 for value in seen):
+            return (
+                "If it is the chance of a positive, make two weighted rows of each: a positive "
+                f"with the weight `{label}` and a negative with `1 - {label}`."
+            )
+        if is_number and self.count and all(value >= 0 for value in seen):
+            return (
+                f"If it counts the positives among {self.count.name!r} trials, make two rows of "
+                f"each: a positive with the count `{label}` and a negative with "
+                f"`pl.col({self.count.name!r}) - {label}`. If it names classes, {_BY_CLASS}"
+            )
+        if len(seen) <= 2:
+            return (
+                "If one marks rows without a label, filter those out. "
+                "Else name the positive class with `positive=`."
+            )
+        if is_number and {0, 1} <= set(seen) and min(seen) < 0:
+            return f"Filter out the rows without a label: `.filter({label}.is_in([0, 1]))`."
+        return f"Filter out any rows without a label. If all are classes, {_BY_CLASS}"
+
+
+def _looks_like_a_label(score: pl.Series) -> bool:
+    return score.n_unique() == 2 and set(score.drop_nulls()) <= {-1, 0, 1}
 
 
 def _equals(labels: pl.Series, value: Any) -> pl.Series:

@@ -8,12 +8,13 @@ from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import polars as pl
 
-from polars_roc._arrays import Array, constant, is_constant
 from polars_roc._inputs.columns import Batch, Column
+from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.scores import check_score
 from polars_roc._inputs.weights import check_amount, read_counts, read_weights
-from polars_roc._series import map_pieces, to_array
+from polars_roc._util.arrays import Array, constant, is_constant
+from polars_roc._util.series import map_pieces, to_array
 from polars_roc.errors import InputError
 
 Missing: TypeAlias = Literal["raise", "drop"]
@@ -23,8 +24,8 @@ class LabelRule(Protocol):
     @property
     def column(self) -> Column: ...
 
-    def classify(self, labels: pl.Series) -> tuple[pl.Series, set[Any]]:
-        """The class of each row, and the labels present."""
+    def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
+        """The class of each row, and the labels present. A score can explain a bad label."""
 
     def check(self, seen: Collection[Any]) -> None:
         """Refuse the labels present in all batches together, if they break the rule."""
@@ -88,6 +89,10 @@ class Inputs:
                 check_score(column)
             elif role in ("weight", "count"):
                 check_amount(column, role)
+            elif role == "cluster" and column.dtype == pl.Object:
+                raise InputError(
+                    f"The cluster {column.name!r} holds Python objects. Cast it to text."
+                )
 
     @property
     def amount_dtype(self) -> pl.DataType:
@@ -101,7 +106,6 @@ class Inputs:
     def read(self, batch: Batch) -> Rows:
         roles = self._roles()
         values = {column.slot: _nan_to_null(batch[column.slot]) for _, column in roles}
-        classes, labels = self.label.classify(values[self.label.column.slot])
         weight = count = kept = None
         if self.weight:
             weight, has_zeros = read_weights(values[self.weight.slot], self.weight)
@@ -111,6 +115,11 @@ class Inputs:
             if has_zeros:
                 kept = count > 0 if kept is None else kept & (count > 0)
 
+        given = values[self.label.column.slot]
+        if kept is not None:  # A row that counts for nothing, such as padding, needs no label.
+            given = pl.select(pl.when(pl.Series(kept)).then(given)).to_series()
+        classes, labels = self.label.classify(given, values[self.scores[0].slot])
+
         absent = None
         for role, column in roles:
             if values[column.slot].has_nulls():
@@ -118,8 +127,7 @@ class Inputs:
                 gaps = gaps if kept is None else gaps & kept
                 if self.missing == "raise" and gaps.any():
                     raise InputError(
-                        f"The {role} {column.name!r} has null or NaN values. "
-                        'Fill them, or pass missing="drop" to leave those rows out.'
+                        f"The {role} {column.name!r} has null or NaN values. {self._on_gaps(role)}"
                     )
                 absent = gaps if absent is None else absent | gaps
         if absent is not None:
@@ -136,6 +144,15 @@ class Inputs:
             labels,
             kept,
             absent if absent is None or count is None else absent * count,
+        )
+
+    def _on_gaps(self, role: str) -> str:
+        advice = 'Fill them, or pass missing="drop" to leave those rows out.'
+        if role != "score" or len(self.scores) == 1 or not isinstance(self.label, BinaryLabel):
+            return advice
+        return (
+            f"{advice} That keeps only the rows that all {len(self.scores):,} scores have. For "
+            'each on its own rows, select `pl.col(scores).roc.auc(label, missing="drop")`.'
         )
 
     def _roles(self) -> list[tuple[str, Column]]:

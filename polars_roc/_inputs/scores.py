@@ -25,7 +25,15 @@ def check_score(column: Column) -> None:
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Enum, pl.Null):
         return
     if dtype in (pl.String, pl.Categorical):
-        fix = "Cast numbers to Float64, or grades to a `pl.Enum` that lists them lowest first."
+        fix = (
+            "Cast numbers to Float64, or grades to a `pl.Enum` that lists them lowest first. "
+            "If it is the label, change the order of the arguments."
+        )
+    elif isinstance(dtype, pl.Array | pl.List):
+        get = f"{'arr' if dtype == pl.Array else 'list'}.get(1)"
+        fix = f"Take the positive class's score, such as `pl.col({column.name!r}).{get}`."
+    elif dtype == pl.Struct:
+        fix = f"Take the positive class's score with `pl.col({column.name!r}).struct.field(...)`."
     elif dtype.is_temporal():
         fix = "Rank it as a number with `.to_physical()`."
     else:
@@ -40,7 +48,7 @@ def ranked_dtype(column: Column) -> pl.DataType:
 
 def threshold_dtype(scores: Sequence[Column]) -> pl.DataType:
     """The dtype of a `threshold` column that several models share."""
-    dtype = exact_supertype([ranked_dtype(score) for score in scores])
+    dtype = shared_dtype([ranked_dtype(score) for score in scores])
     if dtype is None:
         found = ", ".join(f"{score.name!r} ({score.dtype})" for score in scores)
         raise InputError(
@@ -48,6 +56,27 @@ def threshold_dtype(scores: Sequence[Column]) -> pl.DataType:
             "Cast the scores to one dtype, or pass one at a time."
         )
     return dtype
+
+
+def shared_dtype(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
+    """A dtype for `cast_exactly`. Wide integers beside floats nearly always fit Float64."""
+    are_plain = all(d.is_integer() or d.is_float() or d == pl.Boolean for d in dtypes)
+    has_floats = any(dtype.is_float() for dtype in dtypes)
+    return exact_supertype(dtypes) or (pl.Float64() if are_plain and has_floats else None)
+
+
+def cast_exactly(values: pl.Series, dtype: pl.DataType, name: str) -> pl.Series:
+    """The values of the column `name` in a `shared_dtype`."""
+    if values.dtype == dtype:
+        return values
+    cast = values.cast(dtype)
+    is_lossy = values.dtype.is_integer() and exact_supertype([values.dtype, dtype]) is None
+    if is_lossy and (cast.abs() >= 2**53).any():
+        raise InputError(
+            f"{name!r} has integers from 2^53 up beside floats, and no dtype holds both exactly. "
+            "Cast them to one dtype, or pass one at a time."
+        )
+    return cast
 
 
 def exact_supertype(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, constant, take
-from polars_roc._series import map_pieces
-from polars_roc._threads import PIECE, parallel, spans
+from polars_roc._util.arrays import Array, constant, take
+from polars_roc._util.dtypes import portable
+from polars_roc._util.series import map_pieces
+from polars_roc._util.threads import PIECE, parallel, spans
 
 _MAX_SLOT_BITS = 22
 _FEW_ROWS = 20_000
@@ -30,11 +31,6 @@ def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
     return codes, columns
 
 
-def portable(keys: pl.Series) -> pl.Series:
-    """Categorical values as text: their physical codes differ from one process to the next."""
-    return keys.cast(pl.String) if keys.dtype == pl.Categorical else keys
-
-
 def code_dtype(n_codes: int) -> np.dtype[np.unsignedinteger]:
     return np.min_scalar_type(n_codes)
 
@@ -49,7 +45,7 @@ def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
         found = _by_value(keys if keys.dtype.is_integer() else keys.to_physical())
     if found is None and len(keys) <= _FEW_ROWS:
         return _by_rank(portable(keys))
-    codes, distinct = (found[0], _copies(keys, found[1])) if found else _by_hash(keys)
+    codes, distinct = (found[0], _copies(keys, found[1])) if found else _by_hash(portable(keys))
     distinct = portable(distinct)
     if found and is_counted:
         return codes, distinct

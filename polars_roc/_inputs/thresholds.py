@@ -13,7 +13,7 @@ import polars as pl
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.scores import exact_supertype, ranked_dtype
-from polars_roc._inputs.segments import portable
+from polars_roc._util.dtypes import portable
 from polars_roc.errors import InputError
 
 ThresholdValue: TypeAlias = float | Decimal | str
@@ -27,6 +27,8 @@ class FixedThresholds:
 
     @staticmethod
     def of(argument: Any) -> FixedThresholds:
+        if isinstance(argument, pl.Series) and argument.dtype.is_float():
+            argument = argument.to_numpy()  # As Python's floats they would lose their dtype.
         argument = argument.ravel() if isinstance(argument, np.ndarray) else argument
         is_list = isinstance(argument, list | tuple | range | np.ndarray | pl.Series)
         if is_list and not 1 <= len(argument) <= MAX_THRESHOLDS:
@@ -66,9 +68,8 @@ def _fit_alike(values: list[Any], score: Column) -> pl.Series:
     is_numpy = isinstance(values[0], np.generic)
     given = pl.Series(np.array(values) if is_numpy else values, strict=False)
     dtype = comparison_dtype(score, given.dtype)
-    if is_numpy and score.dtype.is_float():
-        # Python's numbers take on a float score's dtype, but NumPy's keep their own.
-        dtype = exact_supertype([dtype, given.dtype]) or pl.Float64()
+    if score.dtype.is_float() and not is_numpy and given.dtype != pl.Decimal:
+        dtype = score.dtype  # Python's numbers have no dtype, and take on a float score's.
     fitted = given.cast(dtype, strict=False)
     if fitted.has_nulls():
         raise InputError(
@@ -77,7 +78,7 @@ def _fit_alike(values: list[Any], score: Column) -> pl.Series:
         )
     if not dtype.is_float() and score.dtype.is_numeric():
         narrowed = fitted.cast(score.dtype, strict=False)
-        return narrowed if narrowed.to_list() == values else fitted
+        return narrowed if narrowed.cast(dtype).equals(fitted) else fitted
     return fitted
 
 
@@ -173,10 +174,12 @@ def comparison_dtype(score: Column, given: pl.DataType) -> pl.DataType:
             f"`threshold` is {given}, but the score {score.name!r} is {dtype}. "
             "Give a value of the score."
         )
-    if dtype.is_float() and given != pl.Decimal:
-        return dtype
     if dtype.is_float() or given.is_float():
-        return pl.Float64()
+        return (
+            exact_supertype([dtype, given])
+            if dtype.is_float() and given.is_float()
+            else pl.Float64()
+        )
     scale = max(d.scale if isinstance(d, pl.Decimal) else 0 for d in (dtype, given))
     return exact_supertype([dtype, given]) or pl.Decimal(38, scale)
 

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, bounds
 from polars_roc._inputs.columns import Column
-from polars_roc._series import to_array
+from polars_roc._util.arrays import Array, bounds
+from polars_roc._util.series import to_array
 from polars_roc.errors import InputError
 
 MAX_ROWS = 2**53  # Float64 counts exactly up to here.

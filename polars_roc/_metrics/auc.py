@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
 from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather, integer_dot
 from polars_roc._ranking.block import Steps
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import Array, ratio
 
 
 @dataclass(frozen=True)

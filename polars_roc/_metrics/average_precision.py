@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
 from polars_roc._metrics.partials import (
@@ -17,6 +16,7 @@ from polars_roc._metrics.partials import (
 )
 from polars_roc._ranking.block import Steps
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import Array, ratio
 
 _FIXED_POINT = 2.0**60
 

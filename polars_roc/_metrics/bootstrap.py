@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.options import check_choice, check_level, settle_integer
 from polars_roc._inputs.rows import Inputs
@@ -28,7 +27,8 @@ from polars_roc._ranking.layout import Grouped, View
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.ties import merge_ties
-from polars_roc._threads import parallel
+from polars_roc._util.arrays import Array, ratio
+from polars_roc._util.threads import parallel
 from polars_roc.errors import InputError
 
 BootstrapMetric: TypeAlias = Literal["auc", "average_precision", "tpr"]

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, differences, group_sum, ratio, share
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver, require_distinct
 from polars_roc._inputs.options import check_number
 from polars_roc._inputs.rows import Inputs
@@ -19,7 +18,8 @@ from polars_roc._metrics.interleave import interleave
 from polars_roc._metrics.method import CLASS_SIZES, Chunk, Method, Schema, Scope, Values, floats
 from polars_roc._metrics.partials import Partial
 from polars_roc._metrics.score_interval import ScoreModel, correlation
-from polars_roc._text import CROSSING, key_text
+from polars_roc._util.arrays import Array, differences, group_sum, ratio, share
+from polars_roc._util.text import CROSSING, key_text
 from polars_roc.errors import InputError
 
 MAX_DIMENSIONS = 1000

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from polars_roc._arrays import Array
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics import delong
@@ -27,6 +26,7 @@ from polars_roc._metrics.score_interval import ScoreModel, correlation
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.layout import Grouped, View
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import Array
 from polars_roc.errors import InputError
 
 

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, constant, is_constant
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs, Rows
 from polars_roc._inputs.thresholds import FixedThresholds, ThresholdFrame, comparison_dtype
@@ -26,8 +25,9 @@ from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import to_keys
 from polars_roc._ranking.layout import Grouped, View
 from polars_roc._ranking.records import Records
-from polars_roc._series import map_pieces, to_array
-from polars_roc._threads import PIECE, parallel, spans
+from polars_roc._util.arrays import Array, constant, is_constant
+from polars_roc._util.series import map_pieces, to_array
+from polars_roc._util.threads import PIECE, parallel, spans
 from polars_roc.errors import InputError
 
 MAX_RESULT_ROWS = 10**8

@@ -8,16 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import (
-    Array,
-    constant,
-    differences,
-    group_offsets,
-    group_sum,
-    ratio,
-    share,
-    spread,
-)
 from polars_roc._inputs.options import check_flag, only_one, settle_integer
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
@@ -31,6 +21,16 @@ from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import from_keys
 from polars_roc._ranking.layout import View
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import (
+    Array,
+    constant,
+    differences,
+    group_offsets,
+    group_sum,
+    ratio,
+    share,
+    spread,
+)
 
 MAX_POINTS = 10**9
 

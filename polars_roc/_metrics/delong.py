@@ -15,7 +15,6 @@ from functools import partial
 
 import numpy as np
 
-from polars_roc._arrays import Array, group_offsets, group_sum, ratio, share
 from polars_roc._metrics.auc import area, auc
 from polars_roc._metrics.method import Scope
 from polars_roc._metrics.partials import Partial, Partials, gather, gather_records
@@ -24,6 +23,7 @@ from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.runs import relabel
 from polars_roc._ranking.sort import argsort
+from polars_roc._util.arrays import Array, group_offsets, group_sum, ratio, share
 
 CLUSTER_TERMS = "pos", "neg", "both", "with_pos", "with_neg", "with_any", "pos_share", "neg_share"
 

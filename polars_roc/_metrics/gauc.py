@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import ratio
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Inputs
@@ -15,6 +14,7 @@ from polars_roc._metrics.auc import area, auc
 from polars_roc._metrics.method import Schema, Scope, SegmentMethod, Values, floats
 from polars_roc._metrics.partials import gather
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import ratio
 
 GroupAverage: TypeAlias = Literal["rows", "positives", "equal"]
 

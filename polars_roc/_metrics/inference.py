@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.options import check_choice, check_level
 from polars_roc._metrics import score_interval
 from polars_roc._metrics.delong import Estimate
@@ -15,6 +14,7 @@ from polars_roc._metrics.method import Schema, floats
 from polars_roc._metrics.partials import Partial
 from polars_roc._metrics.score_interval import ScoreModel
 from polars_roc._metrics.wilson import z_value
+from polars_roc._util.arrays import Array, ratio
 
 IntervalMethod: TypeAlias = Literal["robust", "delong"]
 Adjustment: TypeAlias = Literal["holm", "bh"] | None

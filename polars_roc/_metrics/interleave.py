@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import is_constant
 from polars_roc._metrics.method import Chunk
+from polars_roc._util.arrays import is_constant
 
 
 def interleave(streams: Sequence[Iterable[Chunk]]) -> Iterator[Chunk]:

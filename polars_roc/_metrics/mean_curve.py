@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, differences, ratio, share
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.options import settle_integer
 from polars_roc._inputs.rows import Inputs
@@ -14,6 +13,7 @@ from polars_roc._metrics.auc import area, auc
 from polars_roc._metrics.method import Chunk, Method, Schema, Scope, Values, floats
 from polars_roc._metrics.partials import Partial, gather
 from polars_roc._ranking.block import Block
+from polars_roc._util.arrays import Array, differences, ratio, share
 from polars_roc.errors import InputError
 
 MAX_GRID_POINTS = 100_000

@@ -11,14 +11,15 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, group_offsets, group_sum
 from polars_roc._inputs.columns import Column, Resolver
 from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.scores import cast_exactly
 from polars_roc._ranking.dataset import Dataset
 from polars_roc._ranking.keys import to_keys
 from polars_roc._ranking.layout import Grouped, Segments, View
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import Array, group_offsets, group_sum
 
 Schema: TypeAlias = dict[str, pl.DataType]
 Values: TypeAlias = dict[str, Array | pl.Series]
@@ -148,7 +149,7 @@ def score_view(score: Column, cluster: Column | None, dtype: pl.DataType | None 
 
     def view(grouped: Grouped) -> Records:
         scores = grouped.rows.values[score.slot]
-        key = to_keys(scores if dtype is None else scores.cast(dtype))
+        key = to_keys(scores if dtype is None else cast_exactly(scores, dtype, score.name))
         return grouped.records(key, *cluster_tags(grouped, cluster))
 
     return view

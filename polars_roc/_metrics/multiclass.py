@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.classes import ClassLabel
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.options import check_choice
@@ -20,6 +19,7 @@ from polars_roc._metrics.partials import gather
 from polars_roc._ranking.keys import to_keys
 from polars_roc._ranking.layout import Grouped, View
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import Array, ratio
 from polars_roc.errors import InputError
 
 Scheme: TypeAlias = Literal["ovr", "ovo"]

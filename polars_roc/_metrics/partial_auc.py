@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio, share
 from polars_roc._inputs.options import check_flag, check_number, only_one
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
 from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather, if_both_classes
 from polars_roc._ranking.block import Steps
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import Array, ratio, share
 from polars_roc.errors import InputError
 
 

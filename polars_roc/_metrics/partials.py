@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from polars_roc._arrays import Array, concatenate, differences, group_offsets
 from polars_roc._ranking.block import Block, Steps
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import Array, concatenate, differences, group_offsets
 
 Partial: TypeAlias = dict[str, Array]
 

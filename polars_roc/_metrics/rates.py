@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, ratio
 from polars_roc._inputs.options import check_level
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.method import Schema, Values, floats
+from polars_roc._util.arrays import Array, ratio
 from polars_roc.errors import InputError
 
 RATES_WITH_INTERVALS = ("tpr", "fpr", "precision")

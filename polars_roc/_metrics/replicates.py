@@ -13,11 +13,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from polars_roc._arrays import Array, group_cumsum, take
 from polars_roc._ranking.block import Block, Steps
 from polars_roc._ranking.context import ROWS
 from polars_roc._ranking.keys import WIDE, split_wide
-from polars_roc._threads import PIECE, spans
+from polars_roc._util.arrays import Array, group_cumsum, take
+from polars_roc._util.threads import PIECE, spans
 
 _WINDOW_BITS = 18
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio, share
 from polars_roc._metrics.delong import Estimate
 from polars_roc._metrics.wilson import wilson, with_floor, z_value
-from polars_roc._threads import parallel, spans
+from polars_roc._util.arrays import Array, ratio, share
+from polars_roc._util.threads import parallel, spans
 
 _RELIABLE_UNITS = 60
 _SMALLEST_SCALE = 1e-6

@@ -9,7 +9,7 @@ Each point's cell follows from the point alone, so blocks and engines cannot cha
 
 import numpy as np
 
-from polars_roc._arrays import Array
+from polars_roc._util.arrays import Array
 
 
 def cells(fpr: Array, tpr: Array, n_neg: Array, n_pos: Array, n_cells: int) -> Array:

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, group_offsets, ratio, share, spread
 from polars_roc._inputs.options import check_choice, check_number, only_one
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
@@ -19,6 +18,7 @@ from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import from_keys
 from polars_roc._ranking.layout import View
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._util.arrays import Array, group_offsets, ratio, share, spread
 from polars_roc.errors import InputError
 
 RuleName: TypeAlias = Literal["youden", "closest", "f1", "accuracy"]

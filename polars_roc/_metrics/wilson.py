@@ -5,13 +5,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from polars_roc._arrays import Array, ratio, share
 from polars_roc._metrics.method import Scope
 from polars_roc._metrics.partials import Partial, gather_records
 from polars_roc._metrics.rates import Cells
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import Array, ratio, share
 
 # Each rate is a / (a + b), for these two cells.
 _RATES = {"tpr": ("tp", "fn"), "fpr": ("fp", "tn"), "precision": ("tp", "fp")}

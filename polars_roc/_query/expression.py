@@ -6,8 +6,7 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, constant
-from polars_roc._inputs.columns import Column, IntoColumn, literal_column
+from polars_roc._inputs.columns import Column, IntoColumn
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Inputs, Missing
@@ -17,7 +16,9 @@ from polars_roc._metrics.method import Chunk, Method, Scope
 from polars_roc._options import ExprOptions, check_options
 from polars_roc._ranking.dataset import MemoryDataset
 from polars_roc._ranking.layout import Grouped, Segments
-from polars_roc._unstable import with_dtypes
+from polars_roc._util.arrays import Array, constant
+from polars_roc._util.series import literal_column
+from polars_roc._util.unstable import with_dtypes
 from polars_roc.errors import InputError
 
 

@@ -1,22 +1,21 @@
 """Plan a frame method against the schema, run it on an engine, and lay out the result."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import polars as pl
 
-from polars_roc._arrays import Array, is_constant
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_flag
 from polars_roc._inputs.rows import Inputs, LabelRule, Missing
 from polars_roc._metrics.interleave import interleave
 from polars_roc._metrics.method import Chunk, Method, Scope
-from polars_roc._query.background import stoppable
 from polars_roc._query.source import Source
 from polars_roc._ranking.layout import Layout
-from polars_roc._unstable import lazy_frame
+from polars_roc._util.arrays import Array, is_constant
+from polars_roc._util.background import panics_as_errors
+from polars_roc._util.unstable import lazy_result
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError
@@ -70,9 +69,9 @@ class Query:
 
     def run(self) -> Frame:
         if self._is_lazy:
-            produce = partial(stoppable, self._frames, self._schema)
-            return lazy_frame(produce, self._schema, f"roc.{type(self._method).__name__}")
-        frames = list(self._frames(lambda: None))
+            return lazy_result(self._frames, self._schema, f"roc.{type(self._method).__name__}")
+        with panics_as_errors():
+            frames = list(self._frames())
         if len(frames) == 1:
             return frames[0]
         return pl.concat([pl.DataFrame(schema=self._schema), *frames])
@@ -105,7 +104,7 @@ class Query:
         keys = sum(8 + 8 * len(inner) + 8 * len(self._by) for inner in self._inner)
         return record * self._method.records_per_row(inputs) + keys
 
-    def _frames(self, checkpoint: Callable[[], None]) -> Generator[pl.DataFrame]:
+    def _frames(self) -> Generator[pl.DataFrame]:
         method = self._method.started(self._by)
         layout = Layout(
             self._inputs,
@@ -116,7 +115,7 @@ class Query:
             method.batch_rows,
             method.whole_ties,
         )
-        with self._engine.open(self._parts, layout, checkpoint) as dataset:
+        with self._engine.open(self._parts, layout) as dataset:
             for level, by in enumerate(self._levels):
                 scope = Scope(
                     dataset,

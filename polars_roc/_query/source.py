@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import polars as pl
 
-from polars_roc._inputs.columns import literal_column
-from polars_roc._inputs.scores import exact_supertype
-from polars_roc._unstable import arrow_stream
+from polars_roc._inputs.columns import refusal
+from polars_roc._inputs.scores import cast_exactly, exact_supertype, shared_dtype
+from polars_roc._util.series import literal_column
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
@@ -28,7 +29,7 @@ class Source:
     """What the user passed, and whether results are to be lazy."""
 
     def __init__(self, data: Data) -> None:
-        self._data, self._is_spent = data, False
+        self._data = data
         if isinstance(data, list | tuple):
             if not data or not all(isinstance(part, pl.DataFrame | pl.LazyFrame) for part in data):
                 raise InputError("A list of parts must hold one or more Polars frames.")
@@ -50,10 +51,9 @@ class Source:
             return [data]
         if isinstance(data, Sequence):
             return _align(data)
-        if self._is_spent:
-            raise InputError("This stream has been read. Collect it with `pl.DataFrame(stream)`.")
-        self._is_spent = hasattr(data, "read_next_batch")
-        return [arrow_stream(data)]
+        from polars_roc._query.arrow import from_arrow  # PyArrow takes long to import.
+
+        return [from_arrow(data)]
 
 
 def _align(parts: Sequence[Frame]) -> list[Frame]:
@@ -70,15 +70,14 @@ def _aligned(name: str, dtypes: list[pl.DataType]) -> pl.Expr:
     dtypes = [dtype for dtype in dtypes if dtype != pl.Null] or dtypes
     if (dtype := exact_supertype(dtypes)) is not None:
         return literal_column(name).cast(dtype)
+    if (dtype := shared_dtype(dtypes)) is not None:
+        cast = partial(cast_exactly, dtype=dtype, name=name)
+        return literal_column(name).map_batches(cast, dtype, is_elementwise=True)
     if all(dtype in (pl.String, pl.Categorical, pl.Enum) for dtype in dtypes):
         return literal_column(name).cast(pl.String)
-
-    def refuse(_: pl.Series) -> pl.Series:
-        found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
-        raise InputError(
-            f"The parts give the column {name!r} different dtypes ({found}), and none holds them "
-            "all exactly. Cast it to one dtype in each part."
-        )
-
-    # Polars prunes this unless the call uses the column.
-    return literal_column(name).map_batches(refuse, dtypes[0], is_elementwise=True)
+    found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
+    return refusal(
+        name,
+        f"The parts give the column {name!r} different dtypes ({found}), and none holds them all "
+        "exactly. Cast it to one dtype in each part.",
+    )

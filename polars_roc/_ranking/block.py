@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import (
+from polars_roc._ranking.context import MASS, ROWS, Context, anchor
+from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import (
     Array,
     differences,
     group_cumsum,
@@ -16,8 +18,6 @@ from polars_roc._arrays import (
     starts_group,
     take,
 )
-from polars_roc._ranking.context import MASS, ROWS, Context, anchor
-from polars_roc._ranking.records import Records
 
 
 @dataclass(slots=True)

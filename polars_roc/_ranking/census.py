@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.segments import code_dtype
 from polars_roc._inputs.weights import check_total
 from polars_roc._ranking.layout import Grouped, Segments
+from polars_roc._util.arrays import Array
 
 
 @dataclass(slots=True)

@@ -12,9 +12,9 @@ from itertools import groupby
 
 import numpy as np
 
-from polars_roc._arrays import Array
 from polars_roc._ranking.pieces import segment_span
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import Array
 
 ROWS, MASS = 0, 1
 

@@ -9,8 +9,8 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array
-from polars_roc._series import map_pieces, numpy_dtype
+from polars_roc._util.arrays import Array
+from polars_roc._util.series import map_pieces, numpy_dtype
 
 WIDE = np.dtype("S16")
 _SIGN = np.uint64(1 << 63)

@@ -9,12 +9,12 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, constant
 from polars_roc._inputs.columns import Batch, Column
 from polars_roc._inputs.rows import Inputs, Rows
 from polars_roc._inputs.segments import encode
 from polars_roc._ranking.keys import to_keys
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import Array, constant
 
 
 @dataclass(slots=True)

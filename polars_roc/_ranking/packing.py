@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, bounds, constant, is_constant
 from polars_roc._ranking.keys import WIDE
 from polars_roc._ranking.records import Records
-from polars_roc._threads import PIECE, free_threads, parallel, spans
+from polars_roc._util.arrays import Array, bounds, constant, is_constant
+from polars_roc._util.threads import PIECE, free_threads, parallel, spans
 
 
 @dataclass(slots=True)

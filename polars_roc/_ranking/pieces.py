@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from polars_roc._arrays import Array, bounds, concatenate, constant, is_constant
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import sort
 from polars_roc._ranking.ties import shrink
-from polars_roc._threads import PIECE, THREADS, parallel, spans
+from polars_roc._util.arrays import Array, bounds, concatenate, constant, is_constant
+from polars_roc._util.threads import PIECE, parallel, spans, thread_count
 
 _MAX_BUCKETS = 256
 _SAMPLE = 1 << 14
@@ -25,7 +25,7 @@ def sorted_pieces(records: Records) -> list[Records]:
     # Gathering from a bucket that fits the cache is several times faster than from all rows,
     # and a bucket's few segments leave more of the word to the key.
     buckets = _buckets(records)
-    fair_share = len(records) // (4 * THREADS)
+    fair_share = len(records) // (4 * thread_count())
     small = iter(
         parallel(lambda load: sort(load()), [load for size, load in buckets if size <= fair_share])
     )

@@ -8,7 +8,7 @@ from polars_roc._ranking.block import Block, tally
 from polars_roc._ranking.context import Context, Edges, contexts
 from polars_roc._ranking.pieces import sorted_pieces
 from polars_roc._ranking.records import Records
-from polars_roc._threads import parallel, parallel_stream
+from polars_roc._util.threads import parallel, parallel_stream
 
 T = TypeVar("T")
 

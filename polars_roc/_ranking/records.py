@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._arrays import Array, concatenate, constant, take
+from polars_roc._util.arrays import Array, concatenate, constant, take
 
 
 @dataclass(slots=True)

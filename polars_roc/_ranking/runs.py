@@ -15,13 +15,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from polars_roc._arrays import Array, concatenate, constant, group_offsets, is_constant, take
 from polars_roc._ranking.context import Context, Edges, contexts
 from polars_roc._ranking.pieces import locate, segment_span, sorted_pieces
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import sort
 from polars_roc._ranking.ties import merge_ties
-from polars_roc._threads import parallel
+from polars_roc._util.arrays import Array, concatenate, constant, group_offsets, is_constant, take
+from polars_roc._util.threads import parallel
 
 _SAMPLES_PER_RUN = 1024
 

@@ -7,11 +7,11 @@ the few that this shortened key leaves out of order are then sorted again on the
 
 import numpy as np
 
-from polars_roc._arrays import Array, is_constant, starts_group, take
 from polars_roc._ranking.keys import WIDE, split_wide
 from polars_roc._ranking.packing import Field, Packing, sort_words
 from polars_roc._ranking.records import Records
-from polars_roc._threads import parallel, spans
+from polars_roc._util.arrays import Array, is_constant, starts_group, take
+from polars_roc._util.threads import parallel, spans
 
 _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 

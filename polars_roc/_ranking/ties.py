@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from polars_roc._arrays import (
+from polars_roc._ranking.packing import Packing
+from polars_roc._ranking.records import Records
+from polars_roc._ranking.sort import argsort, sort
+from polars_roc._util.arrays import (
     differences,
     group_offsets,
     group_sum,
     spread,
     starts_group,
 )
-from polars_roc._ranking.packing import Packing
-from polars_roc._ranking.records import Records
-from polars_roc._ranking.sort import argsort, sort
-from polars_roc._threads import PIECE, parallel, spans
+from polars_roc._util.threads import PIECE, parallel, spans
 
 _SAMPLE = 1 << 13
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, group_offsets
 from polars_roc._metrics import thinning
 from polars_roc._metrics.inference import MIN_UNITS
+from polars_roc._util.arrays import Array, group_offsets
 from polars_roc.charts._series import Result, Series, drawable, undefined_note
 from polars_roc.charts._styles import Styles
 from polars_roc.errors import InputError

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array, constant
 from polars_roc._inputs.segments import encode
-from polars_roc._text import segment_names
+from polars_roc._util.arrays import Array, constant
+from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.errors import InputError
 

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from polars_roc._text import OVERALL
+from polars_roc._util.text import OVERALL
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Series
 

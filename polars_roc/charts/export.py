@@ -4,9 +4,10 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from secrets import token_hex
 from typing import Any
 
 import jinja2
@@ -54,12 +55,19 @@ def render(template: str, **values: Any) -> str:
 def replace_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write all of `content` or nothing: a failure leaves an existing file as it was."""
     target = Path(path).resolve()
-    with TemporaryDirectory(dir=target.parent, prefix=".polars_roc-") as folder:
-        draft = Path(folder, "draft")
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        if target.exists():
-            shutil.copymode(target, draft)
+    # Beside the target, the draft gets the access rights that a new file has there.
+    draft = target.with_name(f".polars_roc-{token_hex(8)}")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(content.encode() if isinstance(content, str) else content)
         draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 @cache

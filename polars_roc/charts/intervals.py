@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from polars_roc._text import MISSING
+from polars_roc._util.text import MISSING
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys, Result, undefined_note
 from polars_roc.engines.base import Frame

@@ -7,7 +7,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_roc._text import segment_names
+from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import Curve, curve_styles, read_curves
 from polars_roc.charts._lines import (

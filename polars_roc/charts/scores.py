@@ -7,7 +7,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array
+from polars_roc._util.arrays import Array
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import Curve, read_curves
 from polars_roc.charts._series import Keys, Result

@@ -6,7 +6,7 @@ import polars as pl
 
 from polars_roc._inputs.columns import Batch, project, take_batch
 from polars_roc._ranking.layout import Layout
-from polars_roc._unstable import stream
+from polars_roc._util.unstable import stream
 from polars_roc.engines.base import Frame
 
 MIN_ROWS = 16

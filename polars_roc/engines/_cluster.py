@@ -19,7 +19,7 @@ from polars_roc._ranking.dataset import Dataset, Feed
 from polars_roc._ranking.layout import Layout, Segments
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
-from polars_roc._threads import even_spans
+from polars_roc._util.threads import even_spans
 from polars_roc.engines import _worker
 from polars_roc.engines._tasks import Call, Future, Tasks
 from polars_roc.errors import InputError

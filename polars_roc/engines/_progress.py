@@ -1,9 +1,10 @@
 """A progress bar that stays out of logs and short runs."""
 
 import sys
-from collections.abc import Callable
 from time import monotonic
 from typing import Any
+
+from polars_roc._util.threads import checkpoint
 
 _DELAY = 2.0
 
@@ -11,9 +12,8 @@ _DELAY = 2.0
 class Progress:
     """One bar that follows the stages of a run. Each step is also a chance to stop."""
 
-    def __init__(self, show: bool | None, checkpoint: Callable[[], None]) -> None:
-        self._checkpoint = checkpoint
-        self._is_wanted = show is not False
+    def __init__(self, show: bool | None) -> None:
+        self._is_wanted = show is not False and sys.stderr is not None
         self._is_forced = bool(show)
         self._due = monotonic() + (0 if show else _DELAY)
         self._bar: Any = None
@@ -24,7 +24,7 @@ class Progress:
         self.close()
 
     def advance(self, rows: int) -> None:
-        self._checkpoint()
+        checkpoint()
         self._done += rows
         if self._bar is not None:
             self._bar.update(rows)

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -16,8 +17,8 @@ import numpy as np
 import polars as pl
 import psutil
 
-from polars_roc._arrays import Array, concatenate, differences, group_offsets, is_one_value
-from polars_roc._threads import disk
+from polars_roc._util.arrays import Array, concatenate, differences, group_offsets, is_one_value
+from polars_roc._util.threads import submit
 from polars_roc.engines._stored import Bits, Plain, Steps, Stored
 from polars_roc.errors import SpillError
 
@@ -55,7 +56,7 @@ class SpillFile:
             return np.concatenate(pieces)
         origin = -(-self._size // _ALIGNMENT) * _ALIGNMENT
         self._size = origin + length * dtype.itemsize
-        self._writes.append(disk.submit(self._write, origin, pieces, dtype))
+        self._writes.append(submit("disk", partial(self._write, origin, pieces, dtype)))
         return cast(Array, Plain(dtype, 0, length, origin))
 
     def settle(self) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from polars_roc._arrays import Array
 from polars_roc._ranking import runs
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.census import Census, codes_in, key_frame
@@ -12,7 +11,8 @@ from polars_roc._ranking.dataset import Dataset, Feed
 from polars_roc._ranking.layout import Grouped, Layout, Segments
 from polars_roc._ranking.ranking import MemoryRanking, Ranking
 from polars_roc._ranking.records import Records
-from polars_roc._threads import prefetched
+from polars_roc._util.arrays import Array
+from polars_roc._util.threads import prefetched
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from polars_roc._arrays import Array, differences
+from polars_roc._util.arrays import Array, differences
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from operator import call
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from weakref import WeakSet
 
@@ -12,8 +11,8 @@ import dask.dataframe as dd
 import distributed
 from dask.delayed import delayed
 
-from polars_roc._threads import spans
-from polars_roc.engines._worker import parcel_frame
+from polars_roc._util.threads import checkpoint, spans
+from polars_roc.engines._worker import guarded, own_memory_per_thread, parcel_frame
 
 T = TypeVar("T")
 Future: TypeAlias = Any
@@ -32,8 +31,8 @@ class Call(NamedTuple):
 class Tasks:
     """The tasks of one query. Closing lets go of them, so that Dask drops them and their data."""
 
-    def __init__(self, client: Any, checkpoint: Callable[[], None]) -> None:
-        self._client, self._checkpoint = client, checkpoint
+    def __init__(self, client: Any) -> None:
+        self._client = client
         self._futures: WeakSet[Future] = WeakSet()
 
     def submit(
@@ -43,7 +42,7 @@ class Tasks:
 
         An `urgent` task runs as soon as it can, before its input is spilled to disk.
         """
-        task = partial(function, **values)
+        task = partial(guarded, partial(function, **values))
         future = self._client.submit(task, *futures, pure=False, priority=int(urgent))
         self._futures.add(future)
         return future
@@ -51,6 +50,12 @@ class Tasks:
     def share(self, value: Any) -> Future:
         """Send a value once, for many tasks. Unlike `scatter`, this survives a worker's death."""
         return self.submit(_same, value=value)
+
+    def memory_per_thread(self) -> float:
+        """The least among the workers. An adaptive cluster starts one for the first task."""
+        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
+        return min(shares) if shares else self.result(self.submit(own_memory_per_thread))
 
     def reduce(self, merge: Callable[[list[Any]], Any], futures: Sequence[Future]) -> Future:
         """Merge in a tree, so that only the total need reach the client."""
@@ -67,7 +72,7 @@ class Tasks:
         functions, futures = zip(*senders, strict=True)
         arguments = zip(*futures, strict=True)
         frame = dd.from_map(
-            call, functions, *arguments, meta=parcel_frame({}), enforce_metadata=False
+            guarded, functions, *arguments, meta=parcel_frame({}), enforce_metadata=False
         )
         divisions = [*range(len(receivers)), len(receivers) - 1]
         arrived = frame.set_index(
@@ -80,7 +85,7 @@ class Tasks:
 
     def result(self, future: Future) -> Any:
         while not future.done():
-            self._checkpoint()
+            checkpoint()
             with suppress(TimeoutError):
                 distributed.wait(future, _PATIENCE)
         return future.result()

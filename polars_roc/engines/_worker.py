@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+from distributed import get_worker
 
 from polars_roc._ranking import runs
 from polars_roc._ranking.block import Block
@@ -15,6 +16,9 @@ from polars_roc._ranking.census import Census, codes_in
 from polars_roc._ranking.layout import Layout
 from polars_roc._ranking.ranking import MemoryRanking
 from polars_roc._ranking.records import Records
+from polars_roc._util.background import panics_as_errors
+from polars_roc._util.dtypes import portable_dtype
+from polars_roc.engines._memory import usable_memory
 from polars_roc.errors import InputError
 
 T = TypeVar("T")
@@ -33,6 +37,16 @@ class Preview:
     census: Census
     checksum: int
     samples: list[list[Records]]
+
+
+def guarded(task: Callable[..., T], *inputs: object) -> T:
+    with panics_as_errors():
+        return task(*inputs)
+
+
+def own_memory_per_thread() -> float:
+    worker = get_worker()
+    return (worker.memory_manager.memory_limit or usable_memory() / 4) / worker.state.nthreads
 
 
 def count_rows(query: pl.LazyFrame, batch_rows: int) -> tuple[int, int | None]:
@@ -126,8 +140,7 @@ def _numbered(records: Records, seen: Preview, whole: Census, grouping: int) -> 
 
 def _checksum(query: pl.LazyFrame) -> int:
     """The same for the same rows in any order, and additive over slices."""
-    names, row = query.collect_schema().names(), pl.lit(0, pl.UInt64)
-    for name in names:
-        row = row.hash() ^ pl.col(name).hash()
-    portable = query.cast({pl.Categorical: pl.String})
-    return int(portable.select((row // 2**32).sum()).collect().item())
+    row = pl.lit(0, pl.UInt64)
+    for name, dtype in query.collect_schema().items():
+        row = row.hash() ^ pl.col(name).cast(portable_dtype(dtype)).hash()
+    return int(query.select((row // 2**32).sum()).collect().item())

@@ -1,7 +1,7 @@
 """What every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeAlias
 
@@ -18,13 +18,8 @@ class Engine(ABC):
     """Reads the parts of a data set and ranks them."""
 
     @abstractmethod
-    def open(
-        self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
-    ) -> AbstractContextManager[Dataset]:
-        """Read the parts once. Whatever that stores is released when the context ends.
-
-        Long work calls `checkpoint` now and then, which raises if the query has been dropped.
-        """
+    def open(self, parts: Sequence[Frame], layout: Layout) -> AbstractContextManager[Dataset]:
+        """Read the parts. Whatever that stores is released when the context ends."""
 
     @abstractmethod
     def keep(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ from polars_roc._inputs.options import check_integer
 from polars_roc._ranking.dataset import Dataset
 from polars_roc._ranking.layout import Layout
 from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, capacity
-from polars_roc.engines._memory import usable_memory
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.errors import InputError
 
@@ -55,19 +54,15 @@ class DaskEngine(Engine):
         self.client, self.batch_rows = client, batch_rows
 
     @contextmanager
-    def open(
-        self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
-    ) -> Iterator[Dataset]:
+    def open(self, parts: Sequence[Frame], layout: Layout) -> Iterator[Dataset]:
         from polars_roc.engines._cluster import ClusterDataset
         from polars_roc.engines._tasks import Tasks
 
-        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
-        shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
-        budget = int(min(shares, default=usable_memory() / 4) * _WORKING_SHARE)
-        rows = self.batch_rows or capacity(layout, budget)
-        with closing(Tasks(self.client, checkpoint)) as tasks:
+        queries = _select(parts, {column.slot: column for column in layout.columns})
+        with closing(Tasks(self.client)) as tasks:
+            budget = int(tasks.memory_per_thread() * _WORKING_SHARE)
             yield ClusterDataset(
-                tasks, _select(parts, {c.slot: c for c in layout.columns}), layout, rows
+                tasks, queries, layout, self.batch_rows or capacity(layout, budget)
             )
 
     def keep(
@@ -82,6 +77,18 @@ def _select(parts: Sequence[Frame], columns: Mapping[str, Column]) -> list[pl.La
     exprs = [column.expr.alias(name) for name, column in columns.items()]
     queries = [part.lazy() for part in parts]
     computed = (column.source for column in columns.values() if isinstance(column.source, pl.Expr))
-    if not all(expr.meta.is_row_separable() for expr in computed):
+    schema = queries[0].collect_schema()
+    if not all(expr.meta.is_row_separable(schema=schema) for expr in computed):
         queries = [pl.concat(queries)]
-    return [query.select(exprs) for query in queries]
+    if all(isinstance(part, pl.DataFrame) for part in parts):
+        return [query.select(exprs).collect().lazy() for query in queries]
+    return [_sendable(query.select(exprs)) for query in queries]
+
+
+def _sendable(query: pl.LazyFrame) -> pl.LazyFrame:
+    """A plan that only this process can run, such as one on an Arrow stream, sends its rows."""
+    try:
+        query.serialize()
+    except pl.exceptions.ComputeError:
+        return query.collect().lazy()
+    return query

@@ -1,17 +1,17 @@
 """The default engine: this process, with the disk for what does not fit in memory."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
 import polars as pl
 
-from polars_roc._arrays import Array
 from polars_roc._inputs.columns import Column
 from polars_roc._ranking.dataset import Dataset, MemoryDataset
 from polars_roc._ranking.layout import Layout
-from polars_roc._unstable import lazy_frame, stream
+from polars_roc._util.arrays import Array
+from polars_roc._util.unstable import lazy_frame, stream
 from polars_roc.engines._batches import batches, capacity
 from polars_roc.engines._memory import parse_size, usable_memory
 from polars_roc.engines._progress import Progress
@@ -65,13 +65,11 @@ class LocalEngine(Engine):
         )
 
     @contextmanager
-    def open(
-        self, parts: Sequence[Frame], layout: Layout, checkpoint: Callable[[], None]
-    ) -> Iterator[Dataset]:
+    def open(self, parts: Sequence[Frame], layout: Layout) -> Iterator[Dataset]:
         # Runs that shrink to little, as those of tied scores do, need never reach the disk.
         allowance = self.memory_limit // 16
         with (
-            closing(Progress(self.progress, checkpoint)) as progress,
+            closing(Progress(self.progress)) as progress,
             closing(SpillFile(self.spill_dir, allowance)) as file,
         ):
             yield _read(parts, layout, self.memory_limit - allowance, file, progress)
@@ -102,7 +100,7 @@ def _copy(query: pl.LazyFrame, budget: int, file: SpillFile) -> Frame:
             held = []
     if not stored:
         return pl.concat(held, rechunk=False)
-    return lazy_frame(lambda: (file.load_frame(part) for part in stored), schema, "roc.copy")
+    return lazy_frame(lambda _: (file.load_frame(part) for part in stored), schema, "roc.copy")
 
 
 def _read(

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver, literal_column
+from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.options import check_level, check_number, only_one
 from polars_roc._inputs.scores import exact_supertype
 from polars_roc._query.frame import resolve_engine
-from polars_roc._text import segment_names
+from polars_roc._util.series import literal_column
+from polars_roc._util.text import segment_names
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 

@@ -5,7 +5,7 @@ from statistics import median
 from typing import Any
 
 from polars_roc._metrics.inference import MIN_UNITS
-from polars_roc._text import MISSING
+from polars_roc._util.text import MISSING
 from polars_roc.report.analysis import NAME, Analysis
 
 _LISTED = 5

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 from markupsafe import Markup
 
-from polars_roc._inputs.columns import literal_column
+from polars_roc._util.series import literal_column
 from polars_roc.charts.export import render, replace_file
 from polars_roc.charts.plot import PlotNamespace
 from polars_roc.errors import InputError

@@ -166,7 +166,7 @@ def test_bad_memory_limits(size):
         (pl.UInt64, pl.Int8, pl.Int128),
         (pl.Boolean, pl.UInt8, pl.UInt8),
         (pl.Decimal(5, 2), pl.Int16, pl.Decimal(7, 2)),
-        (pl.Float64, pl.Int64, None),
+        (pl.Float32, pl.Int64, pl.Float64),
         (pl.Float64, pl.Decimal(5, 2), None),
     ],
     ids=str,

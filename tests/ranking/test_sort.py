@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 import pytest
 
-from polars_roc._arrays import constant, group_cumsum
 from polars_roc._inputs.segments import encode
 from polars_roc._ranking.keys import from_keys, to_keys
 from polars_roc._ranking.pieces import sorted_pieces
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import constant, group_cumsum
 
 N = 3000
 SHAPES = {

@@ -1,4 +1,4 @@
-"""Work through a Polars column in cache-sized pieces, in threads."""
+"""Name a Polars column, and work through one in cache-sized pieces, in threads."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -6,10 +6,17 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from polars_roc._arrays import Array
-from polars_roc._threads import PIECE, even_spans, parallel, spans
+from polars_roc._util.arrays import Array
+from polars_roc._util.threads import PIECE, even_spans, parallel, spans
 
 R = TypeVar("R")
+
+
+def literal_column(name: str) -> pl.Expr:
+    """The column of exactly this name, even one like `*` or `^a$`."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.col(f"^{pl.escape_regex(name)}$")
+    return pl.col(name)
 
 
 def map_pieces(
@@ -34,6 +41,14 @@ def map_pieces(
 
 def numpy_dtype(values: pl.Series) -> np.dtype[np.generic]:
     return values.slice(0, 0).to_numpy().dtype
+
+
+def with_nulls(values: pl.Series, rows: Array) -> pl.Series:
+    """`values`, which this may change, with nulls at `rows`."""
+    if values.dtype != pl.Decimal:
+        return values.scatter(rows, None)
+    # Polars 2.0 cannot scatter into decimals.
+    return values.gather(pl.int_range(len(values), eager=True).scatter(rows, None))
 
 
 def to_array(values: pl.Series) -> Array:

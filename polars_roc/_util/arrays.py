@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_roc._threads import parallel, spans
+from polars_roc._util.threads import parallel, spans
 
 Array: TypeAlias = NDArray[Any]
 

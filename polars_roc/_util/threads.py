@@ -1,0 +1,146 @@
+"""Threads for NumPy work, which releases the GIL. None starts before there is work for it."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
+from math import ceil, inf
+from queue import SimpleQueue
+from typing import Literal, TypeAlias, TypeVar
+
+import polars as pl
+
+T = TypeVar("T")
+R = TypeVar("R")
+Role: TypeAlias = Literal["helper", "disk", "query", "reader"]
+
+# Rows handled at a time. Temporaries of this length stay in the CPU's cache.
+PIECE = 1 << 17
+
+# Raises once nobody waits for the current work any more. Tasks inherit it from their submitter.
+stop_check: ContextVar[Callable[[], None]] = ContextVar("stop_check", default=lambda: None)
+_is_busy = ContextVar("is_busy", default=False)
+
+
+def checkpoint() -> None:
+    """A chance for long work to stop."""
+    stop_check.get()()
+
+
+@cache
+def thread_count() -> int:
+    """As many as Polars uses. Asking starts its threads, after which a fork is unsafe."""
+    return pl.thread_pool_size()
+
+
+def free_threads() -> int:
+    """How many threads a `parallel` call from here would use."""
+    return 1 if _is_busy.get() else thread_count()
+
+
+def submit(role: Role, task: Callable[[], R]) -> Future[R]:
+    """Run `task` in a thread of that role."""
+    return _pool(role, os.getpid()).submit(partial(copy_context().run, task))
+
+
+class _Pool:
+    """Like `ThreadPoolExecutor`, which refuses all work once the main thread has ended."""
+
+    def __init__(self, role: Role, limit: float) -> None:
+        self._name, self._room = f"polars_roc-{role}", limit
+        self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._lock = threading.Lock()
+
+    def submit(self, task: Callable[[], R]) -> Future[R]:
+        future: Future[R] = Future()
+        with self._lock:
+            if not self._idle.acquire(blocking=False) and self._room > 0:
+                self._room -= 1
+                threading.Thread(target=self._serve, name=self._name, daemon=True).start()
+        self._tasks.put(partial(_fulfil, future, task))
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            self._tasks.get()()
+            self._idle.release()
+
+
+def _fulfil(future: Future[R], task: Callable[[], R]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(task())
+        except BaseException as error:
+            future.set_exception(error)
+
+
+@cache
+def _pool(role: Role, process: int) -> _Pool:
+    """A pool per process, since a fork has no threads, and per role.
+
+    Threads are few and keep their role, because the allocator holds freed memory for each one
+    apart. Queries and readers have no limit: one may wait for another.
+    """
+    return _Pool(role, {"helper": max(1, thread_count() - 1), "disk": 1}.get(role, inf))
+
+
+def spans(length: int, size: int | None = None) -> list[slice]:
+    """Cut `range(length)` into cache-sized slices."""
+    size = size or PIECE
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def even_spans(length: int, size: int) -> list[slice]:
+    """The fewest slices of at most `size`, of about equal length."""
+    return spans(length, ceil(length / ceil(length / size))) if length else []
+
+
+def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map in threads. The caller works too, so a full pool cannot deadlock it."""
+    checkpoint()
+    if len(items) < 2 or free_threads() == 1:
+        return [function(item) for item in items]
+
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+
+    def work() -> None:
+        _is_busy.set(True)
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = function(item)
+                checkpoint()
+        finally:
+            waiting.clear()  # After an error or Ctrl-C the other threads stop as well.
+
+    helpers = [submit("helper", work) for _ in range(min(thread_count(), len(items)) - 1)]
+    try:
+        copy_context().run(work)
+    finally:
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return [results.pop(index) for index in range(len(items))]
+
+
+def parallel_stream(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """Like `parallel`, holding only a few results at a time."""
+    for wave in spans(len(items), 4 * thread_count()):
+        yield from parallel(function, items[wave])
+
+
+def prefetched(load: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R]]:
+    """Each item with what `load` gives for it, loading the next while the caller works."""
+    loading = deque(submit("disk", partial(load, item)) for item in items[:1])
+    for position, item in enumerate(items, start=1):
+        ahead = items[position : position + 1]
+        loading.extend(submit("disk", partial(load, following)) for following in ahead)
+        yield item, loading.popleft().result()
