@@ -6,24 +6,54 @@ from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
-from polars_roc._query.source import ArrowStream
+from polars_roc._query.source import ArrowStream, Data
 from polars_roc.engines.base import Frame
 from polars_roc.engines.dask import DaskEngine
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError, SpillError
 from polars_roc.expr import ExprNamespace
-from polars_roc.frame import FrameNamespace
+from polars_roc.namespace import FrameNamespace
+from polars_roc.options import (
+    Adjustment,
+    ClassAverage,
+    Engine,
+    GroupAverage,
+    IntervalMethod,
+    IntoColumn,
+    IntoColumns,
+    IntoThreshold,
+    Missing,
+    RuleName,
+    Scheme,
+    ThresholdValue,
+)
 
 if TYPE_CHECKING:
     import altair as alt
 
+    from polars_roc.report.page import Report
+
+__version__ = "0.1.0"
 __all__ = [
+    "Adjustment",
+    "ClassAverage",
     "DaskEngine",
+    "Engine",
     "ExprNamespace",
     "FrameNamespace",
+    "GroupAverage",
     "InputError",
+    "IntervalMethod",
+    "IntoColumn",
+    "IntoColumns",
+    "IntoThreshold",
     "LocalEngine",
+    "Missing",
+    "Report",
+    "RuleName",
+    "Scheme",
     "SpillError",
+    "ThresholdValue",
     "roc",
     "save",
 ]
@@ -31,6 +61,15 @@ __all__ = [
 pl.api.register_expr_namespace("roc")(ExprNamespace)
 pl.api.register_dataframe_namespace("roc")(FrameNamespace)
 pl.api.register_lazyframe_namespace("roc")(FrameNamespace)
+
+
+def __getattr__(name: str) -> object:
+    """`Report` is imported on first use, since Altair takes long to load."""
+    if name != "Report":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from polars_roc.report.page import Report
+
+    return Report
 
 
 @overload
@@ -41,11 +80,18 @@ def roc(data: pl.DataFrame | Sequence[pl.DataFrame]) -> FrameNamespace[pl.DataFr
 def roc(data: pl.LazyFrame | Sequence[Frame]) -> FrameNamespace[pl.LazyFrame]: ...
 @overload
 def roc(data: ArrowStream) -> FrameNamespace[pl.DataFrame]: ...
-def roc(data: Any) -> ExprNamespace | FrameNamespace[Any]:
+def roc(data: pl.Expr | Data) -> ExprNamespace | FrameNamespace[Any]:
     """The `.roc` namespace of `data`, in a form that type checkers can see.
 
-    `data` is an expression, a frame, a list of frames that are the parts of one data set, or
-    anything with the Arrow stream interface. A stream is evaluated at the call.
+    Parameters
+    ----------
+    data
+        An expression, a frame, a list of frames that are the parts of one data set, or anything
+        with the Arrow stream interface. A stream is evaluated at the call.
+
+    Returns
+    -------
+    ExprNamespace or FrameNamespace
 
     Examples
     --------

@@ -1,48 +1,79 @@
 """The `.roc` namespace of expressions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Unpack
 
 import polars as pl
 
-from polars_roc._inputs.columns import IntoColumn
-from polars_roc._inputs.thresholds import FixedThresholds, ThresholdValue
+from polars_roc._analyses.compare import Compare, check_baseline
+from polars_roc._analyses.value import Value
+from polars_roc._inference.inference import Inference
+from polars_roc._inputs.options import check_optional_interval
+from polars_roc._inputs.thresholds import check_given, check_single
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._metrics.compare import Compare, check_baseline
-from polars_roc._metrics.confusion import Confusion
-from polars_roc._metrics.curve import Curve
-from polars_roc._metrics.inference import Inference, IntervalMethod
+from polars_roc._metrics.brier import Brier
+from polars_roc._metrics.log_loss import LogLoss
 from polars_roc._metrics.partial_auc import PartialAuc
-from polars_roc._metrics.rates import check_interval_options
-from polars_roc._metrics.summary import Summary
-from polars_roc._metrics.threshold import Rule, RuleName, Threshold
-from polars_roc._options import ExprOptions
+from polars_roc._query.call import Call
 from polars_roc._query.expression import aggregate
-from polars_roc.errors import InputError
+from polars_roc._tables.confusion import Confusion
+from polars_roc._tables.curve import Curve
+from polars_roc._tables.rule import Rule
+from polars_roc._tables.summary import Summary
+from polars_roc._tables.threshold import Threshold
+from polars_roc.options import IntervalMethod, IntoColumn, Missing, RuleName, ThresholdValue
 
 
 @dataclass(frozen=True, eq=False)
 class ExprNamespace:
     """Aggregations of a score column, for any Polars context. Results take the score's name.
 
-    Every method takes `positive`, `weight`, `count` and `missing`. These, each method's own
-    options and its result columns are described on `FrameNamespace`. An error that depends on
-    a dtype surfaces when the query is planned; one that depends on values, when it runs.
+    An error that depends on a dtype surfaces when the query is planned; one that depends on
+    values, when it runs.
     """
 
     _score: pl.Expr
 
-    def auc(self, label: IntoColumn, **options: Unpack[ExprOptions]) -> pl.Expr:
-        """The area under the ROC curve, as Float64.
+    def auc(
+        self,
+        label: IntoColumn,
+        *,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+    ) -> pl.Expr:
+        """The area under the ROC curve.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            Float64, null where it is undefined.
 
         Examples
         --------
         >>> frame = pl.DataFrame({"g": list("aabb"), "y": [0, 1, 0, 1], "s": [1, 2, 2, 1]})
-        >>> frame.group_by("g").agg(pl.col("s").roc.auc("y")).sort("g").rows()
-        [('a', 1.0), ('b', 0.0)]
+        >>> frame.group_by("g").agg(pl.col("s").roc.auc("y")).sort("g")
+        shape: (2, 2)
+        ┌─────┬─────┐
+        │ g   ┆ s   │
+        │ --- ┆ --- │
+        │ str ┆ f64 │
+        ╞═════╪═════╡
+        │ a   ┆ 1.0 │
+        │ b   ┆ 0.0 │
+        └─────┴─────┘
         """
-        return aggregate(Auc(), self._score, label, options, field="auc")
+        call = Call(label, self._score, positive, weight, count, missing)
+        return aggregate(Value(Auc()), call)
 
     def partial_auc(
         self,
@@ -51,15 +82,131 @@ class ExprNamespace:
         max_fpr: float | None = None,
         min_tpr: float | None = None,
         standardize: bool = True,
-        **options: Unpack[ExprOptions],
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
     ) -> pl.Expr:
-        """The area up to `max_fpr`, or from `min_tpr`, as Float64."""
-        method = PartialAuc(max_fpr, min_tpr, standardize)
-        return aggregate(method, self._score, label, options, field="partial_auc")
+        """The area under part of the ROC curve.
 
-    def average_precision(self, label: IntoColumn, **options: Unpack[ExprOptions]) -> pl.Expr:
-        """Precision averaged over the positives, as Float64."""
-        return aggregate(AveragePrecision(), self._score, label, options, field="average_precision")
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        max_fpr, min_tpr, standardize
+            As on `FrameMethods.partial_auc`.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            Float64, null where it is undefined.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
+        >>> frame.select(pl.col("s").roc.partial_auc("y", max_fpr=0.5, standardize=False)).item()
+        0.25
+        """
+        call = Call(label, self._score, positive, weight, count, missing)
+        return aggregate(Value(PartialAuc(max_fpr, min_tpr, standardize)), call)
+
+    def average_precision(
+        self,
+        label: IntoColumn,
+        *,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+    ) -> pl.Expr:
+        """Precision averaged over the positives.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            Float64, null where it is undefined.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 0, 1], "s": [4, 3, 2, 1]})
+        >>> frame.select(pl.col("s").roc.average_precision("y")).item()
+        0.75
+        """
+        call = Call(label, self._score, positive, weight, count, missing)
+        return aggregate(Value(AveragePrecision()), call)
+
+    def brier(
+        self,
+        label: IntoColumn,
+        *,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+    ) -> pl.Expr:
+        """The mean squared error of probabilities.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            Float64, null where it is undefined.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "p": [1.0, 0.5, 0.5, 0.0]})
+        >>> frame.select(pl.col("p").roc.brier("y")).item()
+        0.125
+        """
+        call = Call(label, self._score, positive, weight, count, missing)
+        return aggregate(Value(Brier()), call)
+
+    def log_loss(
+        self,
+        label: IntoColumn,
+        *,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+    ) -> pl.Expr:
+        """The mean negative logarithm of the probability given to the true class.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            Float64, null where it is undefined.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0], "p": [0.5, 0.5]})
+        >>> frame.select(pl.col("p").roc.log_loss("y")).item()
+        0.6931471805599453
+        """
+        call = Call(label, self._score, positive, weight, count, missing)
+        return aggregate(Value(LogLoss()), call)
 
     def curve(
         self,
@@ -67,9 +214,26 @@ class ExprNamespace:
         *,
         max_points: int | None = None,
         drop_intermediate: bool = False,
-        **options: Unpack[ExprOptions],
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
     ) -> pl.Expr:
-        """The curve's points. Like `value_counts`: struct rows in `select`, a list in `agg`.
+        """The points of the ROC curve.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        max_points, drop_intermediate
+            As on `FrameMethods.curve`.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            As from `value_counts`: struct rows in `select`, and a list of them in `agg`.
 
         Examples
         --------
@@ -77,7 +241,8 @@ class ExprNamespace:
         >>> frame.select(pl.col("s").roc.curve("y")).unnest("s")["tpr"].to_list()
         [0.0, 0.5, 1.0, 1.0]
         """
-        return aggregate(Curve(max_points, drop_intermediate), self._score, label, options)
+        call = Call(label, self._score, positive, weight, count, missing)
+        return aggregate(Curve(max_points, drop_intermediate), call)
 
     def summary(
         self,
@@ -86,27 +251,77 @@ class ExprNamespace:
         method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
-        **options: Unpack[ExprOptions],
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
     ) -> pl.Expr:
-        """AUC with its interval, Gini, KS and average precision, as a struct."""
-        summary = Summary(Inference(method, level))
-        return aggregate(summary, self._score, label, options, cluster=cluster)
+        """AUC with its interval, Gini, KS and average precision.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        method, level, cluster
+            As on `FrameMethods.summary`.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            A struct of the frame method's columns.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
+        >>> frame.select(pl.col("s").roc.summary("y")).unnest("s")["auc", "gini", "ks"].rows()
+        [(0.75, 0.5, 0.5)]
+        """
+        call = Call(label, self._score, positive, weight, count, missing, cluster)
+        return aggregate(Summary(Inference(method, level)), call)
 
     def confusion(
         self,
         label: IntoColumn,
         *,
-        threshold: ThresholdValue,
+        threshold: ThresholdValue | Mapping[str, ThresholdValue],
         level: float | None = None,
         cluster: IntoColumn | None = None,
-        **options: Unpack[ExprOptions],
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
     ) -> pl.Expr:
-        """The confusion matrix of `score >= threshold` and its rates, as a struct."""
-        check_interval_options(level, cluster)
-        if isinstance(threshold, pl.DataFrame | pl.LazyFrame | list | tuple):
-            raise InputError("An expression takes one `threshold`. Use `frame.roc.confusion`.")
-        method = Confusion(FixedThresholds.of([threshold]), level)
-        return aggregate(method, self._score, label, options, cluster=cluster)
+        """The confusion matrix of `score >= threshold`, and its rates.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        threshold, level, cluster
+            As on `FrameMethods.confusion`. There is one threshold for all groups.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            A struct of the frame method's columns.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
+        >>> frame.select(pl.col("s").roc.confusion("y", threshold=2)).unnest("s")["tp", "fp"].rows()
+        [(2, 1)]
+        """
+        check_given(threshold)
+        check_single(threshold)
+        check_optional_interval(level, cluster)
+        call = Call(
+            label, self._score, positive, weight, count, missing, cluster, threshold=threshold
+        )
+        return aggregate(Confusion(level), call)
 
     def threshold(
         self,
@@ -120,12 +335,37 @@ class ExprNamespace:
         cost_fn: float | None = None,
         level: float | None = None,
         cluster: IntoColumn | None = None,
-        **options: Unpack[ExprOptions],
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
     ) -> pl.Expr:
-        """The best threshold by one criterion, with its confusion matrix, as a struct."""
-        check_interval_options(level, cluster)
-        method = Threshold(Rule(rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn), level)
-        return aggregate(method, self._score, label, options, cluster=cluster)
+        """The best real point of the curve by one criterion.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn, level, cluster
+            As on `FrameMethods.threshold`.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            A struct of the frame method's columns.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
+        >>> frame.select(pl.col("s").roc.threshold("y", max_fpr=0.5)).item()["threshold"]
+        2
+        """
+        check_optional_interval(level, cluster)
+        best = Threshold(Rule(rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn), level)
+        call = Call(label, self._score, positive, weight, count, missing, cluster)
+        return aggregate(best, call)
 
     def compare(
         self,
@@ -135,9 +375,36 @@ class ExprNamespace:
         method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
-        **options: Unpack[ExprOptions],
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
     ) -> pl.Expr:
-        """The paired test of this score's AUC against that of `baseline`, as a struct."""
+        """The paired test of each score's AUC against that of a baseline.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        baseline, method, level, cluster
+            As on `FrameMethods.compare`.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            A struct of the frame method's columns up to `p_value`.
+
+        Examples
+        --------
+        >>> i = pl.int_range(200)
+        >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
+        >>> test = frame.select(pl.col("new").roc.compare("y", baseline="old")).item()
+        >>> round(test["diff"], 3), test["p_value"] < 0.05
+        (0.204, True)
+        """
         check_baseline(baseline)
-        compare = Compare(Inference(method, level), with_verdicts=False)
-        return aggregate(compare, self._score, label, options, baseline=baseline, cluster=cluster)
+        compare = Compare(Auc(), Inference(method, level), with_verdicts=False)
+        call = Call(label, self._score, positive, weight, count, missing, cluster, baseline)
+        return aggregate(compare, call)

@@ -1,56 +1,74 @@
-"""The `.roc` namespace of DataFrames and LazyFrames."""
-
-from __future__ import annotations
+"""The `.roc` methods that turn a DataFrame or LazyFrame into a result frame."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
+from polars_roc._analyses.bootstrap import Bootstrap
+from polars_roc._analyses.cohorts import Cohorts
+from polars_roc._analyses.compare import Compare, check_baseline
+from polars_roc._analyses.value import Value
+from polars_roc._inference.inference import Inference
 from polars_roc._inputs.classes import class_label, split_mapping
-from polars_roc._inputs.columns import IntoColumn, IntoColumns
-from polars_roc._inputs.thresholds import FixedThresholds, ThresholdFrame, ThresholdValue
+from polars_roc._inputs.options import check_optional_interval
+from polars_roc._inputs.thresholds import check_given
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._metrics.bootstrap import Bootstrap, BootstrapMetric
-from polars_roc._metrics.cohorts import Cohorts
-from polars_roc._metrics.compare import Compare, check_baseline
-from polars_roc._metrics.confusion import Confusion
-from polars_roc._metrics.curve import Curve
-from polars_roc._metrics.gauc import Gauc, GroupAverage
-from polars_roc._metrics.inference import Adjustment, Inference, IntervalMethod
-from polars_roc._metrics.mean_curve import MeanCurve
-from polars_roc._metrics.method import Method
-from polars_roc._metrics.multiclass import ClassAverage, MulticlassAuc, Scheme
+from polars_roc._metrics.brier import Brier
+from polars_roc._metrics.catalog import resampled
+from polars_roc._metrics.log_loss import LogLoss
 from polars_roc._metrics.partial_auc import PartialAuc
-from polars_roc._metrics.rates import check_interval_options
-from polars_roc._metrics.summary import Summary
-from polars_roc._metrics.threshold import Rule, RuleName, Threshold
-from polars_roc._options import FrameOptions, SegmentOptions, check_options
+from polars_roc._query.call import Call
 from polars_roc._query.frame import Query
 from polars_roc._query.source import Data, Source
-
-if TYPE_CHECKING:
-    from polars_roc.charts.plot import PlotNamespace
-    from polars_roc.report.page import Report
+from polars_roc._results.method import Method
+from polars_roc._tables.confusion import Confusion
+from polars_roc._tables.curve import Curve
+from polars_roc._tables.gauc import Gauc
+from polars_roc._tables.mean_curve import MeanCurve
+from polars_roc._tables.multiclass import MulticlassAuc
+from polars_roc._tables.rule import Rule
+from polars_roc._tables.summary import Summary
+from polars_roc._tables.threshold import Threshold
+from polars_roc.options import (
+    Adjustment,
+    ClassAverage,
+    Engine,
+    GroupAverage,
+    IntervalMethod,
+    IntoColumn,
+    IntoColumns,
+    IntoThreshold,
+    Missing,
+    RuleName,
+    Scheme,
+    ThresholdValue,
+)
 
 FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
 
 
-class FrameNamespace(Generic[FrameT]):
+class FrameMethods(Generic[FrameT]):
     """Evaluate scores against labels, per segment and exactly, at any size.
 
     A DataFrame gives a DataFrame. A LazyFrame gives a LazyFrame, which reads no row until it is
     collected. Results hold the keys, then `model`, then `is_overall`, then the method's columns.
     Bad input raises `InputError`: at the call where the schema shows it, else on collection.
 
+    The methods share these parameters.
+
     Parameters
     ----------
     label, score
-        Column names or expressions. A higher score means more positive. `score` may be a list
-        or a selector; the result then has a `model` column.
+        Column names or expressions. `score` may be a list or a selector; the result then has a
+        `model` column.
+    by
+        The segment keys: names, expressions or selectors.
+    overall
+        Add the result for all rows pooled, with null keys, and the column `is_overall`.
     positive
         The label of the positive class. Not needed for Boolean, 0/1 or -1/1 labels.
     weight
@@ -58,23 +76,48 @@ class FrameNamespace(Generic[FrameT]):
     count
         How many identical rows each row stands for.
     missing
-        `"raise"` (the default), or `"drop"` to leave out rows with a null or NaN input.
-    by
-        The segment keys: names, expressions or selectors.
-    overall
-        Add the result for all rows pooled, with null keys, and the column `is_overall`.
+        `"raise"`, or `"drop"` to leave out rows with a null or NaN input.
     engine
         A `LocalEngine` or a `DaskEngine`.
-    level, cluster
-        Where there is an interval: its confidence level, and the unit (user, patient) whose rows
-        are not independent.
+    level
+        The confidence level of intervals and verdicts.
+    cluster
+        The unit, such as a user or patient, whose rows are not independent.
+    method
+        `"robust"`, which holds in small samples, or `"delong"` for pROC's figures.
+    adjust
+        The correction of p-values for their number: `"holm"`, `"bh"` or None.
     """
 
     def __init__(self, data: Data) -> None:
         self._source = Source(data)
 
-    def auc(self, label: IntoColumn, score: IntoColumns, **options: Unpack[FrameOptions]) -> FrameT:
-        """The area under the ROC curve: `auc, n_pos, n_neg`.
+    def auc(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """The area under the ROC curve.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `auc, n_pos, n_neg`
 
         Examples
         --------
@@ -90,7 +133,8 @@ class FrameNamespace(Generic[FrameT]):
         │ b   ┆ null ┆ 2     ┆ 0     │
         └─────┴──────┴───────┴───────┘
         """
-        return self._run(Auc(), label, score, options)
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(Value(Auc()), call, by, overall, engine)
 
     def partial_auc(
         self,
@@ -100,19 +144,152 @@ class FrameNamespace(Generic[FrameT]):
         max_fpr: float | None = None,
         min_tpr: float | None = None,
         standardize: bool = True,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """The area up to `max_fpr`, or from `min_tpr`: `partial_auc, n_pos, n_neg`.
+        """The area under part of the ROC curve.
 
-        `standardize` rescales it so that chance is 0.5 and perfection 1 (McClish).
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        max_fpr, min_tpr
+            The range: up to this FPR, or from this TPR. Give one of them.
+        standardize
+            Rescale so that chance is 0.5 and perfection 1 (McClish).
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `partial_auc, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
+        >>> frame.roc.partial_auc("y", "s", max_fpr=0.5, standardize=False).rows()
+        [(0.25, 2, 2)]
         """
-        return self._run(PartialAuc(max_fpr, min_tpr, standardize), label, score, options)
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(
+            Value(PartialAuc(max_fpr, min_tpr, standardize)), call, by, overall, engine
+        )
 
     def average_precision(
-        self, label: IntoColumn, score: IntoColumns, **options: Unpack[FrameOptions]
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """Precision averaged over the positives: `average_precision, n_pos, n_neg`."""
-        return self._run(AveragePrecision(), label, score, options)
+        """Precision averaged over the positives.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `average_precision, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 0, 1], "s": [4, 3, 2, 1]})
+        >>> frame.roc.average_precision("y", "s").rows()
+        [(0.75, 2, 2)]
+        """
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(Value(AveragePrecision()), call, by, overall, engine)
+
+    def brier(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """The mean squared error of probabilities.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `brier, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "p": [1.0, 0.5, 0.5, 0.0]})
+        >>> frame.roc.brier("y", "p").rows()
+        [(0.125, 2, 2)]
+        """
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(Value(Brier()), call, by, overall, engine)
+
+    def log_loss(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """The mean negative logarithm of the probability given to the true class.
+
+        Probabilities of 0 and 1 are clipped as in scikit-learn.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `log_loss, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0], "p": [0.5, 0.5]})
+        >>> frame.roc.log_loss("y", "p").rows()
+        [(0.6931471805599453, 1, 1)]
+        """
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(Value(LogLoss()), call, by, overall, engine)
 
     def curve(
         self,
@@ -121,21 +298,53 @@ class FrameNamespace(Generic[FrameT]):
         *,
         max_points: int | None = None,
         drop_intermediate: bool = False,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """The curve: `threshold, fpr, tpr, precision, tp, fp, auc, average_precision`.
+        """The points of the ROC curve.
 
         It starts at (0, 0) with a null threshold and has one point per distinct score.
-        `max_points` keeps at most that many real points of each curve, and `drop_intermediate`
-        only its corners. `auc` and `average_precision` are always the full curve's.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        max_points
+            Keep at most this many real points of each curve.
+        drop_intermediate
+            Keep only the corners.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, fpr, tpr, precision, tp, fp, auc, average_precision`. The last two are
+            always the full curve's.
 
         Examples
         --------
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [9, 9, 4, 1]})
-        >>> frame.roc.curve("y", "s").select("threshold", "fpr", "tpr").rows()
-        [(None, 0.0, 0.0), (9, 0.5, 0.5), (4, 0.5, 1.0), (1, 1.0, 1.0)]
+        >>> frame.roc.curve("y", "s").select("threshold", "fpr", "tpr")
+        shape: (4, 3)
+        ┌───────────┬─────┬─────┐
+        │ threshold ┆ fpr ┆ tpr │
+        │ ---       ┆ --- ┆ --- │
+        │ i64       ┆ f64 ┆ f64 │
+        ╞═══════════╪═════╪═════╡
+        │ null      ┆ 0.0 ┆ 0.0 │
+        │ 9         ┆ 0.5 ┆ 0.5 │
+        │ 4         ┆ 0.5 ┆ 1.0 │
+        │ 1         ┆ 1.0 ┆ 1.0 │
+        └───────────┴─────┴─────┘
         """
-        return self._run(Curve(max_points, drop_intermediate), label, score, options)
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(Curve(max_points, drop_intermediate), call, by, overall, engine)
 
     def summary(
         self,
@@ -145,39 +354,97 @@ class FrameNamespace(Generic[FrameT]):
         method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """`auc, auc_se, auc_low, auc_high, gini, ks, average_precision, n_pos, n_neg`.
+        """AUC with its interval, Gini, KS and average precision.
 
-        The default interval stays honest in small segments; `method="delong"` gives pROC's.
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        method, level, cluster, by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `auc, auc_se, auc_low, auc_high, gini, ks, average_precision, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> i = pl.int_range(200)
+        >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
+        >>> frame.roc.summary("y", "new").select(pl.col("auc", "auc_low", "auc_high").round(3))
+        shape: (1, 3)
+        ┌───────┬─────────┬──────────┐
+        │ auc   ┆ auc_low ┆ auc_high │
+        │ ---   ┆ ---     ┆ ---      │
+        │ f64   ┆ f64     ┆ f64      │
+        ╞═══════╪═════════╪══════════╡
+        │ 0.839 ┆ 0.779   ┆ 0.884    │
+        └───────┴─────────┴──────────┘
         """
-        return self._run(Summary(Inference(method, level)), label, score, options, cluster=cluster)
+        call = Call(label, score, positive, weight, count, missing, cluster)
+        return self._run(Summary(Inference(method, level)), call, by, overall, engine)
 
     def confusion(
         self,
         label: IntoColumn,
         score: IntoColumns,
         *,
-        threshold: ThresholdValue | Sequence[ThresholdValue] | pl.DataFrame | pl.LazyFrame,
+        threshold: IntoThreshold | Sequence[ThresholdValue],
         level: float | None = None,
         cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
         """The confusion matrix of `score >= threshold`, and its rates.
 
-        `threshold` is a value, a list (one row each), or the frame that `threshold` returned,
-        which is matched on its keys and `model`. `level` adds Wilson intervals.
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        threshold
+            A value, a list (one row each), `{model: value}`, or the frame that `threshold`
+            returned, which is matched on its keys and `model`.
+        level, cluster, by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, tp, fp, tn, fn, tpr, fpr, specificity, precision, npv, f1, accuracy, mcc,
+            flag_rate`. `level` adds `_low` and `_high` for `tpr`, `fpr` and `precision`.
 
         Examples
         --------
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
-        >>> frame.roc.confusion("y", "s", threshold=2).select("tp", "fp", "tn", "fn").row(0)
-        (2, 1, 1, 0)
+        >>> frame.roc.confusion("y", "s", threshold=[2, 4])["threshold", "tp", "fp", "tn", "fn"]
+        shape: (2, 5)
+        ┌───────────┬─────┬─────┬─────┬─────┐
+        │ threshold ┆ tp  ┆ fp  ┆ tn  ┆ fn  │
+        │ ---       ┆ --- ┆ --- ┆ --- ┆ --- │
+        │ i64       ┆ i64 ┆ i64 ┆ i64 ┆ i64 │
+        ╞═══════════╪═════╪═════╪═════╪═════╡
+        │ 2         ┆ 2   ┆ 1   ┆ 1   ┆ 0   │
+        │ 4         ┆ 1   ┆ 0   ┆ 2   ┆ 1   │
+        └───────────┴─────┴─────┴─────┴─────┘
         """
-        check_interval_options(level, cluster)
-        is_frame = isinstance(threshold, pl.DataFrame | pl.LazyFrame)
-        thresholds = (ThresholdFrame if is_frame else FixedThresholds.of)(cast(Any, threshold))
-        return self._run(Confusion(thresholds, level), label, score, options, cluster=cluster)
+        check_given(threshold)
+        check_optional_interval(level, cluster)
+        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        return self._run(Confusion(level), call, by, overall, engine)
 
     def threshold(
         self,
@@ -192,12 +459,20 @@ class FrameNamespace(Generic[FrameT]):
         cost_fn: float | None = None,
         level: float | None = None,
         cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """The best real point of the curve by one criterion, with the columns of `confusion`.
+        """The best real point of the curve by one criterion.
 
         Parameters
         ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
         rule
             `"youden"` (the default), `"closest"` to the top left corner, `"f1"` or `"accuracy"`.
         max_fpr, min_precision
@@ -206,16 +481,31 @@ class FrameNamespace(Generic[FrameT]):
             The lowest FPR within this bound.
         cost_fp, cost_fn
             The lowest total cost, given that of one error of each kind.
+        level, cluster, by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The columns of `confusion`.
 
         Examples
         --------
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
-        >>> frame.roc.threshold("y", "s", max_fpr=0.5).select("threshold", "tpr", "fpr").row(0)
-        (2, 1.0, 0.5)
+        >>> frame.roc.threshold("y", "s", max_fpr=0.5).select("threshold", "tpr", "fpr")
+        shape: (1, 3)
+        ┌───────────┬─────┬─────┐
+        │ threshold ┆ tpr ┆ fpr │
+        │ ---       ┆ --- ┆ --- │
+        │ i64       ┆ f64 ┆ f64 │
+        ╞═══════════╪═════╪═════╡
+        │ 2         ┆ 1.0 ┆ 0.5 │
+        └───────────┴─────┴─────┘
         """
-        check_interval_options(level, cluster)
-        method = Threshold(Rule(rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn), level)
-        return self._run(method, label, score, options, cluster=cluster)
+        check_optional_interval(level, cluster)
+        best = Threshold(Rule(rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn), level)
+        call = Call(label, score, positive, weight, count, missing, cluster)
+        return self._run(best, call, by, overall, engine)
 
     def compare(
         self,
@@ -227,15 +517,49 @@ class FrameNamespace(Generic[FrameT]):
         adjust: Adjustment = "holm",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """The paired test of each score's AUC against that of `baseline`, with a `verdict`.
+        """The paired test of each score's AUC against that of a baseline.
 
-        `adjust` (`"holm"`, `"bh"` or None) corrects the p-values for the number of segment rows.
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        baseline
+            The score to compare against, on the same rows.
+        method, adjust, level, cluster, by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `auc, baseline_auc, diff, diff_se, diff_low, diff_high, statistic, p_value, p_adjusted,
+            verdict, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> i = pl.int_range(200)
+        >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
+        >>> frame.roc.compare("y", "new", baseline="old").select(pl.col("diff").round(3), "verdict")
+        shape: (1, 2)
+        ┌───────┬─────────┐
+        │ diff  ┆ verdict │
+        │ ---   ┆ ---     │
+        │ f64   ┆ str     │
+        ╞═══════╪═════════╡
+        │ 0.204 ┆ better  │
+        └───────┴─────────┘
         """
         check_baseline(baseline)
-        compare = Compare(Inference(method, level, adjust))
-        return self._run(compare, label, score, options, baseline=baseline, cluster=cluster)
+        compare = Compare(Auc(), Inference(method, level, adjust))
+        call = Call(label, score, positive, weight, count, missing, cluster, baseline)
+        return self._run(compare, call, by, overall, engine)
 
     def cohorts(
         self,
@@ -243,52 +567,122 @@ class FrameNamespace(Generic[FrameT]):
         score: IntoColumns,
         *,
         dimensions: IntoColumn | Sequence[IntoColumns],
-        reference: Any = None,
+        reference: object = None,
         min_gap: float = 0.0,
         method: IntervalMethod = "robust",
         adjust: Adjustment = "holm",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """Test each cohort against the row-weighted mean AUC of the others in its dimension.
+        """Test each cohort against the mean AUC of the others in its dimension.
 
         Parameters
         ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
         dimensions
             The columns that define cohorts. A nested list is a crossing.
         reference
             A cohort to hold the others against instead, in each dimension that has it; or
             `{dimension: cohort}`.
         min_gap
-            The smallest difference in AUC that earns a verdict.
+            The smallest difference that earns a verdict.
+        method, adjust, level, cluster, by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `dimension, cohort, auc, reference_auc, diff, diff_se, diff_low, diff_high, statistic,
+            p_value, p_adjusted, verdict, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> i = pl.int_range(200)
+        >>> frame = pl.select(y=i % 2, g=i // 100, s=i % 7 + 5 * (i % 2) * (i // 100))
+        >>> frame.roc.cohorts("y", "s", dimensions="g").select("cohort", "auc", "verdict")
+        shape: (2, 3)
+        ┌────────┬────────┬──────────────┐
+        │ cohort ┆ auc    ┆ verdict      │
+        │ ---    ┆ ---    ┆ ---          │
+        │ str    ┆ f64    ┆ str          │
+        ╞════════╪════════╪══════════════╡
+        │ 0      ┆ 0.503  ┆ below others │
+        │ 1      ┆ 0.9608 ┆ above others │
+        └────────┴────────┴──────────────┘
         """
-        cohorts = Cohorts(dimensions, Inference(method, level, adjust), reference, min_gap)
-        return self._run(cohorts, label, score, options, cluster=cluster)
+        cohorts = Cohorts(Auc(), dimensions, Inference(method, level, adjust), reference, min_gap)
+        call = Call(label, score, positive, weight, count, missing, cluster)
+        return self._run(cohorts, call, by, overall, engine)
 
     def bootstrap(
         self,
         label: IntoColumn,
         score: IntoColumns,
         *,
-        metric: BootstrapMetric = "auc",
+        metric: str = "auc",
         max_fpr: float | Sequence[float] | None = None,
         baseline: IntoColumn | None = None,
         resamples: int = 1000,
         seed: int = 0,
         level: float = 0.95,
         cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """A percentile interval from resampled rows or clusters: `estimate, low, high`.
+        """A percentile interval from resampled rows or clusters.
 
-        `metric` is `"auc"` (standardised partial AUC with `max_fpr`), `"average_precision"`, or
-        `"tpr"` at `max_fpr`. A list of `max_fpr` gives a row each. With `baseline`, the result
-        is the paired difference. The bounds are null under 30 units of either class.
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        metric
+            `"auc"`, `"average_precision"`, or `"tpr"` at `max_fpr`.
+        max_fpr
+            One value, or a list for a row each. With it, the AUC is the standardised partial one.
+        baseline
+            A score to subtract: the result is then the paired difference.
+        resamples, seed
+            How many resamples to draw, and which.
+        level, cluster, by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `estimate, low, high`, after `max_fpr` if that is given. The bounds are null under 30
+            units of either class.
+
+        Examples
+        --------
+        >>> i = pl.int_range(200)
+        >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
+        >>> frame.roc.bootstrap("y", "new").select(pl.all().round(1))
+        shape: (1, 3)
+        ┌──────────┬─────┬──────┐
+        │ estimate ┆ low ┆ high │
+        │ ---      ┆ --- ┆ ---  │
+        │ f64      ┆ f64 ┆ f64  │
+        ╞══════════╪═════╪══════╡
+        │ 0.8      ┆ 0.8 ┆ 0.9  │
+        └──────────┴─────┴──────┘
         """
         caps = None if max_fpr is None else np.ravel(max_fpr).tolist()
-        method = Bootstrap(metric, caps, resamples, seed, level)
-        return self._run(method, label, score, options, baseline=baseline, cluster=cluster)
+        bootstrap = Bootstrap(resampled(metric, caps), caps, resamples, seed, level)
+        call = Call(label, score, positive, weight, count, missing, cluster, baseline)
+        return self._run(bootstrap, call, by, overall, engine)
 
     def gauc(
         self,
@@ -297,13 +691,47 @@ class FrameNamespace(Generic[FrameT]):
         *,
         group: IntoColumns,
         average: GroupAverage = "rows",
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """The mean AUC of the groups with both classes: `gauc, groups_used, groups_total`.
+        """The mean AUC of the groups that have both classes.
 
-        `average` weighs each group by its `"rows"` or its `"positives"`, or makes all `"equal"`.
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        group
+            The keys of the groups, such as a user or a query.
+        average
+            Weigh each group by its `"rows"` or its `"positives"`, or make all `"equal"`.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `gauc, groups_used, groups_total`
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"g": list("aabb"), "y": [0, 1, 0, 1], "s": [1, 2, 2, 1]})
+        >>> frame.roc.gauc("y", "s", group="g")
+        shape: (1, 3)
+        ┌──────┬─────────────┬──────────────┐
+        │ gauc ┆ groups_used ┆ groups_total │
+        │ ---  ┆ ---         ┆ ---          │
+        │ f64  ┆ i64         ┆ i64          │
+        ╞══════╪═════════════╪══════════════╡
+        │ 0.5  ┆ 2           ┆ 2            │
+        └──────┴─────────────┴──────────────┘
         """
-        return self._run(Gauc(group, average), label, score, options)
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(Gauc(group, average), call, by, overall, engine)
 
     def multiclass_auc(
         self,
@@ -312,17 +740,49 @@ class FrameNamespace(Generic[FrameT]):
         *,
         scheme: Scheme = "ovr",
         average: ClassAverage = "macro",
-        **options: Unpack[SegmentOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """AUC over several classes, one-vs-rest (`"ovr"`) or one-vs-one (`"ovo"`).
+        """AUC over several classes.
 
-        `score` is `{class: column}`, or columns named as their classes. `average` is `"macro"`,
-        `"weighted"`, `"micro"`, or None for one row per `class`.
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and `{class: column}`, or columns named as their classes.
+        scheme
+            One-vs-rest (`"ovr"`) or one-vs-one (`"ovo"`).
+        average
+            `"macro"`, `"weighted"`, `"micro"`, or None for one row per class.
+        by, overall, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `auc`, after `class` if there is no average.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": list("abb"), "a": [2, 3, 1], "b": [1, 2, 3]})
+        >>> frame.roc.multiclass_auc("y", ["a", "b"], average=None)
+        shape: (2, 2)
+        ┌───────┬─────┐
+        │ class ┆ auc │
+        │ ---   ┆ --- │
+        │ str   ┆ f64 │
+        ╞═══════╪═════╡
+        │ a     ┆ 0.5 │
+        │ b     ┆ 1.0 │
+        └───────┴─────┘
         """
-        check_options(options, SegmentOptions)
         named, scores = split_mapping(score)
         classes = partial(class_label, named=named)
-        return self._run(MulticlassAuc(scheme, average), label, scores, options, classes=classes)
+        call = Call(label, scores, None, weight, count, missing, classes=classes)
+        return self._run(MulticlassAuc(scheme, average), call, by, overall, engine)
 
     def mean_curve(
         self,
@@ -331,67 +791,56 @@ class FrameNamespace(Generic[FrameT]):
         *,
         fold: IntoColumns,
         n_points: int = 101,
-        **options: Unpack[FrameOptions],
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
     ) -> FrameT:
-        """The folds' mean TPR on an even FPR grid: `fpr, tpr, tpr_std, auc, auc_std, n_curves`."""
-        return self._run(MeanCurve(fold, n_points), label, score, options)
-
-    def report(
-        self,
-        label: IntoColumn,
-        score: IntoColumns,
-        *,
-        time: IntoColumn | None = None,
-        max_fpr: float | None = None,
-        threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
-        title: str = "Model evaluation",
-        level: float = 0.95,
-        cluster: IntoColumn | None = None,
-        **options: Unpack[FrameOptions],
-    ) -> Report:
-        """Findings, charts and tables for one HTML file, computed now from one read of the source.
+        """The folds' mean TPR on an even grid of FPRs.
 
         Parameters
         ----------
-        score
-            The models. The others are compared with the first.
-        time
-            The period of each row, such as `pl.col("day").dt.truncate("1w")`, for a trend.
-        max_fpr, threshold
-            The budget that sets the threshold all segments share, or that threshold itself, or
-            `{model: threshold}`.
-            With neither, Youden's rule chooses it.
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        fold
+            The keys of the curves to average.
+        n_points
+            The size of the grid.
+        by, overall, positive, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `fpr, tpr, tpr_std, auc, auc_std, n_curves`
 
         Examples
         --------
-        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
-        >>> frame.roc.report("y", "s").tables["summary"]["auc"].item()
-        0.75
+        >>> frame = pl.DataFrame({"g": list("aabb"), "y": [0, 1, 0, 1], "s": [1, 2, 2, 1]})
+        >>> frame.roc.mean_curve("y", "s", fold="g", n_points=3).select("fpr", "tpr")
+        shape: (3, 2)
+        ┌─────┬─────┐
+        │ fpr ┆ tpr │
+        │ --- ┆ --- │
+        │ f64 ┆ f64 │
+        ╞═════╪═════╡
+        │ 0.0 ┆ 0.0 │
+        │ 0.5 ┆ 0.5 │
+        │ 1.0 ┆ 1.0 │
+        └─────┴─────┘
         """
-        from polars_roc.report.analysis import analyse
-        from polars_roc.report.page import Report
-
-        check_options(options, FrameOptions)
-        parts, shared = self._source.parts(), {**options, "cluster": cluster}
-        own: dict[str, Any] = {"time": time, "max_fpr": max_fpr, "threshold": threshold}
-        return Report(
-            analyse(FrameNamespace, parts, label, score, level=level, options=shared, **own), title
-        )
-
-    @property
-    def plot(self) -> PlotNamespace:
-        """The charts of this result frame."""
-        from polars_roc.charts.plot import PlotNamespace
-
-        return PlotNamespace(pl.concat([part.lazy() for part in self._source.parts()]))
+        call = Call(label, score, positive, weight, count, missing)
+        return self._run(MeanCurve(fold, n_points), call, by, overall, engine)
 
     def _run(
         self,
         method: Method,
-        label: IntoColumn,
-        score: IntoColumns,
-        options: Mapping[str, Any],
-        **own: Any,
+        call: Call,
+        by: IntoColumns | None,
+        overall: bool,
+        engine: Engine | None,
     ) -> FrameT:
-        check_options(options, FrameOptions)
-        return cast(FrameT, Query(method, self._source, label, score, **options, **own).run())
+        return cast(FrameT, Query(method, self._source, call, by, overall, engine).run())

@@ -9,6 +9,17 @@ from tests.helpers import Runner, local_cluster
 TINY_PIECE = 32
 
 
+def pytest_collection_modifyitems(items):
+    """The quick subset starts no cluster or browser, and takes the spilled one of the local modes."""
+    for item in items:
+        modes = getattr(item, "callspec", None) and item.callspec.params.values()
+        is_repeat = any(
+            isinstance(m, str) and m in ("dask", "memory", "blocks") for m in modes or ()
+        )
+        if is_repeat or "client" in item.fixturenames or "charts" in item.path.parts[-2:]:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def tiny_pieces(monkeypatch):
     """Make a few hundred rows take the paths of millions: threads, buckets and many blocks."""

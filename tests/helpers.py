@@ -1,5 +1,6 @@
 """Seeded data, and comparisons of result frames."""
 
+import inspect
 import logging
 import time
 from contextlib import contextmanager
@@ -53,6 +54,11 @@ def sample(seed, n=400, segments=3):
     return pl.DataFrame(columns)
 
 
+def public(namespace):
+    """A class's public methods by name."""
+    return {n: f for n, f in inspect.getmembers(namespace, inspect.isfunction) if n[0] != "_"}
+
+
 def mass(frame, amounts):
     """Each row's weight times its count."""
     return np.prod([np.ones(len(frame)), *(frame[c].to_numpy() for c in amounts.values())], axis=0)
@@ -79,13 +85,13 @@ def assert_same(left, right, tolerance=1e-11):
 
 
 @contextmanager
-def local_cluster():
+def local_cluster(n_workers=2, **options):
     from distributed import Client, LocalCluster
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    options |= {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Any free port.
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=n_workers, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
         yield client

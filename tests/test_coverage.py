@@ -1,6 +1,10 @@
 """Quick versions of tests/simulations.py."""
 
+import pytest
+
 from tests import simulations
+
+pytestmark = pytest.mark.slow
 
 
 def test_small_cohorts_are_covered_where_delongs_interval_fails():

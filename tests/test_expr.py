@@ -79,8 +79,15 @@ def test_literals_and_aggregates_are_broadcast(engine):
     for weight in (pl.lit(2), 1 / pl.len()):
         query = frame.group_by("g").agg(pl.col("s").roc.auc("y", weight=weight)).sort("g")
         assert_same(query.collect(engine=engine), expected)
-    constant = frame.group_by("g").agg(pl.lit(1).alias("s").roc.auc("y"))
-    assert constant.collect(engine=engine)["s"].to_list() == [0.5] * 3
+
+
+@pytest.mark.parametrize("method", ["auc", "curve", "summary"])
+def test_groups_may_be_taken_a_few_at_a_time(engine, method, monkeypatch):
+    frame = sample(1, segments=30).lazy().group_by("g")
+    query = frame.agg(getattr(pl.col("s").roc, method)("y", weight=pl.lit(2))).sort("g")
+    expected = query.collect(engine=engine)
+    monkeypatch.setattr(expression, "_ROWS_AT_ONCE", 40)
+    assert_same(query.collect(engine=engine), expected)
 
 
 def test_filtered_arguments_must_agree(engine):

@@ -1,21 +1,12 @@
-import subprocess
-import sys
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-import duckdb
 import polars as pl
 import pytest
 from polars import selectors as cs
 
 from polars_roc import InputError, roc
 from tests.helpers import assert_same, sample
-
-
-def test_importing_loads_no_heavy_library():
-    heavy = "{'altair', 'scipy', 'dask', 'distributed', 'jinja2', 'pandas'}"
-    check = f"import sys, polars_roc; sys.exit(str({heavy} & set(sys.modules)) != 'set()')"
-    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
 def test_a_lazy_result_reads_once_when_collected_and_only_what_it_needs():
@@ -116,26 +107,43 @@ def test_parts_may_differ_in_laziness_dtype_and_column_order():
         roc([frame, frame.cast({"s": pl.String})]).auc("y", "s")
 
 
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
 @pytest.mark.parametrize(
-    "convert",
+    "use",
     [
-        pl.DataFrame.to_arrow,
-        pl.DataFrame.to_pandas,
-        lambda frame: frame.to_arrow().to_reader(max_chunksize=50),
-        lambda frame: duckdb.from_arrow(frame.to_arrow()),
+        lambda r: [r.join(r.select(pl.max("auc")), on="auc")],
+        lambda r: [pl.concat([r.filter(pl.col("auc") > 0.7), r.filter(pl.col("n_pos") < 50)])],
+        lambda r: [r.select("auc"), r.sort("n_pos")],
     ],
-    ids=["table", "pandas", "reader", "duckdb"],
 )
-def test_arrow_streams_give_a_dataframe(convert):
-    frame = sample(0)
-    assert_same(roc(convert(frame)).auc("y", "s", by="g"), frame.roc.auc("y", "s", by="g"))
+def test_a_lazy_result_that_is_used_twice_is_computed_once(engine, use):
+    frame, reads = sample(0), []
+
+    def source(columns, *_):
+        reads.append(1)
+        yield frame.select(columns)
+
+    scan = pl.io.plugins.register_io_source(source, schema=frame.schema)
+    found = pl.collect_all(use(scan.roc.auc("y", "s", by="g")), engine=engine)
+    assert len(reads) == 1
+    for result, expected in zip(found, use(frame.roc.auc("y", "s", by="g")), strict=True):
+        assert_same(result, expected)
 
 
-def test_a_spent_reader_is_refused():
-    namespace = roc(sample(0).to_arrow().to_reader())
-    namespace.auc("y", "s")
-    with pytest.raises(InputError, match="has been read"):
-        namespace.auc("y", "s")
+def test_different_results_in_one_query_stay_apart():
+    scan = sample(0).lazy()
+    both = pl.concat([scan.roc.auc("y", "s"), scan.roc.auc("y", "t")]).collect()
+    assert both["auc"].equals(sample(0).roc.auc("y", ["s", "t"])["auc"])
+
+
+def test_wide_integers_beside_floats(run):
+    frame = sample(0).with_columns(t=(pl.col("t") * 100).cast(pl.Int64))
+    floats = frame.cast({"t": pl.Float64})
+    for method in ("curve", "threshold"):
+        assert_same(run(frame, method, "y", ["s", "t"]), run(floats, method, "y", ["s", "t"]))
+        with pytest.raises(InputError, match=r"'t' has integers from 2\^53"):
+            run(frame.with_columns(pl.col("t") + 2**53), method, "y", ["s", "t"])
+    assert_same(roc([frame[:99], floats[99:]]).curve("y", "t"), floats.roc.curve("y", "t"))
 
 
 def test_parts_may_disagree_on_a_column_that_is_not_used():

@@ -1,43 +1,72 @@
 """Every method, on every engine, under the changes that must not matter."""
 
+from typing import NamedTuple
+
 import polars as pl
 import pytest
 
-from tests.helpers import assert_same, repeated, sample
+from polars_roc.frame import FrameMethods
+from tests.helpers import assert_same, public, repeated, sample
 
-METHODS = {
-    "auc": {},
-    "partial_auc": {"max_fpr": 0.3},
-    "average_precision": {},
-    "curve": {},
-    "curve thinned": {"max_points": 12},
-    "curve corners": {"drop_intermediate": True},
-    "summary": {},
-    "summary clustered": {"cluster": "user"},
-    "confusion": {"threshold": [0.0, 1.0], "level": 0.9},
-    "confusion clustered": {"threshold": 1.0, "level": 0.9, "cluster": "user"},
-    "threshold": {"max_fpr": 0.2, "level": 0.9},
-    "compare": {"baseline": "t"},
-    "compare clustered": {"baseline": "t", "cluster": "user"},
-    "cohorts": {"dimensions": ["fold"]},
-    "cohorts clustered": {"dimensions": ["fold"], "cluster": "user"},
-    "bootstrap": {"resamples": 6, "baseline": "t"},
-    "gauc": {"group": "user"},
-    "multiclass_auc": {},
-    "mean_curve": {"fold": "fold", "n_points": 6},
+
+class Case(NamedTuple):
+    """A call, and its main column.
+
+    `is_ranked`: the order of the scores is all that counts. `is_exact`: sums are integers.
+    `one_class`: whether the main column is defined without both classes.
+    """
+
+    headline: str
+    options: dict = {}  # noqa: RUF012
+    is_ranked: bool = True
+    is_exact: bool = False
+    one_class: bool = False
+
+
+CASES = {
+    "auc": Case("auc", is_exact=True),
+    "partial_auc": Case("partial_auc", {"max_fpr": 0.3}),
+    "average_precision": Case("average_precision", is_exact=True),
+    "brier": Case("brier", is_ranked=False, one_class=True),
+    "log_loss": Case("log_loss", is_ranked=False, one_class=True),
+    "curve": Case("auc", is_exact=True),
+    "curve thinned": Case("auc", {"max_points": 12}, is_exact=True),
+    "curve corners": Case("auc", {"drop_intermediate": True}, is_exact=True),
+    "summary": Case("auc_low"),
+    "summary clustered": Case("auc_low", {"cluster": "user"}),
+    "confusion": Case("mcc", {"threshold": [0.5, 0.7], "level": 0.9}, is_ranked=False),
+    "confusion clustered": Case("mcc", {"threshold": 0.7, "level": 0.9, "cluster": "user"}, False),
+    "threshold": Case("flag_rate", {"max_fpr": 0.2, "level": 0.9}),
+    "compare": Case("diff", {"baseline": "t"}),
+    "compare clustered": Case("diff", {"baseline": "t", "cluster": "user"}),
+    "cohorts": Case("diff", {"dimensions": ["fold"]}),
+    "cohorts clustered": Case("diff", {"dimensions": ["fold"], "cluster": "user"}),
+    "bootstrap": Case("estimate", {"resamples": 6, "baseline": "t"}),
+    "gauc": Case("gauc", {"group": "user"}, is_exact=True),
+    "multiclass_auc": Case("auc", is_exact=True),
+    "multiclass_auc in pairs": Case("auc", {"scheme": "ovo", "average": None}, is_exact=True),
+    "mean_curve": Case("auc", {"fold": "fold", "n_points": 6}),
 }
 AMOUNTS = pl.selectors.by_name("tp", "fp", "tn", "fn", require_all=False)
-pytestmark = pytest.mark.parametrize("case", METHODS)
+each_case = pytest.mark.parametrize("case", CASES)
+
+
+def test_every_method_takes_part():
+    assert {case.split()[0] for case in CASES} == public(FrameMethods).keys()
 
 
 def data(seed=2):
-    return sample(seed, n=300, segments=2).with_columns(fold=pl.col("user") % 2)
+    probabilities = 1 / (1 + (-pl.col("s", "t")).exp())
+    return sample(seed, n=300, segments=2).with_columns(
+        probabilities.name.keep(), fold=pl.col("user") % 2
+    )
 
 
 def evaluate(run, case, frame, **options):
     method = case.split()[0]
     score = {True: "s", False: "t"} if method == "multiclass_auc" else "s"
-    return run(frame, method, "y", score, **METHODS[case], **{"by": "g", "overall": True} | options)
+    options = {"by": "g", "overall": True, **CASES[case].options, **options}
+    return run(frame, method, "y", score, **options)
 
 
 def reference(case, frame, **options):
@@ -46,21 +75,28 @@ def reference(case, frame, **options):
     )
 
 
+@each_case
 def test_row_order_chunking_and_rescaling(any_run, case):
-    frame = data()
-    shuffled = frame.sample(fraction=1, shuffle=True, seed=0).with_columns(pl.col("s", "t") ** 3)
+    frame, power = data(), 3 if CASES[case].is_ranked else 1
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=0).with_columns(
+        pl.col("s", "t") ** power
+    )
     chunked = pl.concat(shuffled.iter_slices(37), rechunk=False)
     found, expected = evaluate(any_run, case, chunked), reference(case, frame)
-    is_exact = case.split()[0] in ("auc", "average_precision", "curve", "gauc", "multiclass_auc")
+    assert expected[CASES[case].headline].null_count() == 0
     columns = pl.exclude("threshold")
-    assert_same(found.select(columns), expected.select(columns), 0 if is_exact else 1e-9)
+    assert_same(
+        found.select(columns), expected.select(columns), 0 if CASES[case].is_exact else 1e-9
+    )
 
 
+@each_case
 def test_count_is_repetition(any_run, case):
     frame = data(1).sort("s")
     assert_same(evaluate(any_run, case, frame, count="n"), reference(case, repeated(frame)), 1e-9)
 
 
+@each_case
 def test_the_scale_of_weights(any_run, case):
     frame = data(0)
     expected = reference(case, frame, weight="w").drop(AMOUNTS)
@@ -80,24 +116,22 @@ DEGENERATE = {
 }
 
 
+@each_case
 @pytest.mark.parametrize("kind", DEGENERATE)
 def test_degenerate_input_gives_nulls_and_keeps_its_rows(any_run, case, kind):
     frame = DEGENERATE[kind](data()[:120])
     options = {"missing": "drop", "weight": "w" if kind == "zero weights" else None}
     found = evaluate(any_run, case, frame, **options)
-    assert_same(found, reference(case, frame, **options), 1e-9)
+    assert_same(found, reference(case, frame.reverse(), **options), 1e-9)
     assert not any(found.select(pl.selectors.float().is_nan().any()).row(0))
-    expected = {*frame["g"], None} if len(frame) or not case.startswith("cohorts") else set()
+    expected = {*frame["g"], None} if len(frame) or "cohort" not in found else set()
     assert set(found["g"]) == expected
-    if kind not in ("constant", "one cluster") and not case.startswith("confusion"):
-        headline = next(
-            n
-            for n in found.columns
-            if n.endswith(("auc", "estimate", "flag_rate")) or n == "average_precision"
-        )
-        assert found[headline].null_count() == len(found)
+    if kind not in ("constant", "one cluster"):
+        is_defined = CASES[case].one_class and kind in ("one row", "one class")
+        assert found[CASES[case].headline].null_count() == (0 if is_defined else len(found))
 
 
+@each_case
 @pytest.mark.parametrize("descending", [False, True])
 def test_presorted_rows(run, case, descending):
     frame, options = data(0), {"by": None, "weight": "w"}

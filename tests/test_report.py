@@ -116,6 +116,49 @@ def test_a_points_score_beside_a_probability():
     assert sorted((s["value"], s["bind"]["step"]) for s in sliders) == [(0.6, 0.005), (12, 1)]
 
 
+@pytest.mark.parametrize("key", ["model", "is_overall", "new"])
+def test_findings_use_the_users_names(key):
+    report = planted().roc.report("y", ["old", "new"], by=pl.col("g").alias(key), missing="drop")
+    assert f"new is weaker than elsewhere for {key} c (" in " ".join(report.findings)
+    assert f"of them positive, by {key}." in report.to_html()
+
+
+@pytest.mark.parametrize(
+    ("periods", "is_certain"),
+    [
+        (["2024-12", "2025-01", "2025-02"], True),
+        (["2024 Q4", "2025 Q1", "2025 Q2"], True),
+        (["week 08", "week 09", "week 10"], True),
+        (["Q4 2024", "Q1 2025", "Q2 2025"], False),
+        (["Jan", "Feb", "Mar"], False),
+        (["8", "9", "10"], False),
+    ],
+)
+def test_text_periods_need_a_certain_order(periods, is_certain):
+    frame = sample(0).with_columns(when=pl.lit(pl.Series(periods)).gather("g"))
+    ordered = frame.cast({"when": pl.Enum(periods)}).roc.report("y", "s", time="when")
+    if is_certain:
+        assert frame.roc.report("y", "s", time="when").findings == ordered.findings
+    else:
+        with pytest.raises(InputError, match="Enum"):
+            frame.roc.report("y", "s", time="when")
+
+
+def test_the_page_does_no_work_per_segment_that_grows_with_the_segments(monkeypatch):
+    def rows_read(segments):
+        report, seen = sample(0, 20 * segments, segments).roc.report("y", "s", by="g"), []
+        report.charts.clear()
+        with monkeypatch.context() as patch:
+            original = pl.DataFrame.iter_rows
+            patch.setattr(
+                pl.DataFrame, "iter_rows", lambda f, **o: seen.append(len(f)) or original(f, **o)
+            )
+            report.to_html()
+        return sum(seen)
+
+    assert rows_read(200) <= 13 * rows_read(20)
+
+
 def test_a_stub_period_is_no_trend_and_raw_timestamps_are_refused():
     frame = sample(0, n=3000).with_row_index()
     finding = frame.roc.report("y", "s", time=pl.col("index") // 990).findings[-1]

@@ -12,7 +12,7 @@ from polars_roc.errors import InputError
 
 IntoColumn: TypeAlias = str | pl.Expr
 IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
-Batch: TypeAlias = Mapping[str, pl.Series]
+Columns: TypeAlias = Mapping[str, pl.Series]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,12 +49,11 @@ def refusal(name: str, message: str) -> pl.Expr:
     return pl.nth(0).map_batches(refuse, pl.Null, is_elementwise=True).alias(name)
 
 
-def check_varies(expr: pl.Expr, role: str, schema: pl.Schema | None = None) -> None:
-    """Refuse a number where a score column belongs: it would rank as a coin toss does."""
-    if expr.meta.is_literal(allow_aliasing=True) or (schema and expr.meta.is_scalar(schema=schema)):
-        raise InputError(
-            f"`{role}` is one value for all rows, which is no score. Name a column of scores."
-        )
+def no_score(role: str) -> InputError:
+    """A number where a score column belongs would rank as a coin toss does."""
+    return InputError(
+        f"`{role}` is one value for all rows, which is no score. Name a score column."
+    )
 
 
 class Resolver:
@@ -70,9 +69,6 @@ class Resolver:
             names = [column.name for column in found]
             raise InputError(f"`{role}` must be one column, but it selects {names}. Name one.")
         return found[0]
-
-    def optional(self, argument: IntoColumn | None, role: str) -> Column | None:
-        return None if argument is None else self.one(argument, role)
 
     def some(self, argument: IntoColumns, role: str) -> list[Column]:
         if not (found := self.many(argument, role)):
@@ -118,8 +114,8 @@ class Resolver:
             raise InputError(f"`{role}` does not fit this frame: {reason}") from error
         if item.meta.is_column_selection():
             return [(name, dtype, name) for name, dtype in schema.items()]
-        if role in ("score", "baseline"):
-            check_varies(item, role, self._schema)
+        if role in ("score", "baseline") and item.meta.is_scalar(schema=self._schema):
+            raise no_score(role)
         found: list[tuple[str, pl.DataType, IntoColumn]] = []
         for position, (name, dtype) in enumerate(schema.items()):
             expr = item if len(schema) == 1 else pl.struct(item).struct[position]
@@ -159,7 +155,7 @@ def project(frame: pl.LazyFrame, columns: Sequence[Column]) -> pl.LazyFrame:
     return frame.select(column.expr.alias(column.slot) for column in columns)
 
 
-def take_batch(frame: pl.DataFrame, columns: Sequence[Column]) -> Batch:
+def take_batch(frame: pl.DataFrame, columns: Sequence[Column]) -> Columns:
     """`project` for a frame in memory. Plain names need no query."""
     names = [column.source for column in columns if isinstance(column.source, str)]
     if len(names) < len(columns):

@@ -48,3 +48,10 @@ def only_one(**options: object) -> str | None:
     if len(given) > 1:
         raise InputError(f"`{given[0]}` and `{given[1]}` exclude each other. Pass only one.")
     return given[0] if given else None
+
+
+def check_optional_interval(level: float | None, cluster: object) -> None:
+    if level is not None:
+        check_level(level)
+    elif cluster is not None:
+        raise InputError("`cluster` only affects intervals. Pass `level` too, such as 0.95.")

@@ -8,11 +8,12 @@ from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import polars as pl
 
-from polars_roc._inputs.columns import Batch, Column
+from polars_roc._inputs.columns import Column, Columns
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.scores import check_score
-from polars_roc._inputs.weights import check_amount, read_counts, read_weights
+from polars_roc._inputs.thresholds import Thresholds
+from polars_roc._inputs.weights import Amounts, check_amount, read_counts, read_weights
 from polars_roc._util.arrays import Array, constant, is_constant
 from polars_roc._util.series import map_pieces, to_array
 from polars_roc.errors import InputError
@@ -46,7 +47,7 @@ class Rows:
         value it stands for. None where all are usable, and where none is missing.
     """
 
-    values: Batch
+    values: Columns
     classes: pl.Series
     count: Array | None
     weight: Array | None
@@ -63,6 +64,12 @@ class Rows:
             self._classes = to_array(self.classes)
         return self._classes
 
+    def amounts(self, rows: slice = slice(None)) -> Amounts:
+        count, weight = (None if a is None else a[rows] for a in (self.count, self.weight))
+        if count is None or weight is None:
+            return Amounts(count, weight, None)
+        return Amounts(count, weight * count, weight)
+
     def keep(self, column: Array) -> Array:
         """Drop the unusable rows from a column of the batch as it came."""
         if self.kept is None:
@@ -72,7 +79,7 @@ class Rows:
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
-    """The columns that a call evaluates, checked as far as their dtypes allow."""
+    """The columns and thresholds of a call, checked as far as their dtypes allow."""
 
     label: LabelRule
     scores: Sequence[Column]
@@ -81,6 +88,8 @@ class Inputs:
     count: Column | None = None
     cluster: Column | None = None
     missing: Missing = "raise"
+    thresholds: Thresholds | None = None
+    is_segmented: bool = False
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, get_args(Missing))
@@ -95,15 +104,10 @@ class Inputs:
                 )
 
     @property
-    def amount_dtype(self) -> pl.DataType:
-        """The dtype of `tp`, `fp`, `tn` and `fn`."""
-        return pl.Int64() if self.weight is None else pl.Float64()
+    def all_scores(self) -> list[Column]:
+        return [*self.scores, *([self.baseline] if self.baseline else [])]
 
-    def missing_schema(self, result: Collection[str]) -> dict[str, pl.DataType]:
-        """`n_missing`, for a result that counts its rows and may have dropped some."""
-        return {"n_missing": pl.Int64()} if self.missing == "drop" and "n_pos" in result else {}
-
-    def read(self, batch: Batch) -> Rows:
+    def read(self, batch: Columns) -> Rows:
         roles = self._roles()
         values = {column.slot: _nan_to_null(batch[column.slot]) for _, column in roles}
         weight = count = kept = None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from polars_roc._inputs.columns import Column
+from polars_roc._util.arrays import Array
 from polars_roc.errors import InputError
 
 # Bits of precision.
@@ -39,6 +40,27 @@ def check_score(column: Column) -> None:
     else:
         fix = "Give one number per row."
     raise InputError(f"The score {column.name!r} is {dtype}, which cannot be ranked. {fix}")
+
+
+def check_probability(column: Column, metric: str) -> None:
+    if column.dtype == pl.Enum:
+        raise InputError(
+            f"`{metric}` needs probabilities, but the score {column.name!r} holds grades. "
+            "Map each grade to its probability with `replace_strict`."
+        )
+
+
+def read_probabilities(values: pl.Series, column: Column) -> Array:
+    """Scores as floats, which must lie within 0 and 1."""
+    numbers = (values if values.dtype.is_float() else values.cast(pl.Float64)).to_numpy()
+    if len(numbers) and not 0 <= numbers.min() <= numbers.max() <= 1:
+        outlier = numbers.min() if numbers.min() < 0 else numbers.max()
+        raise InputError(
+            f"The score {column.name!r} has the value {outlier}, which is no probability. This "
+            "metric needs scores within 0 and 1: pass logits through `1 / (1 + (-score).exp())`, "
+            "and divide percentages by 100."
+        )
+    return numbers
 
 
 def ranked_dtype(column: Column) -> pl.DataType:

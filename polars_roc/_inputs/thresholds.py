@@ -1,70 +1,136 @@
-"""The thresholds that `confusion` applies: fixed values, or a frame with one per segment."""
+"""The thresholds that a call applies, and the rule by which a score meets one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 import polars as pl
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.scores import exact_supertype, ranked_dtype
-from polars_roc._util.dtypes import portable
+from polars_roc._util.arrays import Array
 from polars_roc.errors import InputError
 
 ThresholdValue: TypeAlias = float | Decimal | str
 MAX_THRESHOLDS = 100_000
 
 
-@dataclass(frozen=True)
-class FixedThresholds:
-    values: Sequence[Any]
+class Cuts(NamedTuple):
+    """One score's thresholds: a list that all segments share, or one for each segment.
+
+    A null one flags nothing. `is_known` is set for the second kind, and false where a segment
+    has no threshold.
+    """
+
+    values: pl.Series
+    is_known: Array | None = None
+
+
+class Thresholds(ABC):
+    @property
+    def count(self) -> int:
+        """How many thresholds each segment has."""
+        return 1
+
+    @abstractmethod
+    def dtype(self, scores: Sequence[Column]) -> pl.DataType:
+        """The dtype in which a result shows them. This refuses any that a score cannot meet."""
+
+    @abstractmethod
+    def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
+        """The thresholds for the segments that have these `keys` in the columns `by`."""
+
+    def check(self, by: Sequence[Column]) -> None:  # noqa: B027
+        """Refuse a grouping that the thresholds cannot be matched to."""
+
+    def collected(self) -> Thresholds:
+        """The thresholds as a query runs, with anything lazy collected."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class FixedThresholds(Thresholds):
+    """The same values for every model and segment."""
+
+    values: Sequence[ThresholdValue]
     _fitted: dict[pl.DataType, pl.Series] = field(default_factory=dict, init=False)
 
     @staticmethod
-    def of(argument: Any) -> FixedThresholds:
+    def of(argument: object) -> FixedThresholds:
         if isinstance(argument, pl.Series) and argument.dtype.is_float():
             argument = argument.to_numpy()  # As Python's floats they would lose their dtype.
         argument = argument.ravel() if isinstance(argument, np.ndarray) else argument
-        is_list = isinstance(argument, list | tuple | range | np.ndarray | pl.Series)
-        if is_list and not 1 <= len(argument) <= MAX_THRESHOLDS:
+        if not isinstance(argument, list | tuple | range | np.ndarray | pl.Series):
+            argument = [argument]
+        if not 1 <= len(argument) <= MAX_THRESHOLDS:
             raise InputError(
                 f"`threshold` lists {len(argument):,} values. Give 1 to {MAX_THRESHOLDS:,}; "
                 "`curve` has the counts at every score."
             )
-        values = list(argument) if is_list else [argument]
-        for value in values:
-            if not isinstance(value, int | float | Decimal | str | np.number) or value != value:
-                raise InputError(f"`threshold` is {value!r}. Give a value of the score.")
-        # Polars has no infinite Decimal.
-        return FixedThresholds(
-            [float(v) if isinstance(v, Decimal) and v.is_infinite() else v for v in values]
-        )
+        return FixedThresholds([_value(value) for value in argument])
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
 
     def dtype(self, scores: Sequence[Column]) -> pl.DataType:
-        return exact_supertype([self.of_score(score).dtype for score in scores]) or pl.Float64()
+        return _shown_dtype([self.cuts(score).values.dtype for score in scores])
 
-    def of_score(self, score: Column) -> pl.Series:
-        """The thresholds in the dtype in which Polars evaluates `pl.col(score) >= value`."""
+    def cuts(
+        self, score: Column, by: Sequence[Column] = (), keys: Sequence[pl.Series] = ()
+    ) -> Cuts:
+        """In the dtype in which Polars evaluates `pl.col(score) >= value`."""
         if score.dtype not in self._fitted:
             self._fitted[score.dtype] = self._fit(score)
-        return self._fitted[score.dtype]
+        return Cuts(self._fitted[score.dtype])
 
     def _fit(self, score: Column) -> pl.Series:
         """Each kind of value is fitted on its own, since Polars would meet each on its own."""
         kinds = [_fit_alike(list(values), score) for _, values in groupby(self.values, type)]
-        dtype = exact_supertype([values.dtype for values in kinds]) or pl.Float64()
+        dtype = _shown_dtype([values.dtype for values in kinds])
         for values in kinds:
             if values.dtype != dtype and (values.cast(pl.Float64).abs() >= 2**53).any():
                 raise InputError("`threshold` mixes floats with huge integers. Pass one kind.")
         return pl.concat([values.cast(dtype) for values in kinds])
 
 
-def _fit_alike(values: list[Any], score: Column) -> pl.Series:
+@dataclass(frozen=True, eq=False)
+class ModelThresholds(Thresholds):
+    """One value for each model, by its name."""
+
+    by_model: Mapping[str, FixedThresholds]
+
+    def dtype(self, scores: Sequence[Column]) -> pl.DataType:
+        return _shown_dtype([self.cuts(score, (), ()).values.dtype for score in scores])
+
+    def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
+        if score.name not in self.by_model:
+            raise InputError(
+                f"`threshold` has no value for {score.name!r}, only for {list(self.by_model)}. "
+                "Give one for every score."
+            )
+        return self.by_model[score.name].cuts(score)
+
+
+def _value(value: object) -> ThresholdValue:
+    if not isinstance(value, int | float | Decimal | str | np.number) or value != value:
+        raise InputError(f"`threshold` is {value!r}. Give a value of the score.")
+    is_infinite = isinstance(value, Decimal) and value.is_infinite()  # Polars has no such Decimal.
+    return float(value) if is_infinite else cast(ThresholdValue, value)
+
+
+def _shown_dtype(dtypes: Sequence[pl.DataType]) -> pl.DataType:
+    is_text = any(dtype == pl.Enum for dtype in dtypes)
+    return exact_supertype(dtypes) or (pl.String() if is_text else pl.Float64())
+
+
+def _fit_alike(values: list[ThresholdValue], score: Column) -> pl.Series:
     is_numpy = isinstance(values[0], np.generic)
     given = pl.Series(np.array(values) if is_numpy else values, strict=False)
     dtype = comparison_dtype(score, given.dtype)
@@ -82,88 +148,6 @@ def _fit_alike(values: list[Any], score: Column) -> pl.Series:
     return fitted
 
 
-@dataclass(frozen=True)
-class ThresholdFrame:
-    """A result of `threshold`, or any frame of keys followed by a `threshold` column."""
-
-    frame: pl.DataFrame | pl.LazyFrame
-
-    def dtype(self, scores: Sequence[Column]) -> pl.DataType:
-        dtype = self.frame.collect_schema().get("threshold")
-        if dtype is None:
-            raise InputError(
-                "The frame passed as `threshold` has no column 'threshold'. "
-                "Pass the result of `.roc.threshold(...)`."
-            )
-        for score in scores:
-            comparison_dtype(score, dtype)
-        return dtype
-
-    def keys(self, by: Sequence[Column]) -> list[str]:
-        """The frame's key columns, all of which must be among `by`."""
-        schema = self.frame.collect_schema()
-        names, grouped = schema.names(), {key.name: key.dtype for key in by}
-        keys = [name for name in names if name in grouped]
-        for name in keys:
-            if _kind(schema[name]) != _kind(grouped[name]) and schema[name] != pl.Null:
-                raise InputError(
-                    f"The key {name!r} is {schema[name]} in the threshold frame but "
-                    f"{grouped[name]} in the data. Cast one to the other's dtype."
-                )
-        for name in names[: names.index("threshold")]:
-            if name not in (*keys, "model", "is_overall") and not self._is_all_overall():
-                raise InputError(
-                    f"The threshold frame has the key {name!r}, which `by` lacks. Add it to `by`, "
-                    "or filter the frame to one row and drop that column."
-                )
-        return keys
-
-    def look_up(
-        self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series], *, is_overall: bool
-    ) -> pl.DataFrame:
-        """For each segment its `threshold`, and whether the frame has an `answer` for it.
-
-        A null threshold that is an answer flags nothing.
-        """
-        frame, on = self.frame.lazy().collect(), self.keys(by)
-        if "model" in frame and "model" not in on:
-            frame = frame.filter(frame["model"].cast(pl.String) == score.name)
-        if self._is_all_overall():
-            on = []
-        elif "is_overall" in frame:
-            frame = frame.filter(pl.col("is_overall") == is_overall)
-        elif is_overall and on:
-            frame = frame.clear()
-        on = [] if is_overall else on
-
-        if frame["threshold"].dtype.is_float() and frame["threshold"].is_nan().any():
-            raise InputError("The threshold frame holds NaN. Fill it, or drop those rows.")
-        answer = frame["threshold"].is_not_null()
-        if "flag_rate" in frame:
-            answer |= frame["flag_rate"].is_not_null()
-        always = np.ones(len(frame), np.bool_)  # A key for frames that have no other.
-        found = pl.DataFrame({"threshold": frame["threshold"], "answer": answer, "all": always})
-        wanted = pl.DataFrame({"all": np.ones(len(keys[0]) if keys else 1, np.bool_)})
-        for position, key in enumerate(by):
-            if key.name in on:
-                left, right = _alike(keys[position], frame[key.name])
-                wanted = wanted.hstack([left.alias(f"k{position}")])
-                found = found.hstack([right.alias(f"k{position}")])
-        if found.select(wanted.columns).is_duplicated().any():
-            raise InputError(
-                f"The threshold frame has several rows for one segment of {score.name!r}. "
-                "Keep one row per key and model, or pass the thresholds as a list."
-            )
-        joined = wanted.join(found, wanted.columns, "left", nulls_equal=True, maintain_order="left")
-        return joined.select("threshold", pl.col("answer").fill_null(False))
-
-    def _is_all_overall(self) -> bool:
-        """Whether only overall rows are left; a lazy frame is given the benefit of the doubt."""
-        if "is_overall" not in self.frame.collect_schema():
-            return False
-        return isinstance(self.frame, pl.LazyFrame) or bool(self.frame["is_overall"].all())
-
-
 def comparison_dtype(score: Column, given: pl.DataType) -> pl.DataType:
     """The dtype in which a score is compared with thresholds of the dtype `given`."""
     dtype = ranked_dtype(score)
@@ -175,25 +159,17 @@ def comparison_dtype(score: Column, given: pl.DataType) -> pl.DataType:
             "Give a value of the score."
         )
     if dtype.is_float() or given.is_float():
-        return (
-            exact_supertype([dtype, given])
-            if dtype.is_float() and given.is_float()
-            else pl.Float64()
-        )
+        return exact_supertype([dtype, given]) or pl.Float64()
     scale = max(d.scale if isinstance(d, pl.Decimal) else 0 for d in (dtype, given))
     return exact_supertype([dtype, given]) or pl.Decimal(38, scale)
 
 
-def _kind(dtype: pl.DataType) -> object:
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return pl.String
-    return pl.Float64 if dtype.is_numeric() else dtype.base_type()
+def check_given(threshold: object) -> None:
+    if threshold is None:
+        raise InputError("`threshold` is None. Give a value of the score.")
 
 
-def _alike(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Two key columns of one kind in one dtype, as after a round trip through a file."""
-    left, right = portable(left), portable(right)
-    if _kind(left.dtype) == pl.String:
-        return left.cast(pl.String), right.cast(pl.String)
-    dtype = exact_supertype([left.dtype, right.dtype]) or left.dtype
-    return left.cast(dtype), right.cast(dtype, strict=False)
+def check_single(threshold: object) -> None:
+    """An expression has no keys to match a frame on, and one row to answer with."""
+    if isinstance(threshold, pl.DataFrame | pl.LazyFrame) or np.ndim(threshold):  # type: ignore[arg-type]
+        raise InputError("An expression takes one `threshold`. Use the frame's method.")

@@ -1,5 +1,7 @@
 """The rules for sampling weights and row counts."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,25 @@ from polars_roc.errors import InputError
 
 MAX_ROWS = 2**53  # Float64 counts exactly up to here.
 MAX_WEIGHT = 1e280  # Times MAX_ROWS, this is still finite.
+
+
+class Amounts(NamedTuple):
+    """What each of some entries stands for: one row, or several.
+
+    Attributes
+    ----------
+    count
+        How many rows; None for one each.
+    mass
+        Their total weight; None for unweighted data.
+    grain
+        Their sum of squared weights over their `mass`; None where that equals `mass`. Unlike
+        the sum of squares itself, it neither overflows nor underflows.
+    """
+
+    count: Array | None  # type: ignore[assignment]
+    mass: Array | None
+    grain: Array | None
 
 
 def check_amount(column: Column, role: str) -> None:

@@ -1,1 +1,1 @@
-"""One file a metric. Each is a pure function of blocks, so it serves every engine."""
+"""One file a metric: its name, range, better way, reduction and influence."""

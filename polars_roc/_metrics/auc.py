@@ -1,44 +1,56 @@
 """The area under the curve: the share of (positive, negative) pairs in the right order."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._inputs.rows import Inputs
-from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
-from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather, integer_dot
-from polars_roc._ranking.block import Steps
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._util.arrays import Array, ratio
+from polars_roc._metrics.metric import RankMetric, Whole
+from polars_roc._ranking.block import Block, Steps
+from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.products import Products
+from polars_roc._util.arrays import Array
+
+
+class Area(NamedTuple):
+    """The trapezoids under the curve, and their width.
+
+    Counted, the area is twice the pairs in the right order. Weighted, its heights are rates.
+    """
+
+    area: Products
+    width: Array | None
 
 
 @dataclass(frozen=True)
-class Auc(SegmentMethod):
-    def schema(self, inputs: Inputs) -> Schema:
-        return floats("auc") | CLASS_SIZES
+class Auc(RankMetric[Area]):
+    name, title = "auc", "AUC"
+    chance = 0.5
 
-    def measure(self, ranking: Ranking, scope: Scope) -> Values:
-        partials = gather(ranking, area)
-        return {"auc": auc(partials), **class_sizes(partials)}
+    def reduce(self, steps: Steps) -> Area:
+        area = Products.of(steps.dot, steps.neg, heights(steps), most_pairs(steps))
+        return Area(area, steps.sum(steps.neg) if steps.is_weighted else None)
 
+    def estimate(self, sums: Area, totals: Totals) -> Array:
+        whole = 2.0 * totals.pos * totals.neg if sums.width is None else sums.width
+        return totals.if_both_classes(np.minimum(sums.area.over(whole), 1))
 
-def area(steps: Steps) -> Partial:
-    """The trapezoids under the steps."""
-    if steps.pos.dtype.kind == "f":
-        heights = steps.of_positives(steps.tp - steps.pos / 2)
-        return {"area": steps.sum(steps.neg * heights), "width": steps.sum(steps.neg)}
-
-    # Twice the area is an integer.
-    heights = steps.tp + steps.tp
-    heights -= steps.pos
-    largest = 2.0 * steps.total_pos.max() * steps.total_neg.max()
-    return integer_dot("doubled", steps, steps.neg, heights, largest)
+    def influence(self, block: Block, whole: Whole[Area]) -> tuple[Array, Array]:
+        """A row's placement, the share of the other class that it beats, less the AUC."""
+        auc = block.spread(whole.estimate[block.segments])
+        of_positive = (1 - auc) - block.of_negatives(block.fp - block.neg / 2)
+        return of_positive, block.of_positives(block.tp - block.pos / 2) - auc
 
 
-def auc(partials: Partials) -> Array:
-    """The AUC of each segment, from the partial results of `area`."""
-    total_pos = partials.max("total_pos")
-    if "area" in partials:
-        return np.where(total_pos > 0, ratio(partials.sum("area"), partials.sum("width")), np.nan)
-    pairs = 2.0 * total_pos * partials.max("total_neg")
-    return np.minimum(ratio(partials.integer_sum("doubled"), pairs), 1)
+def most_pairs(steps: Steps) -> float:
+    """A bound on a segment's counted `Area`."""
+    return 0 if steps.is_weighted else 2.0 * steps.total_pos.max() * steps.total_neg.max()
+
+
+def heights(steps: Steps) -> Array:
+    """The curve's height in the middle of each step, in the units of `Area`."""
+    if steps.is_weighted:
+        return steps.of_positives(steps.tp - steps.pos / 2)
+    doubled = steps.tp + steps.tp
+    doubled -= steps.pos
+    return doubled

@@ -1,49 +1,42 @@
 """Precision averaged over the positives: the step-wise area under the precision-recall curve."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._inputs.rows import Inputs
-from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
-from polars_roc._metrics.partials import (
-    Partial,
-    Partials,
-    class_sizes,
-    gather,
-    if_both_classes,
-    integer_dot,
-)
+from polars_roc._metrics.metric import RankMetric
 from polars_roc._ranking.block import Steps
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._util.arrays import Array, ratio
+from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.products import Products
+from polars_roc._util.arrays import Array
 
-_FIXED_POINT = 2.0**60
+_FIXED_POINT = 2.0**60  # As integers, precisions add up the same on every engine.
+
+
+class Precisions(NamedTuple):
+    """The sum of the positives' precisions, and with weights the sum of those."""
+
+    total: Products
+    recalled: Array | None
 
 
 @dataclass(frozen=True)
-class AveragePrecision(SegmentMethod):
-    def schema(self, inputs: Inputs) -> Schema:
-        return floats("average_precision") | CLASS_SIZES
+class AveragePrecision(RankMetric[Precisions]):
+    name, title = "average_precision", "average precision"
+    is_area = False
 
-    def measure(self, ranking: Ranking, scope: Scope) -> Values:
-        partials = gather(ranking, precision_sum)
-        return {"average_precision": average_precision(partials), **class_sizes(partials)}
+    def reduce(self, steps: Steps) -> Precisions:
+        flagged = steps.tp + steps.fp
+        flagged += flagged == 0  # Only a resample can have points where nothing is flagged yet.
+        precision = steps.tp / flagged
+        if steps.is_weighted:
+            return Precisions(Products.of(steps.dot, steps.pos, precision, 0), steps.sum(steps.pos))
+        precision *= _FIXED_POINT
+        return Precisions(
+            Products.of(steps.dot, steps.pos, precision.astype(np.int64), np.inf), None
+        )
 
-
-def precision_sum(steps: Steps) -> Partial:
-    flagged = steps.tp + steps.fp
-    flagged += flagged == 0  # Only a resample can have points where nothing is flagged yet.
-    precision = steps.tp / flagged
-    if steps.pos.dtype.kind == "f":
-        return {"precision": steps.sum(precision * steps.pos), "recalled": steps.sum(steps.pos)}
-    precision *= _FIXED_POINT  # As integers, they add up the same on every engine.
-    return integer_dot("fixed", steps, steps.pos, precision.astype(np.int64), np.inf)
-
-
-def average_precision(partials: Partials) -> Array:
-    if "precision" in partials:
-        mean = ratio(partials.sum("precision"), partials.sum("recalled"))
-    else:
-        mean = ratio(partials.integer_sum("fixed") / _FIXED_POINT, partials.max("total_pos"))
-    return if_both_classes(partials, mean)
+    def estimate(self, sums: Precisions, totals: Totals) -> Array:
+        whole = totals.pos * _FIXED_POINT if sums.recalled is None else sums.recalled
+        return totals.if_both_classes(sums.total.over(whole))

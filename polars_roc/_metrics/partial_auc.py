@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from polars_roc._inputs.options import check_flag, check_number, only_one
-from polars_roc._inputs.rows import Inputs
-from polars_roc._metrics.method import CLASS_SIZES, Schema, Scope, SegmentMethod, Values, floats
-from polars_roc._metrics.partials import Partial, Partials, class_sizes, gather, if_both_classes
+from polars_roc._metrics.metric import RankMetric
 from polars_roc._ranking.block import Steps
-from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.partials import Totals
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc.errors import InputError
 
 
 @dataclass(frozen=True)
-class PartialAuc(SegmentMethod):
+class PartialAuc(RankMetric[Array]):
+    name, title = "partial_auc", "partial AUC"
+
     max_fpr: float | None = None
     min_tpr: float | None = None
     standardize: bool = True
@@ -30,14 +30,7 @@ class PartialAuc(SegmentMethod):
             case _:
                 raise InputError("`partial_auc` needs a range. Pass `max_fpr` or `min_tpr`.")
 
-    def schema(self, inputs: Inputs) -> Schema:
-        return floats("partial_auc") | CLASS_SIZES
-
-    def measure(self, ranking: Ranking, scope: Scope) -> Values:
-        partials = gather(ranking, self.area)
-        return {"partial_auc": self.finish(partials), **class_sizes(partials)}
-
-    def area(self, steps: Steps) -> Partial:
+    def reduce(self, steps: Steps) -> Array:
         """The part of each trapezoid that lies in the range.
 
         For `min_tpr` the curve is mirrored: the area is that under specificity, along the TPR.
@@ -49,15 +42,15 @@ class PartialAuc(SegmentMethod):
             inside = steps.tp - steps.spread(steps.total_pos * self.min_tpr)
             along, across, base = steps.pos, steps.neg, steps.spread(steps.total_neg) - steps.fp
         if inside.max() <= 0:
-            return {"partial": np.zeros(len(steps.segments))}
+            return np.zeros(len(steps.segments))
         inside = np.clip(inside, 0, along)
         height = base + across * share(inside, along) / 2
         to_rate = steps.of_negatives if self.max_fpr is None else steps.of_positives
-        return {"partial": steps.sum(inside * to_rate(height))}
+        return steps.sum(inside * to_rate(height))
 
-    def finish(self, partials: Partials) -> Array:
-        total = partials.max("total_pos" if self.max_fpr is None else "total_neg")
+    def estimate(self, sums: Array, totals: Totals) -> Array:
+        total = totals.pos if self.max_fpr is None else totals.neg
         width = 1 - (self.min_tpr or 0) if self.max_fpr is None else self.max_fpr
-        raw = if_both_classes(partials, np.minimum(ratio(partials.sum("partial"), total), width))
+        raw = totals.if_both_classes(np.minimum(ratio(sums, total), width))
         chance = width**2 / 2
         return (1 + (raw - chance) / (width - chance)) / 2 if self.standardize else raw

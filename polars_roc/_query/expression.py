@@ -1,142 +1,168 @@
 """Evaluate a method for all the groups of an expression in one Python call."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from polars_roc._inputs.columns import Column, IntoColumn
-from polars_roc._inputs.labels import BinaryLabel
+from polars_roc._dataset.dataset import MemoryDataset
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inputs.batch import Batch, Segments
+from polars_roc._inputs.columns import Column, no_score
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Inputs, Missing
 from polars_roc._inputs.segments import code_dtype
-from polars_roc._metrics.curve import Curve
-from polars_roc._metrics.method import Chunk, Method, Scope
-from polars_roc._options import ExprOptions, check_options
-from polars_roc._ranking.dataset import MemoryDataset
-from polars_roc._ranking.layout import Grouped, Segments
+from polars_roc._query.call import Call
+from polars_roc._results.declarations import Shape
+from polars_roc._results.method import Method
+from polars_roc._results.rows import ResultRows
 from polars_roc._util.arrays import Array, constant
+from polars_roc._util.background import panics_as_errors
 from polars_roc._util.series import literal_column
 from polars_roc._util.unstable import with_dtypes
 from polars_roc.errors import InputError
 
+# Groups are taken about this many rows at a time. Rolling windows hold each row many times over.
+_ROWS_AT_ONCE = 1 << 21
+_SPARE_BYTES = 1 << 28
 
-def aggregate(
-    method: Method,
-    score: pl.Expr,
-    label: IntoColumn,
-    options: ExprOptions,
-    *,
-    field: str | None = None,
-    **own: IntoColumn | None,
-) -> pl.Expr:
-    """The method's columns as a struct, or its one `field`. `own` are further column roles."""
-    check_options(options, ExprOptions)
-    positive, missing = options.get("positive"), options.get("missing", "raise")
-    check_choice("missing", missing, get_args(Missing))
-    optional = {"weight": options.get("weight"), "count": options.get("count"), **own}
-    arguments = {"score": score, "label": label} | {
-        role: argument for role, argument in optional.items() if argument is not None
+
+def aggregate(method: Method, call: Call) -> pl.Expr:
+    """The method's result in the shape that it declares."""
+    check_choice("missing", call.missing, get_args(Missing))
+    given = {"score": call.score, "label": call.label, **call.optional_columns}
+    arguments = {role: _parse(argument, role) for role, argument in given.items()}
+    # Only scores may be several. As a struct, any other argument shows how many it selects.
+    counted = {
+        r for r, expr in arguments.items() if r != "score" and expr.meta.has_multiple_outputs()
     }
 
     def build(resolved: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
         columns = {
-            role: Column(
-                expr.meta.output_name(raise_if_undetermined=False) or role, dtype, role, expr
-            )
-            for role, (expr, dtype) in zip(arguments, resolved, strict=True)
+            role: _only_column(role, *found) if role in counted else _column(role, *found)
+            for role, found in zip(arguments, resolved, strict=True)
         }
-        inputs = Inputs(
-            BinaryLabel(columns["label"], positive),
-            [columns["score"]],
-            **{role: columns.get(role) for role in optional},
-            missing=missing,
-        )
-        kernel = _Kernel(method, inputs, list(columns.values()), field)
+        others = {role: columns[role] for role in call.optional_columns}
+        inputs = call.inputs(columns["label"], [columns["score"]], others, [])
+        method.check(inputs)
+        kernel = _Kernel(method, inputs, list(columns.values()))
         # Each argument arrives as a list column with one list per group.
-        lists = [expr.implode() for expr, _ in resolved]
+        lists = [column.expr.implode() for column in columns.values()]
         result = pl.map_batches(lists, kernel, kernel.dtype, is_elementwise=True)
         # Without `first`, a lazy `with_columns` would run the kernel for every morsel.
-        return result.explode() if kernel.has_many_rows else result.first()
+        return result.explode() if method.result.shape is Shape.ROWS else result.first()
 
-    return with_dtypes([_parse(argument, role) for role, argument in arguments.items()], build)
+    return with_dtypes([pl.struct(e) if r in counted else e for r, e in arguments.items()], build)
 
 
 def _parse(argument: object, role: str) -> pl.Expr:
-    if isinstance(argument, pl.Expr):
-        return argument
     if isinstance(argument, str):
         return literal_column(argument)
-    raise InputError(
-        f"`{role}` must be a column name or an expression, not {type(argument).__name__}."
-    )
+    if not isinstance(argument, pl.Expr):
+        raise InputError(
+            f"`{role}` must be a column name or an expression, not {type(argument).__name__}."
+        )
+    return argument
+
+
+def _column(role: str, expr: pl.Expr, dtype: pl.DataType) -> Column:
+    return Column(expr.meta.output_name(raise_if_undetermined=False) or role, dtype, role, expr)
+
+
+def _only_column(role: str, together: pl.Expr, dtype: pl.DataType) -> Column:
+    assert isinstance(dtype, pl.Struct)
+    fields = pl.Schema(dtype.to_schema())
+    if len(fields) != 1:
+        raise InputError(f"`{role}` must be one column, but it selects {fields.names()}. Name one.")
+    [(name, inner)] = fields.items()
+    return Column(name, inner, role, together.struct[0])
 
 
 class _Kernel:
-    def __init__(
-        self, method: Method, inputs: Inputs, columns: Sequence[Column], field: str | None
-    ) -> None:
-        self._method, self._inputs, self._columns, self._field = method, inputs, columns, field
-        self.has_many_rows = isinstance(method, Curve)
-        self._schema = method.schema(inputs) | inputs.missing_schema(method.schema(inputs))
-        row = self._schema[field] if field else pl.Struct(self._schema)
-        self.dtype = pl.List(row) if self.has_many_rows else row
+    def __init__(self, method: Method, inputs: Inputs, columns: Sequence[Column]) -> None:
+        self._method, self._inputs, self._columns = method, inputs, columns
+        self._result = result = method.result
+        schema = result.schema(inputs)
+        row = schema[result.headline] if result.shape is Shape.VALUE else pl.Struct(schema)
+        self.dtype = pl.List(row) if result.shape is Shape.ROWS else row
 
     def __call__(self, lists: Sequence[pl.Series]) -> pl.Series:
         if not all(map(len, lists)):
             return pl.Series(dtype=self.dtype)
-        sizes, values = self._flatten(lists)
-        rows = self._inputs.read(values)
+        with panics_as_errors():
+            sizes = self._sizes(lists)
+            passed = np.cumsum(sizes) // _ROWS_AT_ONCE
+            starts = [0, *np.flatnonzero(np.diff(passed)) + 1, len(sizes)]
+            labels: set[object] = set()
+            parts = [
+                self._evaluate(lists, sizes, slice(*span), labels) for span in pairwise(starts)
+            ]
+            self._inputs.label.check(labels)
+            return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+    def _evaluate(
+        self, lists: Sequence[pl.Series], sizes: Array, groups: slice, labels: set[object]
+    ) -> pl.Series:
+        values = {
+            column.slot: _flatten(own if len(own) == 1 else own[groups], sizes[groups])
+            for column, own in zip(self._columns, lists, strict=True)
+        }
+        rows, sizes = self._inputs.read(values), sizes[groups]
+        labels |= rows.labels
         n_groups = len(sizes)
         codes = (
             np.arange(n_groups, dtype=code_dtype(n_groups)).repeat(sizes)
             if n_groups > 1
             else constant(0, sizes[0])
         )
-        segments = Segments.counted([], n_groups, codes, rows.missing)
-        grouped = Grouped(rows, rows.keep(codes), segments)
-        dataset = MemoryDataset([grouped], self._method.views(self._inputs))
-        [chunks] = self._method.evaluate(Scope(dataset, self._inputs))
-        if self.has_many_rows:
-            return _lists(list(chunks), n_groups)
+        batch = Batch(rows, rows.keep(codes), Segments.counted([], n_groups, codes, rows.missing))
+        [found] = self._method.evaluate(
+            [Grouping(MemoryDataset([batch], _SPARE_BYTES), self._inputs)]
+        )
+        parts = list(found)
+        frame = parts[0].frame if len(parts) == 1 else pl.concat(part.frame for part in parts)
+        if self._result.shape is Shape.VALUE:
+            return frame.get_column(self._result.headline)
+        structs = frame.to_struct("row")
+        return _lists(structs, parts, n_groups) if self._result.shape is Shape.ROWS else structs
 
-        [chunk] = chunks
-        if self._field:
-            return chunk.frame.get_column(self._field)
-        if "n_missing" in self._schema:
-            return chunk.frame.with_columns(n_missing=segments.n_missing).to_struct()
-        return chunk.frame.to_struct()
-
-    def _flatten(self, lists: Sequence[pl.Series]) -> tuple[Array, dict[str, pl.Series]]:
-        """The size of each group, and each argument's values for all groups end to end."""
-        flattened = [_explode(column.alias("values")) for column in lists]
-        per_row = [sizes for sizes, _ in flattened if sizes.max() != 1 or sizes.min() != 1]
-        sizes = max(per_row or [sizes for sizes, _ in flattened], key=len)
-        values = {}
-        for column, (own, flat) in zip(self._columns, flattened, strict=True):
-            if len(own) != len(sizes) or (own != sizes).any():
-                if not (column.expr.meta.is_scalar() and (own == 1).all()):
-                    raise InputError(
-                        f"The {column.slot} {column.name!r} has {len(flat)} values where another "
-                        f"argument has {sizes.sum()}. Filter the frame, or every argument alike."
-                    )
-                # `implode` does not broadcast a literal or an aggregate.
-                flat = flat.gather(np.resize(np.arange(len(own)), len(sizes)).repeat(sizes))
-            values[column.slot] = flat
-        return sizes, values
+    def _sizes(self, lists: Sequence[pl.Series]) -> Array:
+        """The size of each group. Every argument has it, or is a literal or an aggregate."""
+        lengths = [_lengths(column) for column in lists]
+        per_row = [own for own in lengths if own.max() != 1 or own.min() != 1]
+        sizes = max(per_row or lengths, key=len)
+        for column, own in zip(self._columns, lengths, strict=True):
+            if len(own) == len(sizes) and (own == sizes).all():
+                continue
+            if not (column.expr.meta.is_scalar() and (own == 1).all()):
+                raise InputError(
+                    f"The {column.slot} {column.name!r} has {own.sum()} values where another "
+                    f"argument has {sizes.sum()}. Filter the frame, or every argument alike."
+                )
+            if column.slot in ("score", "baseline"):
+                raise no_score(column.slot)
+        return sizes
 
 
-def _explode(lists: pl.Series) -> tuple[Array, pl.Series]:
+def _lengths(lists: pl.Series) -> Array:
     if len(lists) == 1:
-        return np.array([len(values := lists[0])]), values
-    sizes = lists.list.len().to_numpy().astype(np.int64)
-    return sizes, lists.explode(empty_as_null=False, keep_nulls=False)
+        return np.array([len(lists[0])])
+    return lists.list.len().to_numpy().astype(np.int64)
 
 
-def _lists(chunks: Sequence[Chunk], n_groups: int) -> pl.Series:
-    rows = pl.concat(chunk.frame for chunk in chunks).to_struct("row")
+def _flatten(lists: pl.Series, sizes: Array) -> pl.Series:
+    """The values of all groups end to end. `implode` does not broadcast a lone value."""
+    lists = lists.alias("values")
+    flat = lists[0] if len(lists) == 1 else lists.explode(empty_as_null=False, keep_nulls=False)
+    if len(flat) == len(lists) and (len(lists) != len(sizes) or (sizes != _lengths(lists)).any()):
+        return flat.gather(np.resize(np.arange(len(flat)), len(sizes)).repeat(sizes))
+    return flat
+
+
+def _lists(structs: pl.Series, parts: Sequence[ResultRows], n_groups: int) -> pl.Series:
     if n_groups == 1:
-        return rows.implode()
-    group = pl.Series("group", np.concatenate([chunk.segment for chunk in chunks])).set_sorted()
-    return pl.DataFrame([group, rows]).group_by("group", maintain_order=True).agg("row")["row"]
+        return structs.implode()
+    group = pl.Series("group", np.concatenate([part.segment for part in parts])).set_sorted()
+    return pl.DataFrame([group, structs]).group_by("group", maintain_order=True).agg("row")["row"]

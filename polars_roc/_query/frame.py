@@ -1,18 +1,22 @@
 """Plan a frame method against the schema, run it on an engine, and lay out the result."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
 
 import polars as pl
 
-from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
-from polars_roc._inputs.labels import BinaryLabel
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._dataset.plan import Plan
+from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.options import check_flag
-from polars_roc._inputs.rows import Inputs, LabelRule, Missing
-from polars_roc._metrics.interleave import interleave
-from polars_roc._metrics.method import Chunk, Method, Scope
+from polars_roc._query.call import Call
 from polars_roc._query.source import Source
-from polars_roc._ranking.layout import Layout
+from polars_roc._ranking.views import View
+from polars_roc._results.interleave import interleave
+from polars_roc._results.method import Method
+from polars_roc._results.rows import ResultRows
+from polars_roc._sums.views import SumView
 from polars_roc._util.arrays import Array, is_constant
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.unstable import lazy_result
@@ -30,42 +34,27 @@ class Query:
         self,
         method: Method,
         source: Source,
-        label: IntoColumn,
-        score: IntoColumns,
-        *,
-        classes: Callable[[Column, Sequence[Column]], LabelRule] | None = None,
-        baseline: IntoColumn | None = None,
-        cluster: IntoColumn | None = None,
-        positive: Any = None,
-        weight: IntoColumn | None = None,
-        count: IntoColumn | None = None,
-        missing: Missing = "raise",
-        by: IntoColumns | None = None,
-        overall: bool = False,
-        engine: Engine | None = None,
+        call: Call,
+        by: IntoColumns | None,
+        overall: bool,
+        engine: Engine | None,
     ) -> None:
         self._method, self._is_lazy, self._overall = method, source.is_lazy, overall
         check_flag("overall", overall)
         self._engine = resolve_engine(engine)
         self._parts = source.parts()
         resolver = Resolver(self._parts[0].collect_schema())
-        labels, scores = resolver.one(label, "label"), resolver.some(score, "score")
-        self._inputs = inputs = Inputs(
-            classes(labels, scores) if classes else BinaryLabel(labels, positive),
-            scores,
-            resolver.optional(baseline, "baseline"),
-            resolver.optional(weight, "weight"),
-            resolver.optional(count, "count"),
-            resolver.optional(cluster, "cluster"),
-            missing,
-        )
+        label, scores = resolver.one(call.label, "label"), resolver.some(call.score, "score")
+        others = {role: resolver.one(given, role) for role, given in call.optional_columns.items()}
         self._by, self._inner = resolver.many(by, "by"), method.inner_keys(resolver)
-        self._has_models = classes is None and _is_plural(score)
-        self._schema = self._result_schema()
-        method.check(inputs, self._by)
-
-        self._levels = [self._by, []] if overall and self._by else [self._by]
+        self._inputs = call.inputs(label, scores, others, self._by)
+        self._has_models = call.classes is None and _is_plural(call.score)
         self._columns = resolver.columns
+        method.check(self._inputs)
+        self._schema = self._result_schema()
+        if thresholds := self._inputs.thresholds:
+            for inner in self._inner:
+                thresholds.check([*self._by, *inner])
 
     def run(self) -> Frame:
         if self._is_lazy:
@@ -77,12 +66,10 @@ class Query:
         return pl.concat([pl.DataFrame(schema=self._schema), *frames])
 
     def _result_schema(self) -> pl.Schema:
-        own = self._method.schema(self._inputs)
         result = {
             **({"model": pl.String()} if self._has_models else {}),
             **({"is_overall": pl.Boolean()} if self._overall else {}),
-            **own,
-            **self._inputs.missing_schema(own),
+            **self._method.result.schema(self._inputs),
         }
         for key in (*self._by, *(key for keys in self._inner for key in keys)):
             if key.dtype == pl.Object:
@@ -95,58 +82,55 @@ class Query:
                 )
         return pl.Schema({key.name: key.dtype for key in self._by} | result)
 
-    def _row_bytes(self) -> int:
-        """The working memory per row: every copy that sorting makes, rounded up."""
-        inputs = self._inputs
+    def _plan(self, groupings: Sequence[Sequence[Column]]) -> Plan:
+        inputs, method = self._inputs, self._method
+        if inputs.thresholds:
+            inputs = replace(inputs, thresholds=inputs.thresholds.collected())
+        views = list(dict.fromkeys(method.views(inputs)))
+        ranked = [view for view in views if isinstance(view, View)]
+        summed = [view for view in views if isinstance(view, SumView)]
+
+        # The working memory: every copy that sorting makes, rounded up.
         record = 48 + 48 * (inputs.weight is not None) + 48 * (inputs.count is not None)
         if any(isinstance(s.dtype, pl.Decimal | pl.Int128 | pl.UInt128) for s in inputs.scores):
             record += 96
+        record = record * method.copies(inputs) if ranked else record // 2
         keys = sum(8 + 8 * len(inner) + 8 * len(self._by) for inner in self._inner)
-        return record * self._method.records_per_row(inputs) + keys
+        row = record * method.records_per_row(inputs) + keys
+        return Plan(inputs, self._columns, groupings, ranked, summed, row, record + 8)
 
     def _frames(self) -> Generator[pl.DataFrame]:
-        method = self._method.started(self._by)
-        layout = Layout(
-            self._inputs,
-            self._columns,
-            [[*by, *inner] for by in self._levels for inner in self._inner],
-            method.views(self._inputs),
-            self._row_bytes(),
-            method.batch_rows,
-            method.whole_ties,
-        )
-        with self._engine.open(self._parts, layout) as dataset:
-            for level, by in enumerate(self._levels):
-                scope = Scope(
-                    dataset,
-                    self._inputs,
-                    by,
-                    self._inner,
-                    level=level,
-                    is_overall=self._overall and not by,
-                )
-                streams = method.evaluate(scope)
+        outer = [self._by, []] if self._overall and self._by else [self._by]
+        plan = self._plan([[*by, *inner] for by in outer for inner in self._inner])
+        positions = count()
+        with self._engine.open(self._parts, plan) as dataset:
+            for by in outer:
+                groupings = [
+                    Grouping(
+                        dataset, plan.inputs, next(positions), by, inner, self._overall and not by
+                    )
+                    for inner in self._inner
+                ]
+                streams = self._method.evaluate(groupings)
                 if self._has_models:
                     streams = [
                         _with_model(stream, score.name)
                         for stream, score in zip(streams, self._inputs.scores, strict=True)
                     ]
-                for chunk in interleave(streams):
-                    yield self._lay_out(chunk, scope)
+                for rows in interleave(streams):
+                    yield self._lay_out(rows, groupings[0])
 
-    def _lay_out(self, chunk: Chunk, scope: Scope) -> pl.DataFrame:
-        if chunk.frame.width == len(self._schema) and not self._has_models:
-            return chunk.frame
-        columns, height = chunk.frame.to_dict(), len(chunk.frame)
+    def _lay_out(self, rows: ResultRows, grouping: Grouping) -> pl.DataFrame:
+        if rows.frame.width == len(self._schema) and not self._has_models:
+            return rows.frame
+        columns, height = rows.frame.to_dict(), len(rows.frame)
         for position, key in enumerate(self._by):
-            if scope.by:
-                columns[key.name] = _keys_of(chunk.segment, scope.segments.keys[position], key)
+            if grouping.by:
+                columns[key.name] = _keys_of(rows.segment, grouping.parents.keys[position], key)
             else:
                 columns[key.name] = pl.Series(dtype=key.dtype).clear(height)
         if self._overall:
-            columns["is_overall"] = pl.Series([scope.is_overall]).new_from_index(0, height)
-        if self._inputs.missing_schema(chunk.frame.columns) and "n_missing" not in chunk.frame:
-            columns["n_missing"] = pl.Series(scope.segments.n_missing[chunk.segment])
+            columns["is_overall"] = pl.Series([grouping.is_overall]).new_from_index(0, height)
         return pl.DataFrame({name: columns[name] for name in self._schema})
 
 
@@ -163,11 +147,11 @@ def _is_plural(score: IntoColumns) -> bool:
     return not isinstance(score, str)
 
 
-def _with_model(stream: Iterable[Chunk], name: str) -> Iterator[Chunk]:
+def _with_model(stream: Iterable[ResultRows], name: str) -> Iterator[ResultRows]:
     model = pl.Series("model", [name])
-    for chunk in stream:
-        chunk.frame = chunk.frame.hstack([model.new_from_index(0, len(chunk.frame))])
-        yield chunk
+    for rows in stream:
+        rows.frame = rows.frame.hstack([model.new_from_index(0, len(rows.frame))])
+        yield rows
 
 
 def _keys_of(segment: Array, keys: pl.Series, column: Column) -> pl.Series:

@@ -1,1 +1,1 @@
-"""From checked rows to sorted blocks: keys, sorting, ties and the totals around each block."""
+"""The sorted path: from checked rows to sorted blocks, and back to one value per segment."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from polars_roc._ranking.context import MASS, ROWS, Context, anchor
+from polars_roc._ranking.carry import MASS, ROWS, Carry, anchor
 from polars_roc._ranking.records import Records
 from polars_roc._util.arrays import (
     Array,
@@ -18,6 +19,9 @@ from polars_roc._util.arrays import (
     starts_group,
     take,
 )
+
+# A segment, and a number of its rows.
+Place: TypeAlias = tuple[int, int]
 
 
 @dataclass(slots=True)
@@ -47,13 +51,17 @@ class Steps:
     total_pos: Array
     total_neg: Array
 
+    @property
+    def is_weighted(self) -> bool:
+        return self.pos.dtype.kind == "f"
+
     def sum(self, values: Array) -> Array:
         """From per point to per segment."""
         return group_sum(values, self.offsets)
 
     def dot(self, left: Array, right: Array) -> Array:
         """The sum of products in each segment."""
-        if len(self.segments) == 1 and left.dtype.kind == "i":
+        if len(self.segments) == 1 and not self.is_weighted and left.dtype.kind == "i":
             return np.array([left @ right])
         return self.sum(left * right)
 
@@ -86,7 +94,7 @@ class Block(Steps):
         The records, and where each segment's records start.
     points
         Where each point's records start; None where every record is a point.
-    context
+    carry
         None where the block holds its segments whole.
     """
 
@@ -95,7 +103,7 @@ class Block(Steps):
     records: Records
     record_offsets: Array
     points: Array | None
-    context: Context | None
+    carry: Carry | None
 
     @property
     def keys(self) -> Array:
@@ -105,25 +113,37 @@ class Block(Steps):
     @property
     def is_repeat(self) -> bool:
         """Whether an earlier block had the same steps, with other records of that tie."""
-        return self.context is not None and self.context.is_repeat
+        return self.carry is not None and self.carry.is_repeat
 
     @property
     def continues(self) -> bool:
         """Whether the first segment began in an earlier block."""
-        return self.context is not None and bool(self.context.before[ROWS].any())
+        return self.carry is not None and bool(self.carry.before[ROWS].any())
 
     @property
     def goes_on(self) -> bool:
         """Whether the last segment ends in a later block."""
-        context = self.context
-        return context is not None and bool(
-            (context.through[ROWS] < context.last_total[ROWS]).any()
-        )
+        carry = self.carry
+        return carry is not None and bool((carry.through[ROWS] < carry.last_total[ROWS]).any())
+
+    @property
+    def start(self) -> Place | None:
+        """Where the block takes up a segment that it `continues`."""
+        if self.carry is None or not self.continues:
+            return None
+        return self.carry.first, int(self.carry.before[ROWS].sum())
+
+    @property
+    def end(self) -> Place | None:
+        """Where the block leaves a segment that `goes_on`: the `start` of the next."""
+        if self.carry is None or not self.goes_on:
+            return None
+        return self.carry.last, int(self.carry.through[ROWS].sum())
 
     @property
     def before(self) -> Array:
         """The first segment's `tp` and `fp` ahead of the block's first point."""
-        return np.zeros(2) if self.context is None else self.context.before[MASS]
+        return np.zeros(2) if self.carry is None else self.carry.before[MASS]
 
     def per_record(self, values: Array) -> Array:
         """From per point to per record."""
@@ -139,7 +159,7 @@ class Block(Steps):
         return take(np.column_stack([negatives, positives]).ravel(), cell)
 
 
-def tally(records: Records, context: Context | None) -> Block:
+def make_block(records: Records, carry: Carry | None) -> Block:
     """Count sorted records into a block."""
     record_offsets = group_offsets(records.segment)
     starts = starts_group(records.key)
@@ -148,21 +168,21 @@ def tally(records: Records, context: Context | None) -> Block:
     offsets = record_offsets if points is None else points.searchsorted(record_offsets)
 
     pos, neg = _amounts(records.amount, records.positive, points)
-    if context and context.tie is not None:
-        pos, neg = context.tie[MASS].astype(pos.dtype)[:, None]
-    tp, total_pos = _accumulate(pos, offsets, context, 0)
-    fp, total_neg = _accumulate(neg, offsets, context, 1)
+    if carry and carry.tie is not None:
+        pos, neg = carry.tie[MASS].astype(pos.dtype)[:, None]
+    tp, total_pos = _accumulate(pos, offsets, carry, 0)
+    fp, total_neg = _accumulate(neg, offsets, carry, 1)
 
     n_pos, n_neg = total_pos, total_neg
     if records.mass is not None:
         n_pos, n_neg = _amounts(records.count, records.positive, record_offsets)
-        if context:
-            n_pos[0], n_neg[0] = context.first_total[ROWS]
-            n_pos[-1], n_neg[-1] = context.last_total[ROWS]
+        if carry:
+            n_pos[0], n_neg[0] = carry.first_total[ROWS]
+            n_pos[-1], n_neg[-1] = carry.last_total[ROWS]
 
     segments = records.segment[record_offsets[:-1]].astype(np.int64)
     steps = segments, offsets, pos, neg, tp, fp, total_pos, total_neg
-    return Block(*steps, n_pos, n_neg, records, record_offsets, points, context)
+    return Block(*steps, n_pos, n_neg, records, record_offsets, points, carry)
 
 
 def _amounts(amount: Array | None, positive: Array, groups: Array | None) -> tuple[Array, Array]:
@@ -187,24 +207,24 @@ def _integer_sums(values: Array, groups: Array) -> Array:
 
 
 def _accumulate(
-    steps: Array, offsets: Array, context: Context | None, side: int
+    steps: Array, offsets: Array, carry: Carry | None, side: int
 ) -> tuple[Array, Array]:
     """One class's running sums per point, and its totals per segment."""
     sums = group_cumsum(steps, offsets)
     totals = sums[offsets[1:] - 1]
-    if context is None:
+    if carry is None:
         return sums, totals
 
-    before = context.before[MASS, side]
-    totals[0], totals[-1] = context.first_total[MASS, side], context.last_total[MASS, side]
+    before = carry.before[MASS, side]
+    totals[0], totals[-1] = carry.first_total[MASS, side], carry.last_total[MASS, side]
     head, tail = sums[: offsets[1]], sums[offsets[-2] :]
     if steps.dtype.kind != "f":
         head += int(before)
     elif len(totals) == 1:
-        sums = anchor(sums, before, context.through[MASS, side])
+        sums = anchor(sums, before, carry.through[MASS, side])
     else:
         head[:] = anchor(head, before, totals[0])
-        tail[:] = anchor(tail, np.zeros(()), context.through[MASS, side])
+        tail[:] = anchor(tail, np.zeros(()), carry.through[MASS, side])
     return sums, totals
 
 

@@ -1,26 +1,36 @@
 """The seam between engines, which supply blocks, and metrics, which consume them."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TypeVar
 
-from polars_roc._ranking.block import Block, tally
-from polars_roc._ranking.context import Context, Edges, contexts
+import numpy as np
+
+from polars_roc._ranking.block import Block, make_block
+from polars_roc._ranking.carry import Carry, Edges, carries
 from polars_roc._ranking.pieces import sorted_pieces
 from polars_roc._ranking.records import Records
+from polars_roc._util.arrays import constant, is_constant
 from polars_roc._util.threads import parallel, parallel_stream
 
 T = TypeVar("T")
 
 
 class Ranking(ABC):
-    """All records of one score in (segment, score) order, wherever they are kept."""
+    """All records of one view in (segment, key) order, wherever they are kept."""
 
     n_segments: int
 
     @abstractmethod
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
         """Apply `function` to every block, and yield the results in order."""
+
+    @abstractmethod
+    def within(self, window: slice) -> Ranking:
+        """Only these segments, numbered from 0."""
 
 
 class EmptyRanking(Ranking):
@@ -32,18 +42,43 @@ class EmptyRanking(Ranking):
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
         return iter(())
 
+    def within(self, window: slice) -> Ranking:
+        return EmptyRanking(window.stop - window.start)
+
 
 class MemoryRanking(Ranking):
-    """Records that fit in memory: all of them, or with a `context` one range of them."""
+    """Records that fit in memory: all of them, or with a `carry` one range of them.
 
-    def __init__(self, records: Records, n_segments: int, context: Context | None = None) -> None:
-        self.n_segments = n_segments
-        pieces = sorted_pieces(records) if len(records) else []
-        if len(pieces) < 2 or (context and context.tie is not None):
-            self._pieces = [(piece, context) for piece in pieces]
-        else:
-            around = contexts(parallel(Edges.of, pieces), context)
-            self._pieces = list(zip(pieces, around, strict=True))
+    They are sorted when they are first asked for.
+    """
+
+    def __init__(self, records: Records, n_segments: int, carry: Carry | None = None) -> None:
+        self.n_segments, self._carry = n_segments, carry
+        self._unsorted: Records | None = records
+        self._pieces: list[tuple[Records, Carry | None]] = []
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
-        return parallel_stream(lambda piece: function(tally(*piece)), self._pieces)
+        if self._unsorted is not None:
+            self._pieces, self._unsorted = self._sort(self._unsorted), None
+        return parallel_stream(lambda piece: function(make_block(*piece)), self._pieces)
+
+    def within(self, window: slice) -> MemoryRanking:
+        assert self._unsorted is not None
+        records, carry, start = self._unsorted, self._carry, window.start
+        if is_constant(records.segment):
+            segment = int(records.segment[0])
+            records = records if start <= segment < window.stop else records[:0]
+            records = replace(records, segment=constant(max(segment - start, 0), len(records)))
+        else:
+            rows = np.flatnonzero((records.segment >= start) & (records.segment < window.stop))
+            records = records.take(rows)
+            records.segment = records.segment - start if len(rows) else records.segment
+        if carry:
+            carry = replace(carry, first=carry.first - start, last=carry.last - start)
+        return MemoryRanking(records, window.stop - start, carry)
+
+    def _sort(self, records: Records) -> list[tuple[Records, Carry | None]]:
+        pieces, outer = sorted_pieces(records) if len(records) else [], self._carry
+        if not pieces or (outer.tie is not None if outer else len(pieces) == 1):
+            return [(piece, outer) for piece in pieces]
+        return list(zip(pieces, carries(parallel(Edges.of, pieces), outer), strict=True))

@@ -2,12 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from operator import attrgetter
 
 import numpy as np
 
+from polars_roc._inputs.weights import Amounts
 from polars_roc._util.arrays import Array, concatenate, constant, take
+
+
+class Tag(Enum):
+    """The integer columns that can ride along with records."""
+
+    CLUSTER = auto()
+    OTHER_KEY = auto()  # The row's key under another score.
+    OTHER_INFLUENCE = auto()  # The bits of its influence under another score.
+    WEIGHT = auto()  # The bits of its weight.
+    UNIT = auto()  # Who it is in a resample.
+    MEMBER = auto()  # The estimate that its influence belongs to.
+    BIN = auto()
+    CLASS = auto()
 
 
 @dataclass(slots=True)
@@ -22,13 +38,8 @@ class Records:
         Ascends as the score descends.
     positive
         The class.
-    count
-        How many rows the record stands for; None for one each.
-    mass
-        The rows' total weight; None for unweighted data.
-    grain
-        The rows' sum of squared weights over their `mass`; None where that equals `mass`.
-        Unlike the sum of squares itself, it neither overflows nor underflows.
+    count, mass, grain
+        Their `Amounts`.
     value
         A quantity that is averaged by mass when records merge.
     tags
@@ -42,23 +53,16 @@ class Records:
     mass: Array | None = None
     grain: Array | None = None
     value: Array | None = None
-    tags: tuple[Array, ...] = ()
+    tags: Mapping[Tag, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.key)
 
     def __sizeof__(self) -> int:
         """Dask asks this, to decide what to spill."""
-        columns = (
-            self.segment,
-            self.key,
-            self.positive,
-            self.count,
-            self.mass,
-            self.grain,
-            self.value,
-        )
-        return sum(len(c) * abs(c.strides[0]) for c in (*columns, *self.tags) if c is not None)
+        columns = self.segment, self.key, self.positive, *self.amounts, self.value
+        present = (column for column in (*columns, *self.tags.values()) if column is not None)
+        return sum(len(column) * abs(column.strides[0]) for column in present)
 
     def __getitem__(self, rows: slice) -> Records:
         return self.apply(lambda column: column[rows])
@@ -66,7 +70,11 @@ class Records:
     @property
     def is_bare(self) -> bool:
         """Whether segment, key and class are all there is."""
-        return self.count is None and self.mass is None and not self.tags
+        return self.count is None and self.mass is None and self.value is None and not self.tags
+
+    @property
+    def amounts(self) -> Amounts:
+        return Amounts(self.count, self.mass, self.grain)
 
     @property
     def amount(self) -> Array | None:
@@ -92,35 +100,28 @@ class Records:
     @staticmethod
     def combine(parts: Sequence[Records], function: Callable[[list[Array]], Array]) -> Records:
         """Make each column from the same column of all `parts`."""
-        first = parts[0]
-
-        def column(name: str) -> Array:
-            return function([getattr(part, name) for part in parts])
-
-        return Records(
-            column("segment"),
-            column("key"),
-            column("positive"),
-            None if first.count is None else column("count"),
-            None if first.mass is None else column("mass"),
-            None if first.grain is None else column("grain"),
-            None if first.value is None else column("value"),
-            tuple(function([part.tags[i] for part in parts]) for i in range(len(first.tags))),
+        segment, key, positive, count, mass, grain, value = (
+            None if columns[0] is None else function(list(columns))
+            for columns in zip(*map(columns_of, parts), strict=True)
         )
+        tags = {tag: function([part.tags[tag] for part in parts]) for tag in parts[0].tags}
+        return Records(segment, key, positive, count, mass, grain, value, tags)  # type: ignore[arg-type]
 
     @staticmethod
-    def concat(
-        parts: Sequence[Records], join: Callable[[list[Array]], Array] = concatenate
-    ) -> Records:
+    def concat(parts: Sequence[Records]) -> Records:
         """Join records end to end, whether or not their ties have been merged."""
-        if any(part.count is not None for part in parts):
-            parts = [part._counted() for part in parts]
-        return Records.combine(parts, join)
+        return Records.combine(Records.alike(parts), concatenate)
+
+    @staticmethod
+    def alike(parts: Sequence[Records]) -> Sequence[Records]:
+        """The parts with the same columns: merging ties adds a count."""
+        is_counted = any(part.count is not None for part in parts)
+        return [part._counted() for part in parts] if is_counted else parts
 
     def _counted(self) -> Records:
         if self.count is not None:
             return self
-        ones = np.ones(len(self), np.int64)
-        return Records(
-            self.segment, self.key, self.positive, ones, self.mass, self.mass, self.value, self.tags
-        )
+        return replace(self, count=np.ones(len(self), np.int64), grain=self.mass)
+
+
+columns_of = attrgetter("segment", "key", "positive", "count", "mass", "grain", "value")

@@ -6,24 +6,26 @@ same scores. A range, the slices of all runs between two splitters, then fits in
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import or_
 from typing import TypeAlias
 
 import numpy as np
 
-from polars_roc._ranking.context import Context, Edges, contexts
+from polars_roc._ranking.carry import Carry, Edges, carries
 from polars_roc._ranking.pieces import locate, segment_span, sorted_pieces
+from polars_roc._ranking.ranking import MemoryRanking
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.sort import sort
 from polars_roc._ranking.ties import merge_ties
-from polars_roc._util.arrays import Array, concatenate, constant, group_offsets, is_constant, take
+from polars_roc._util.arrays import Array, constant, group_offsets, is_constant, take
 from polars_roc._util.threads import parallel
 
-_SAMPLES_PER_RUN = 1024
+_SAMPLES_PER_RANGE = 512
+_PROBES_PER_RUN = 1024
 
 
 # A range: the splitter that it ends at, and which of that splitter's `shares` it is.
@@ -47,24 +49,28 @@ class Splitter:
 
 @dataclass(slots=True)
 class Range:
-    """The slices of all runs that have one address. `segment` is set where it holds just one."""
+    """The slices of all runs that have one address; with a `window`, only those segments."""
 
     address: Address
-    context: Context
-    segment: int | None
+    carry: Carry
+    window: slice | None = None
 
-    def join(
-        self, slices: Sequence[Records], join: Callable[[list[Array]], Array] = concatenate
-    ) -> Records:
-        if self.segment is not None:
-            slices = [replace(s, segment=constant(self.segment, len(s))) for s in slices]
-        return Records.concat(slices, join)
+    def rank(self, records: Records) -> MemoryRanking:
+        if self.carry.first == self.carry.last:
+            records = replace(records, segment=constant(self.carry.first, len(records)))
+        ranking = MemoryRanking(records, self.carry.last + 1, self.carry)
+        return ranking if self.window is None else ranking.within(self.window)
+
+
+def ranges_within(ranges: Sequence[Range], window: slice) -> list[Range]:
+    touched = (r for r in ranges if r.carry.first < window.stop and r.carry.last >= window.start)
+    return [replace(part, window=window) for part in touched]
 
 
 def make_run(records: Records) -> list[Records]:
     """Sort a batch into pieces. Long ties are merged: no range could hold one from every run."""
     pieces = sorted_pieces(records) if len(records) else [records]
-    stride = max(1, sum(map(len, pieces)) // _SAMPLES_PER_RUN)
+    stride = max(1, sum(map(len, pieces)) // _PROBES_PER_RUN)
 
     def compact(piece: Records) -> Records:
         probe = piece[::stride]
@@ -74,15 +80,14 @@ def make_run(records: Records) -> list[Records]:
     return parallel(compact, pieces)
 
 
-def sample(pieces: Sequence[Records], number: int) -> Records:
+def sample(pieces: Sequence[Records], number: int, capacity: int) -> Records:
     """Random records of the run with this `number`, each counting those it stands for."""
     ends = np.cumsum([len(piece) for piece in pieces])
-    stride = max(1, ends[-1] // _SAMPLES_PER_RUN)
-    rows = np.arange(0, ends[-1] - stride + 1, stride)
-    rows += np.random.default_rng(number).integers(stride, size=len(rows))
+    rows = np.arange(0, ends[-1], max(1, capacity // _SAMPLES_PER_RANGE))
+    counts = np.diff(rows, append=ends[-1])
+    rows += np.random.default_rng(number).integers(counts)
     taken = zip(pieces, np.split(rows, rows.searchsorted(ends[:-1])), ends, strict=True)
     pooled = Records.concat([piece.take(own - (end - len(piece))) for piece, own, end in taken])
-    counts = np.full(len(pooled), stride)
     return Records(pooled.segment, pooled.key, pooled.positive, counts, tags=pooled.tags)
 
 
@@ -93,15 +98,13 @@ def relabel(segment: Array, codes: Array) -> Array:
     return take(np.ascontiguousarray(codes), segment)
 
 
-def choose_splitters(
-    samples: Sequence[Records], capacity: int, *, whole_ties: bool
-) -> list[Splitter]:
+def choose_splitters(samples: Records, capacity: int, *, whole_ties: bool) -> list[Splitter]:
     """Splitters at most about `capacity` records apart.
 
     A tie of half that size gets its own range. So does a large segment, since one segment
     sorts faster than several.
     """
-    pooled = sort(Records.concat(samples))
+    pooled = sort(samples)
     assert pooled.count is not None
     passed, segments = np.append(0, pooled.count.cumsum()), group_offsets(pooled.segment)
     sizes = np.diff(passed[segments])
@@ -130,21 +133,28 @@ def addresses(splitters: Sequence[Splitter]) -> list[Address]:
     return [(index, share) for index, n in enumerate(_shares(splitters)) for share in range(n)]
 
 
-def cut(run: Records, number: int, splitters: Sequence[Splitter]) -> dict[Address, slice]:
-    """The rows that the run with this `number` gives to each range."""
+def cut(run: Records, splitters: Sequence[Splitter]) -> Array:
+    """The run's rows at the start, at each splitter and at the end."""
 
     def position(at: Splitter) -> int:
         if at.key is None:
             return segment_span(run, at.segment)[0]
         return locate(run, at.segment, at.key, after=at.after)
 
-    bounds = pairwise([0, *map(position, splitters), len(run)])
-    shares = _shares(splitters)
-    return {
-        (index, number % shares[index]): slice(start, stop)
-        for index, (start, stop) in enumerate(bounds)
-        if start < stop
-    }
+    return np.array([0, *map(position, splitters), len(run)], np.uint32)
+
+
+def slice_at(address: Address, cuts: Array, number: int, splitters: Sequence[Splitter]) -> slice:
+    """The rows that the run with this `number` and these `cuts` gives to a range."""
+    index, share = address
+    is_own = index == len(splitters) or number % splitters[index].shares == share
+    return slice(*cuts[index : index + 2].tolist()) if is_own else slice(0, 0)
+
+
+def slices(cuts: Array, number: int, splitters: Sequence[Splitter]) -> dict[Address, slice]:
+    """`slice_at` for every range that the run gives rows to."""
+    found = ((a, slice_at(a, cuts, number, splitters)) for a in addresses(splitters))
+    return {address: rows for address, rows in found if rows.start < rows.stop}
 
 
 def _shares(splitters: Sequence[Splitter]) -> list[int]:
@@ -152,8 +162,8 @@ def _shares(splitters: Sequence[Splitter]) -> list[int]:
     return [*(splitter.shares for splitter in splitters), 1]
 
 
-def survey(run: Records, slices: Mapping[Address, slice]) -> Contents:
-    return {address: Edges.of(run[rows]) for address, rows in slices.items()}
+def survey(run: Records, parts: Mapping[Address, slice]) -> Contents:
+    return {address: Edges.of(run[rows]) for address, rows in parts.items()}
 
 
 def merge_contents(parts: Iterable[Contents]) -> Contents:
@@ -169,10 +179,9 @@ def plan_ranges(contents: Contents) -> list[Range]:
     stretches = [list(shares) for _, shares in groupby(sorted(contents), key=lambda a: a[0])]
     edges = [reduce(or_, (contents[address] for address in shares)) for shares in stretches]
     ranges = []
-    for shares, edge, context in zip(stretches, edges, contexts(edges), strict=True):
-        segment = edge.first if edge.first == edge.last else None
+    for shares, edge, carry in zip(stretches, edges, carries(edges), strict=True):
         tie = edge.head if len(shares) > 1 else None
         for position, address in enumerate(shares):
-            own = replace(context, tie=tie, is_repeat=position > 0)
-            ranges.append(Range(address, own, segment))
+            own = replace(carry, tie=tie, is_repeat=position > 0)
+            ranges.append(Range(address, own))
     return ranges

@@ -22,13 +22,13 @@ _SAMPLE = 1 << 13
 def merge_ties(records: Records) -> Records:
     """Keep one of the sorted `records` per segment, key, class and tags, in that order."""
     identity = [records.key, records.segment, records.positive]
-    for position in range(len(records.tags)):
+    for tag in records.tags:
         starts = starts_group(*identity)
         if starts.all():
             return records
-        order, _ = argsort(starts[:-1].cumsum(), records.tags[position], records.positive)
+        order, _ = argsort(starts[:-1].cumsum(), records.tags[tag], records.positive)
         records = records.take(order)
-        identity.append(records.tags[position])
+        identity.append(records.tags[tag])
 
     offsets = group_offsets(*identity)
     if len(offsets) > len(records):
@@ -42,8 +42,11 @@ def merge_ties(records: Records) -> Records:
         portion = records.mass / spread(merged.mass, offsets)
         grain = records.mass if records.grain is None else records.grain
         merged.grain = group_sum(portion * grain, offsets)
-        if records.value is not None:
-            merged.value = group_sum(portion * records.value, offsets)
+    if records.value is not None:
+        assert merged.amount is not None
+        merged.value = group_sum(
+            records.shares(spread(merged.amount, offsets)) * records.value, offsets
+        )
     return merged
 
 

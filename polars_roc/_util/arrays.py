@@ -1,7 +1,7 @@
 """Vectorised operations on arrays that are divided into consecutive groups."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from polars_roc._util.threads import parallel, spans
 
 Array: TypeAlias = NDArray[Any]
+
+P = TypeVar("P")
 
 _LONG_GROUP = 256
 
@@ -36,6 +38,15 @@ def concatenate(arrays: Sequence[Array]) -> Array:
     if is_one_value(arrays):
         return constant(arrays[0][0], sum(map(len, arrays)))
     return np.concatenate(arrays)
+
+
+def fieldwise(function: Callable[[list[Array]], Array], parts: Sequence[P]) -> P:
+    """Combine arrays, or named tuples of arrays field by field. A field that is None stays so."""
+    first = parts[0]
+    if isinstance(first, tuple):
+        fields = zip(*cast(Sequence[tuple[object, ...]], parts), strict=True)
+        return type(first)(*(fieldwise(function, field) for field in fields))
+    return first if first is None else cast(P, function(cast(list[Array], list(parts))))
 
 
 def take(values: Array, index: Array) -> Array:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._metrics import thinning
-from polars_roc._metrics.inference import MIN_UNITS
+from polars_roc._inference.inference import MIN_UNITS
+from polars_roc._results import thinning
 from polars_roc._util.arrays import Array, group_offsets
 from polars_roc.charts._series import Result, Series, drawable, undefined_note
 from polars_roc.charts._styles import Styles
@@ -22,7 +22,7 @@ _POINTS_PER_CHART = 10_000
 
 
 @dataclass(slots=True)
-class Curve:
+class Line:
     """The rows of one curve, from the origin up."""
 
     series: Series
@@ -59,7 +59,7 @@ class Curve:
         keep[-1] = True
         return keep
 
-    def filter(self, keep: Array) -> Curve:
+    def filter(self, keep: Array) -> Line:
         return replace(self, points=self.points.filter(pl.Series(keep)))
 
     def numbers(self, column: str) -> list[float | None]:
@@ -68,14 +68,14 @@ class Curve:
 
 
 def curve_styles(
-    curves: Sequence[Curve], result: Result, column: str, measure: str, **options: Any
+    curves: Sequence[Line], result: Result, column: str, measure: str, **options: Any
 ) -> Styles:
     series, values = [curve.series for curve in curves], [curve.last(column) for curve in curves]
     minor = [curve.series for curve in curves if curve.is_minor]
     return Styles(series, values, measure, result.key_title, minor=minor, **options)
 
 
-def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Curve], list[str]]:
+def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Line], list[str]]:
     """The curves that can be drawn, and notes on those that are not."""
     frame, codes = result.frame, result.codes
     fpr, tpr = frame["fpr"].to_numpy(), frame["tpr"].to_numpy()
@@ -92,7 +92,7 @@ def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Curve], l
     defined = is_defined.nonzero()[0]
     sizes = (ends["tp"] + ends["fp"]).to_numpy()[defined] if "tp" in ends else defined * 0
     kept, left_out = drawable([result.series[i] for i in defined], sizes.tolist(), limit)
-    curves = [Curve(result.series[i], frame[offsets[i] : offsets[i + 1]]) for i in defined[kept]]
+    curves = [Line(result.series[i], frame[offsets[i] : offsets[i + 1]]) for i in defined[kept]]
     if any(
         ((c.points["fpr"] == 0) & (c.points["tpr"] == 0)).sum() > 1 for c in curves if "tp" in frame
     ):

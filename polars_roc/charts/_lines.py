@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve
+from polars_roc.charts._curves import Line
 from polars_roc.charts._styles import Styles
 
 FPR, TPR = "False positive rate", "True positive rate"
@@ -30,7 +30,7 @@ class Plane:
 
     x: Axis
     y: Axis
-    columns: Callable[[Curve], dict[str, list[Any]]] = lambda _: {}
+    columns: Callable[[Line], dict[str, list[Any]]] = lambda _: {}
     tips: Sequence[Any] = ()
     line: dict[str, Any] = field(default_factory=dict)
 
@@ -60,7 +60,7 @@ def threshold_text(thresholds: pl.Series) -> list[str]:
 
 
 def lines(
-    curves: Sequence[Curve], styles: Styles, plane: Plane, n_curves: int, **legend: Any
+    curves: Sequence[Line], styles: Styles, plane: Plane, n_curves: int, **legend: Any
 ) -> list[alt.Chart]:
     """The layers for `curves`, in a chart that holds `n_curves` in all."""
     rows, columns = [], ["order", "fpr", "tpr"]

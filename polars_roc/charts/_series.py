@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from polars_roc._inputs.segments import encode
+from polars_roc._results.declarations import CURVE, MEAN_CURVE, Declaration
 from polars_roc._util.arrays import Array, constant
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
@@ -17,8 +19,7 @@ from polars_roc.errors import InputError
 
 Keys: TypeAlias = str | Sequence[str] | None
 
-# The columns that results start with, each with one that only such a result has.
-_FIRST_COLUMNS = {"threshold": "tp", "dimension": "reference_auc", "max_fpr": "estimate"}
+_ROLES = "model", "is_overall"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,7 @@ class Result:
     """A result frame, with each row assigned to a series in the order they first appear."""
 
     frame: pl.DataFrame
+    kind: Declaration
     keys: list[str]
     codes: Array
     series: list[Series]
@@ -46,13 +48,14 @@ class Result:
     @staticmethod
     def of(
         result: pl.DataFrame | pl.LazyFrame,
+        kinds: Sequence[Declaration],
         needs: Sequence[str],
         source: str,
         by: Keys = None,
         *,
         without: Sequence[str] = (),
     ) -> Result:
-        """`source` names the methods that give the columns in `needs`."""
+        """`source` names the methods with these `kinds` of result; a chart `needs` some columns."""
         frame = result if isinstance(result, pl.DataFrame) else result.collect()
         if absent := [name for name in needs if name not in frame]:
             raise InputError(f"This frame lacks the columns {absent}. Pass the result of {source}.")
@@ -62,21 +65,19 @@ class Result:
                 f"The result has no column {unknown[0]!r}. Use one of {frame.columns}."
             )
 
-        # A key may have the name of another result's first column.
-        starts = {"auc", *needs, *(n for n, sign in _FIRST_COLUMNS.items() if sign in frame)}
-        first = next(position for position, name in enumerate(frame.columns) if name in starts)
-        columns = [c for c in dict.fromkeys([*named, *frame.columns[:first]]) if c not in without]
-        keys = [name for name in columns if name not in ("model", "is_overall")]
+        kind = recognise(frame, kinds)
+        columns = [c for c in _key_columns(frame, kind, named, without) if c not in without]
+        keys = [name for name in columns if name not in _ROLES]
         if not columns:
             lone = [Series("", "", False)] if len(frame) else []
-            return Result(frame, keys, constant(0, len(frame)), lone)
+            return Result(frame, kind, keys, constant(0, len(frame)), lone)
 
         codes, distinct = encode([frame[name].alias("key") for name in columns])
         first_row = np.empty(len(distinct[0]), np.intp)
         first_row[codes[::-1]] = np.arange(len(codes))[::-1]
         order = first_row.argsort()
         table = {name: key.gather(order) for name, key in zip(columns, distinct, strict=True)}
-        return Result(frame, keys, order.argsort()[codes], _name(table, keys, len(order)))
+        return Result(frame, kind, keys, order.argsort()[codes], _name(table, keys, len(order)))
 
     @property
     def key_title(self) -> str:
@@ -86,6 +87,50 @@ class Result:
         """Each row's series, and its values."""
         values = self.frame.iter_rows(named=True)
         return [(self.series[code], row) for code, row in zip(self.codes, values, strict=True)]
+
+
+def recognise(frame: pl.DataFrame, kinds: Sequence[Declaration]) -> Declaration:
+    """The result that shares the most columns with `frame`, and then lacks the fewest."""
+    present = set(frame.columns)
+    return max(kinds, key=lambda k: (len(present.intersection(k.columns)), -len(k.columns)))
+
+
+def _key_columns(
+    frame: pl.DataFrame, kind: Declaration, named: Sequence[str], axes: Sequence[str]
+) -> list[str]:
+    """Those that are `named`, and the columns that the result does not declare.
+
+    After the result's own, the user may have added any column. Such a one is a key only if it
+    tells apart series that would otherwise share a name, or have none.
+    """
+    leading = takewhile(lambda name: name not in kind.columns, frame.columns)
+    keys = list(dict.fromkeys([*named, *leading, *(n for n in _ROLES if n in frame)]))
+    starts = _first_rows(frame, kind)
+    others = [name for name in frame.columns if name not in (*keys, *axes, *kind.columns)]
+    # Floats come last: most are measurements.
+    for name in sorted(others, key=lambda name: frame[name].dtype.is_float()):
+        known = [
+            *keys,
+            *axes,
+            *(n for n in ("dimension", "cohort") if n in kind.columns and n in frame),
+        ]
+        is_unnamed = not set(keys) - set(_ROLES) and not frame[name].dtype.is_float()
+        found = _n_distinct(starts, [*known, name])
+        is_per_series = found == _n_distinct(frame, [*known, name]) or starts is frame
+        if is_per_series and (is_unnamed or found > _n_distinct(starts, known)):
+            keys.append(name)
+    return keys
+
+
+def _first_rows(frame: pl.DataFrame, kind: Declaration) -> pl.DataFrame:
+    """One row of each series."""
+    if kind in (CURVE, MEAN_CURVE):
+        return frame.filter(pl.col("fpr").fill_null(0) == 0, pl.col("tpr").fill_null(0) == 0)
+    return frame
+
+
+def _n_distinct(frame: pl.DataFrame, names: Sequence[str]) -> int:
+    return frame[list(dict.fromkeys(names))].n_unique() if names else min(1, len(frame))
 
 
 def _name(table: dict[str, pl.Series], keys: Sequence[str], size: int) -> list[Series]:

@@ -7,9 +7,10 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._results.declarations import CURVE
 from polars_roc._util.arrays import Array
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve, read_curves
+from polars_roc.charts._curves import Line, read_curves
 from polars_roc.charts._series import Keys, Result
 from polars_roc.charts.matrix import SIDE, matrix
 from polars_roc.charts.roc import chance, roc_plane
@@ -47,7 +48,9 @@ class _Slider(NamedTuple):
 
 
 def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> alt.ConcatChart:
-    curves, notes = read_curves(Result.of(result, CURVE_COLUMNS, "`curve`", by), MAX_CURVES)
+    curves, notes = read_curves(
+        Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by), MAX_CURVES
+    )
     if not curves:
         return theme.titled(alt.ConcatChart(concat=[matrix(theme.chart([]))]), title, notes)
     curves.sort(key=lambda curve: not curve.series.is_overall)
@@ -116,9 +119,9 @@ def _caption(current: alt.Chart, text: str, y: int, *, bold: bool = False) -> al
     return mark.transform_calculate(caption=text).encode(text="caption:N")
 
 
-def _scales(curves: Sequence[Curve]) -> list[list[Curve]]:
+def _scales(curves: Sequence[Line]) -> list[list[Line]]:
     """The curves in groups that can share a slider: each model fills a fair part of it."""
-    groups: list[tuple[tuple[float, float], list[Curve]]] = []
+    groups: list[tuple[tuple[float, float], list[Line]]] = []
     for model, (low, high) in model_ranges(curves).items():
         own = [curve for curve in curves if curve.series.model == model]
         for (first, last), alike in groups:
@@ -130,7 +133,7 @@ def _scales(curves: Sequence[Curve]) -> list[list[Curve]]:
     return [alike for _, alike in groups]
 
 
-def _slider(curves: Sequence[Curve], start: Start, *, is_named: bool) -> _Slider:
+def _slider(curves: Sequence[Line], start: Start, *, is_named: bool) -> _Slider:
     (stops, step), first = _stops(curves), curves[0]
     models = list(dict.fromkeys(curve.series.model for curve in curves))
     value = start.get(first.series.model) if isinstance(start, Mapping) else start
@@ -150,7 +153,7 @@ def _decimals(thresholds: pl.Series) -> Array:
     return thresholds.cast(pl.String).cast(pl.Float64).to_numpy()
 
 
-def _stops(curves: Sequence[Curve]) -> tuple[Array, float]:
+def _stops(curves: Sequence[Line]) -> tuple[Array, float]:
     """Round, evenly spaced thresholds for the slider, and their spacing."""
     low, high = score_range(curves)
     rough = max((high - low) / _STOPS, abs(high) * 1e-13, 1e-300)
@@ -163,7 +166,7 @@ def _stops(curves: Sequence[Curve]) -> tuple[Array, float]:
     return np.array([float(f"{m * digit}e{power}") for m in multiples]), step
 
 
-def _rows(curves: Sequence[Curve], sliders: Sequence[_Slider]) -> list[dict[str, Any]]:
+def _rows(curves: Sequence[Line], sliders: Sequence[_Slider]) -> list[dict[str, Any]]:
     spans, rows = model_ranges(curves), []
     for number, curve in enumerate(curves):
         index, slider = next(s for s in enumerate(sliders) if curve.series.model in s[1].models)

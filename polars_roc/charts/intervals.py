@@ -1,10 +1,13 @@
-"""Estimates with their intervals, one row per segment: AUCs and differences between them."""
+"""Estimates with their intervals, one row per segment: any metric, and differences in it."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
 
+from polars_roc._metrics.catalog import all_metrics
+from polars_roc._metrics.metric import Metric
+from polars_roc._results.declarations import SUMMARY, cohorts, comparison, value
 from polars_roc._util.text import MISSING
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys, Result, undefined_note
@@ -22,37 +25,51 @@ _VERDICTS = {
 }
 
 
-def auc_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
-    result = Result.of(frame, ("auc",), "`auc` or `summary`", by)
-    rows, notes = _rows(result, "auc")
+def value_chart(frame: Frame, metric: Metric, by: Keys, title: str) -> alt.LayerChart:
+    result = read_values(frame, metric, by)
+    rows, notes = _rows(result, metric.name, metric.better)
     models = list(dict.fromkeys(row["model"] for row in rows))
     scale: Any = {"domain": models, "range": theme.PALETTE[: len(models)]}
     colour = alt.Color("model:N", scale=scale, legend=theme.legend("Model") if models[1:] else None)
-    shows_chance = any(row["low"] < 0.6 for row in rows)
-    chart = _plot(rows, result.key_title, "AUC", ".3f", colour, 0.5 if shows_chance else None)
-    return theme.titled(chart, title, notes)
+    chance = metric.chance
+    is_near_chance = chance is not None and any(row["low"] < chance + 0.1 for row in rows)
+    guide = chance if is_near_chance else None
+    return theme.titled(
+        _plot(rows, result.key_title, metric.title, ".3f", colour, guide), title, notes
+    )
+
+
+def read_values(frame: Frame, metric: Metric, by: Keys, without: Sequence[str] = ()) -> Result:
+    """A result that has a column of the metric."""
+    name = metric.name
+    kinds = [value(name), SUMMARY, comparison(name)]
+    return Result.of(frame, kinds, [name], f"`{name}` or `summary`", by, without=without)
 
 
 def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
-    result = Result.of(
-        frame, ("diff", "diff_low", "diff_high", "verdict"), "`compare` or `cohorts`", by
-    )
-    is_cohorts = "cohort" in result.frame and "reference_auc" in result.frame
-    rows, notes = _rows(result, "diff", is_cohorts=is_cohorts)
+    kinds = {kind(name): m for name, m in all_metrics().items() for kind in (comparison, cohorts)}
+    needs = "diff", "diff_low", "diff_high", "verdict"
+    result = Result.of(frame, list(kinds), needs, "`compare` or `cohorts`", by)
+    metric = kinds[result.kind]
+    is_cohorts = result.kind == cohorts(metric.name) and "cohort" in result.frame
+    rows, notes = _rows(result, "diff", metric.better, is_cohorts=is_cohorts)
     present = [verdict for verdict in _VERDICTS if any(row["verdict"] == verdict for row in rows)]
     scale: Any = {"domain": present, "range": [_VERDICTS[verdict] for verdict in present]}
     colour = alt.Color("verdict:N", scale=scale, legend=theme.legend("Verdict"))
     against = "the other cohorts" if is_cohorts else "the baseline"
     dimensions = result.frame["dimension"].unique().to_list() if is_cohorts else []
     keys = " / ".join([*result.keys, *(dimensions if len(dimensions) == 1 else [])])
-    chart = _plot(rows, keys, "Difference in AUC", "+.4f", colour, 0)
-    return theme.titled(chart, title or f"AUC against {against}", notes)
+    chart = _plot(rows, keys, f"Difference in {metric.title}", "+.4f", colour, 0)
+    return theme.titled(
+        chart, title or f"{metric.title[0].upper()}{metric.title[1:]} against {against}", notes
+    )
 
 
 def _rows(
-    result: Result, value: str, *, is_cohorts: bool = False
+    result: Result, column: str, better: str | None, *, is_cohorts: bool = False
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """The rows to draw, overall first and then from the lowest value up, and notes on the rest."""
+    """The rows to draw, overall first and then from the worst value on, and notes on the rest."""
+    bounds, sign = result.kind.bounds_of(column), -1 if better == "lower" else 1
     rows: list[dict[str, Any]] = []
     undefined: list[str] = []
     references: list[str] = []
@@ -64,28 +81,28 @@ def _rows(
             cohort = MISSING if row["cohort"] is None else row["cohort"]
             cohort = f"{row['dimension']}: {cohort}" if has_dimensions else cohort
             name = " / ".join(filter(None, (name, theme.safe(cohort))))
-        if row[value] is None:
+        if row[column] is None:
             (references if row.get("verdict") == "reference" else undefined).append(name)
             continue
-        low, high = (row.get(f"{value}_{side}") for side in ("low", "high"))
+        low, high = map(row.get, bounds) if bounds else (None, None)
         rows.append(
-            {"name": name, "model": series.model if has_segments else "", "value": row[value]}
+            {"name": name, "model": series.model if has_segments else "", "value": row[column]}
             | {
-                "low": row[value] if low is None else low,
-                "high": row[value] if high is None else high,
+                "low": row[column] if low is None else low,
+                "high": row[column] if high is None else high,
             }
             | {"interval": "none" if low is None else f"{low:.4f} to {high:.4f}"}
             | {key: row[key] for key in ("verdict", "n_pos", "n_neg") if key in row}
             | {"is_overall": series.is_overall and not is_cohorts}
         )
 
-    reason = "a class has no usable rows" + ", or no other cohort has both" * is_cohorts
+    reason = "a class has no usable rows" + (", or no other cohort has both" if is_cohorts else "")
     notes = undefined_note(list(dict.fromkeys(undefined)), reason)
     notes += [f"Reference: {theme.listing(list(dict.fromkeys(references)))}"] if references else []
     models = list(dict.fromkeys(row["model"] for row in rows))
     if dropped := models[len(theme.PALETTE) :]:
         notes.append(f"Models not drawn: {theme.listing(dropped)}")
-    ranked = sorted(rows, key=lambda row: (not row["is_overall"], row["value"]))
+    ranked = sorted(rows, key=lambda row: (not row["is_overall"], sign * row["value"]))
     names = list(dict.fromkeys(row["name"] for row in ranked))
     if len(names) > MAX_ROWS:
         # Clear verdicts matter most, then both extremes.

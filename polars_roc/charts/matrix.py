@@ -4,6 +4,7 @@ from typing import Any
 
 import altair as alt
 
+from polars_roc._results.declarations import MATRIX_WITH_BOUNDS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import threshold_text
 from polars_roc.charts._series import Keys, Result, drawable
@@ -21,7 +22,9 @@ _IS_POSITIVE = "(datum.cell === 'tp' || datum.cell === 'fn')"
 
 
 def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.ConcatChart:
-    table = Result.of(result, ("threshold", *CELLS), "`confusion` or `threshold`", by)
+    table = Result.of(
+        result, [MATRIX_WITH_BOUNDS], ("threshold", *CELLS), "`confusion` or `threshold`", by
+    )
     found = list(zip(table.rows(), threshold_text(table.frame["threshold"]), strict=True))
     unanswered = [series.name for (series, row), _ in found if row["tp"] is None]
     rows = [

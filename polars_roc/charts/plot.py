@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import altair as alt
+import polars as pl
 
+from polars_roc._metrics.auc import Auc
 from polars_roc.charts._series import Keys
 from polars_roc.charts.explorer import Start, explorer_chart
-from polars_roc.charts.intervals import auc_chart, diff_chart
+from polars_roc.charts.intervals import diff_chart, value_chart
 from polars_roc.charts.matrix import confusion_chart
 from polars_roc.charts.roc import roc_chart
 from polars_roc.charts.scores import scores_chart
@@ -19,18 +21,17 @@ from polars_roc.engines.base import Frame
 class PlotNamespace:
     """Ordinary Altair charts of a result frame. A LazyFrame is collected first.
 
-    The keys are the columns before the first result column. Every chart takes `by`, for key
-    columns that stand elsewhere, and `title`.
+    Each segment and model is a series, named by the columns that the result does not declare.
 
-    Examples
-    --------
-    >>> import polars as pl
-    >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
-    >>> frame.roc.curve("y", "s").roc.plot.curve().properties(width=500).width
-    500
+    Parameters
+    ----------
+    by
+        On every chart: further key columns, where the chart does not find them by itself.
+    title
+        On every chart: its heading.
     """
 
-    _result: Frame
+    _result: pl.DataFrame | pl.LazyFrame
 
     def curve(
         self,
@@ -54,26 +55,102 @@ class PlotNamespace:
             A result of `threshold` or `confusion`, drawn as dots.
         band
             A result of `bootstrap(metric="tpr", max_fpr=[...])`, drawn as a band.
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart or ConcatChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.curve("y", "s").roc.plot.curve().title["text"]
+        'ROC curve'
         """
         extras = {"points": points, "bootstrap": band}
         return roc_chart(self._result, by, title, log_fpr=log_fpr, facet=facet, **extras)
 
     def pr(self, *, by: Keys = None, title: str = "Precision and recall") -> alt.LayerChart:
-        """Precision against recall, from `curve`."""
+        """Precision against recall, from `curve`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.curve("y", "s").roc.plot.pr().title["text"]
+        'Precision and recall'
+        """
         return pr_chart(self._result, by, title)
 
     def det(self, *, by: Keys = None, title: str = "Error trade-off") -> alt.LayerChart:
-        """Misses against false alarms on normal-deviate axes, from `curve`."""
+        """Misses against false alarms on normal-deviate axes, from `curve`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.curve("y", "s").roc.plot.det().title["text"]
+        'Error trade-off'
+        """
         return det_chart(self._result, by, title)
 
     def gains(self, *, by: Keys = None, title: str = "Cumulative gains") -> alt.LayerChart:
-        """The share of positives found against the share flagged, with lift, from `curve`."""
+        """The share of positives found against the share flagged, with lift, from `curve`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.curve("y", "s").roc.plot.gains().title["text"]
+        'Cumulative gains'
+        """
         return gains_chart(self._result, by, title)
 
     def scores(
         self, *, by: Keys = None, title: str = "Score distributions"
     ) -> alt.LayerChart | alt.ConcatChart:
-        """The two classes' score distributions and their overlap, from `curve`."""
+        """The two classes' score distributions and their overlap, from `curve`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart or ConcatChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.curve("y", "s").roc.plot.scores().title["text"]
+        'Score distributions'
+        """
         return scores_chart(self._result, by, title)
 
     def explorer(
@@ -81,23 +158,89 @@ class PlotNamespace:
     ) -> alt.ConcatChart:
         """A threshold slider linked to the curve, distributions and confusion matrix of `curve`.
 
-        `start` is where the slider begins, or `{model: start}`; by default, at the best point by
-        Youden's rule. Models whose scores have different scales get a slider each.
+        Models whose scores have different scales get a slider each.
+
+        Parameters
+        ----------
+        start
+            Where the slider begins, or `{model: start}`; by default, at Youden's best point.
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        ConcatChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.curve("y", "s").roc.plot.explorer().title["text"]
+        'Threshold explorer'
         """
         return explorer_chart(self._result, by, title, start)
 
     def auc(self, *, x: str | None = None, by: Keys = None, title: str = "AUC") -> alt.LayerChart:
-        """AUC by segment from `auc` or `summary`, or its trend along the key `x`."""
+        """AUC by segment, from `auc` or `summary`.
+
+        Parameters
+        ----------
+        x
+            A key, such as a week, to draw a trend along.
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.summary("y", "s").roc.plot.auc().title["text"]
+        'AUC'
+        """
         if x is None:
-            return auc_chart(self._result, by, title)
-        return trend_chart(self._result, by, title, x)
+            return value_chart(self._result, Auc(), by, title)
+        return trend_chart(self._result, Auc(), by, title, x)
 
     def diff(self, *, by: Keys = None, title: str | None = None) -> alt.LayerChart:
-        """Differences in AUC with intervals and verdicts, from `compare` or `cohorts`."""
+        """Differences with their intervals and verdicts, from `compare` or `cohorts`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.compare("y", "s", baseline="t").roc.plot.diff().title["text"]
+        'AUC against the baseline'
+        """
         return diff_chart(self._result, by, title)
 
     def confusion(
         self, *, by: Keys = None, title: str = "Confusion matrix"
     ) -> alt.LayerChart | alt.ConcatChart:
-        """The matrix of `confusion` or `threshold`."""
+        """The matrix of `confusion` or `threshold`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart or ConcatChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
+        >>> frame.roc.threshold("y", "s").roc.plot.confusion().title["text"]
+        'Confusion matrix'
+        """
         return confusion_chart(self._result, by, title)

@@ -7,9 +7,10 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._results.declarations import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve, curve_styles, read_curves
+from polars_roc.charts._curves import Line, curve_styles, read_curves
 from polars_roc.charts._lines import (
     FPR,
     TPR,
@@ -75,7 +76,7 @@ def roc_chart(
     return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
 
 
-def roc_plane(curves: Sequence[Curve], log_fpr: bool = False) -> Plane:
+def roc_plane(curves: Sequence[Line], log_fpr: bool = False) -> Plane:
     x = Axis(FPR, "datum.fpr")
     if log_fpr:
         rates = [curve.points["fpr"] for curve in curves]
@@ -114,7 +115,9 @@ def _panel(
     log_fpr: bool,
     grid: _Grid | None = None,
 ) -> tuple[alt.LayerChart, list[str]]:
-    result = Result.of(frame, ("fpr", "tpr", "auc"), "`curve` or `mean_curve`", by)
+    result = Result.of(
+        frame, [CURVE, MEAN_CURVE], ("fpr", "tpr", "auc"), "`curve` or `mean_curve`", by
+    )
     curves, notes = read_curves(result, 12) if grid else read_curves(result)
     series = [curve.series for curve in curves]
     styles = curve_styles(curves, result, "auc", "AUC", familiar=grid and grid.colours)
@@ -131,7 +134,9 @@ def _panel(
         layers.append(plane.place(band([row for c in curves for row in _spread(c, styles)])))
         notes.append("Band: one standard deviation across folds")
     if bootstrap is not None:
-        bounds = Result.of(bootstrap, ("max_fpr", "low", "high"), '`bootstrap(metric="tpr")`')
+        bounds = Result.of(
+            bootstrap, [BOOTSTRAP_BY_FPR], ("max_fpr", "low", "high"), '`bootstrap(metric="tpr")`'
+        )
         rows = [
             {"fpr": row["max_fpr"], "tpr": row["low"], "high": row["high"]}
             | styles.band_fields(one)
@@ -146,7 +151,7 @@ def _panel(
     return theme.panel(layers, 220 if grid else theme.SIDE), notes + style_notes(styles, "AUC")
 
 
-def _spread(curve: Curve, styles: Styles) -> list[dict[str, Any]]:
+def _spread(curve: Line, styles: Styles) -> list[dict[str, Any]]:
     curve = curve.filter(curve.selection(10))
     fields = styles.band_fields(curve.series)
     deviation = np.nan_to_num(curve["tpr_std"])
@@ -158,7 +163,12 @@ def _spread(curve: Curve, styles: Styles) -> list[dict[str, Any]]:
 def _markers(
     points: pl.DataFrame, drawn: Sequence[Series], styles: Styles, plane: Plane, notes: list[str]
 ) -> list[alt.Chart]:
-    result = Result.of(points, ("threshold", "fpr", "tpr"), "`threshold` or `confusion`")
+    result = Result.of(
+        points,
+        [MATRIX_WITH_BOUNDS, CURVE],
+        ("threshold", "fpr", "tpr"),
+        "`threshold` or `confusion`",
+    )
     rows = [
         {"name": series.name, "threshold": text, "fpr": row["fpr"], "tpr": row["tpr"]}
         | {"colour": styles.colour_of(series), "label": series not in drawn and series.segment}

@@ -7,9 +7,10 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._results.declarations import CURVE
 from polars_roc._util.arrays import Array
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve, read_curves
+from polars_roc.charts._curves import Line, read_curves
 from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
 
@@ -22,7 +23,9 @@ _HUGE = 1e300  # JSON has no infinity.
 
 
 def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.ConcatChart:
-    curves, notes = read_curves(Result.of(result, CURVE_COLUMNS, "`curve`", by), MAX_PANELS)
+    curves, notes = read_curves(
+        Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by), MAX_PANELS
+    )
     curves.sort(key=lambda curve: not curve.series.is_overall)
     spans, panels = model_ranges(curves), []
     for curve in curves:
@@ -38,7 +41,7 @@ def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.Co
     return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
 
 
-def positions(curve: Curve) -> Array:
+def positions(curve: Line) -> Array:
     """The thresholds as finite numbers, descending. Grades stand at their rank."""
     thresholds = curve.points["threshold"]
     numbers = (thresholds.to_physical() if thresholds.dtype == pl.Enum else thresholds).cast(
@@ -47,12 +50,12 @@ def positions(curve: Curve) -> Array:
     return numbers.clip(-_HUGE, _HUGE).fill_null(2 * _HUGE).to_numpy()
 
 
-def is_whole(curve: Curve) -> bool:
+def is_whole(curve: Line) -> bool:
     """Whether the scores are grades or whole numbers, in whatever dtype."""
     return bool((positions(curve) % 1 == 0).all())
 
 
-def score_range(curves: Sequence[Curve]) -> tuple[float, float]:
+def score_range(curves: Sequence[Line]) -> tuple[float, float]:
     """The scores between the thin outer tails of both classes."""
     ends: list[float] = []
     for curve in curves:
@@ -69,13 +72,13 @@ def score_range(curves: Sequence[Curve]) -> tuple[float, float]:
     )
 
 
-def model_ranges(curves: Sequence[Curve]) -> dict[str, tuple[float, float]]:
+def model_ranges(curves: Sequence[Line]) -> dict[str, tuple[float, float]]:
     """One range per model, so that its segments can be compared."""
     models = dict.fromkeys(curve.series.model for curve in curves)
     return {m: score_range([c for c in curves if c.series.model == m]) for m in models}
 
 
-def histogram(curve: Curve, span: tuple[float, float]) -> dict[str, Any]:
+def histogram(curve: Line, span: tuple[float, float]) -> dict[str, Any]:
     """Each class's share in equal bins over `span`. The end bins hold the tails."""
     low, high = span
     n_bins = _BINS
@@ -96,7 +99,7 @@ def histogram(curve: Curve, span: tuple[float, float]) -> dict[str, Any]:
     return row
 
 
-def bars(rows: alt.Chart, example: Curve | None) -> alt.Chart:
+def bars(rows: alt.Chart, example: Line | None) -> alt.Chart:
     """Overlapping histograms from rows that `histogram` made."""
     ticks: dict[str, Any] = {"tickCount": 5, "grid": False}
     if example and isinstance(dtype := example.points["threshold"].dtype, pl.Enum):

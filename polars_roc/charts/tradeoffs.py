@@ -7,8 +7,9 @@ from typing import Any
 import altair as alt
 import numpy as np
 
+from polars_roc._results.declarations import CURVE
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Curve, curve_styles, read_curves
+from polars_roc.charts._curves import Line, curve_styles, read_curves
 from polars_roc.charts._lines import FPR, Axis, Plane, lines, style_notes
 from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
@@ -18,12 +19,12 @@ _LIFTS = (1, 2, 5)
 
 
 def pr_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
-    def precision(curve: Curve) -> dict[str, list[Any]]:
+    def precision(curve: Line) -> dict[str, list[Any]]:
         # The first step's precision holds from a recall of 0, where none is defined.
         values = curve.numbers("precision")
         return {"precision": [values[1] if value is None else value for value in values]}
 
-    def prevalence(curves: Sequence[Curve]) -> list[alt.Chart]:
+    def prevalence(curves: Sequence[Line]) -> list[alt.Chart]:
         pooled = [c for c in curves if c.series.is_overall or not c.series.segment][:1]
         return [
             plane.guide(
@@ -60,12 +61,12 @@ def det_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
 
 
 def gains_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
-    def gains(curve: Curve) -> dict[str, list[Any]]:
+    def gains(curve: Line) -> dict[str, list[Any]]:
         flagged = (curve["tp"] + curve["fp"]) / curve.size
         lift = curve["tpr"] / np.where(flagged > 0, flagged, 1)
         return {"flagged": [float(f"{x:.5g}") for x in flagged], "lift": lift.round(2).tolist()}
 
-    def rays(_: Sequence[Curve]) -> list[alt.Chart]:
+    def rays(_: Sequence[Line]) -> list[alt.Chart]:
         rows = [{"guide": lift, "flagged": y / lift, "tpr": y} for lift in _LIFTS for y in (0, 1)]
         names = [{"name": f"lift {lift}", "flagged": 1 / lift, "tpr": 1} for lift in _LIFTS]
         text = theme.chart(names).mark_text(dy=-7, color=theme.MUTED, fontSize=10, aria=False)
@@ -85,11 +86,13 @@ def _chart(
     by: Keys,
     title: str,
     plane: Plane,
-    guides: Callable[[Sequence[Curve]], list[alt.Chart]],
+    guides: Callable[[Sequence[Line]], list[alt.Chart]],
     measure: tuple[str, str] = ("auc", "AUC"),
 ) -> alt.LayerChart:
     column, name = measure
-    result = Result.of(frame, ("fpr", "tpr", "precision", "tp", "fp", column), "`curve`", by)
+    result = Result.of(
+        frame, [CURVE], ("fpr", "tpr", "precision", "tp", "fp", column), "`curve`", by
+    )
     curves, notes = read_curves(result)
     styles = curve_styles(curves, result, column, name)
     layers = [*guides(curves), *lines(curves, styles, plane, len(curves))]

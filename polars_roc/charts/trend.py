@@ -1,4 +1,4 @@
-"""AUC along time, or along any other key."""
+"""Any metric along time, or along any other key."""
 
 from typing import Any
 
@@ -6,11 +6,13 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._metrics.metric import Metric
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import band, interactive, style_notes
-from polars_roc.charts._series import Keys, Result, Series, drawable, undefined_note
+from polars_roc.charts._series import Keys, Series, drawable, undefined_note
 from polars_roc.charts._styles import Styles
+from polars_roc.charts.intervals import read_values
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
@@ -19,7 +21,7 @@ MAX_POINTS = 10_000
 _BANDED_LINES = 4
 
 
-def trend_chart(frame: Frame, by: Keys, title: str, x: str) -> alt.LayerChart:
+def trend_chart(frame: Frame, metric: Metric, by: Keys, title: str, x: str) -> alt.LayerChart:
     table = frame.lazy().collect()
     if x not in table:
         raise InputError(f"`x` is {x!r}. Use one of {table.columns}.")
@@ -32,26 +34,27 @@ def trend_chart(frame: Frame, by: Keys, title: str, x: str) -> alt.LayerChart:
     if unplaced := table[x].null_count() - len(pooled):
         notes.append(f"{unplaced:,} rows without {x} left out")
     table = table.filter(table[x].is_not_null())
-    result = Result.of(table[table[x].arg_sort()], ("auc",), "`auc` or `summary`", by, without=[x])
+    result = read_values(table[table[x].arg_sort()], metric, by, [x])
+    name, bounds = metric.name, result.kind.bounds_of(metric.name)
     places, channel = _positions(result.frame[x], x)
 
     by_series: dict[Series, list[dict[str, Any]]] = {
-        s: [] for s in Result.of(table, ("auc",), "", by, without=[x]).series
+        s: [] for s in read_values(table, metric, by, [x]).series
     }
     undefined = []
     for (series, row), place, text in zip(
         result.rows(), places, segment_names([result.frame[x]]), strict=True
     ):
-        if row["auc"] is None:
+        if row[name] is None:
             undefined.append(f"{series.name} at {text}" if result.series[1:] else text)
-        bounds = {"low": row.get("auc_low"), "high": row.get("auc_high")}
+        low, high = map(row.get, bounds) if bounds else (None, None)
         by_series[series].append(
-            {"x": place, "when": theme.safe(text), "auc": row["auc"], **bounds}
+            {"x": place, "when": theme.safe(text), "value": row[name], "low": low, "high": high}
         )
     means = {
         s: np.mean(v)
         for s, rows in by_series.items()
-        if (v := [r["auc"] for r in rows if r["auc"] is not None])
+        if (v := [r["value"] for r in rows if r["value"] is not None])
     }
     series_list, longest = list(means), max(map(len, by_series.values()), default=1)
     kept, left_out = drawable(
@@ -70,22 +73,22 @@ def trend_chart(frame: Frame, by: Keys, title: str, x: str) -> alt.LayerChart:
     ]
 
     scale: Any = {"zero": False}
-    axis = theme.axis("AUC", tickCount=5)
+    axis = theme.axis(metric.title, tickCount=5)
     points = theme.chart(sorted(rows, key=lambda row: row["depth"])).encode(x=channel)
     layers = []
-    if "auc_low" in table and len(drawn) <= _BANDED_LINES:
+    if bounds and bounds[0] in table and len(drawn) <= _BANDED_LINES:
         banded = [row | styles.band_fields(drawn[row["curve"]]) for row in rows]
         layers.append(band(banded).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
-    if overall := pooled["auc"].drop_nulls().to_list():
-        rule = theme.chart([{"auc": value} for value in overall]).mark_rule(
+    if overall := pooled[name].drop_nulls().to_list():
+        rule = theme.chart([{"value": value} for value in overall]).mark_rule(
             color=theme.MUTED, strokeDash=[4, 4]
         )
-        layers.append(rule.encode(y=alt.Y("auc:Q", scale=scale, axis=axis)))
+        layers.append(rule.encode(y=alt.Y("value:Q", scale=scale, axis=axis)))
         notes.append("Dashed rule: all rows pooled")
-    tips = [theme.tip("when", "At"), theme.tip("auc", "AUC", ".3f")]
-    points = points.encode(y=alt.Y("auc:Q", scale=scale, axis=axis))
+    tips = [theme.tip("when", "At"), theme.tip("value", metric.title, ".3f")]
+    points = points.encode(y=alt.Y("value:Q", scale=scale, axis=axis))
     layers += interactive(points, styles, tips, mark={}, dots=len(rows) <= 200)
-    notes += undefined_note(undefined) + left_out + style_notes(styles, "AUC")
+    notes += undefined_note(undefined) + left_out + style_notes(styles, metric.title)
     return theme.titled(theme.panel(layers, 460, 240), title, notes)
 
 

@@ -1,1 +1,1 @@
-"""Engines decide where sorted blocks come from: memory, spill files or a Dask cluster."""
+"""Engines decide where blocks and sums come from: memory, a spill file or a Dask cluster."""

@@ -1,37 +1,65 @@
 """Read a source in batches that fit a memory budget."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
-from polars_roc._inputs.columns import Batch, project, take_batch
-from polars_roc._ranking.layout import Layout
+from polars_roc._dataset.plan import Plan
+from polars_roc._inputs.columns import Columns, project, take_batch
 from polars_roc._util.unstable import stream
 from polars_roc.engines.base import Frame
 
 MIN_ROWS = 16
 MAX_ROWS = 1 << 30  # Row numbers must leave room for a key in one word.
+_SUMMED_ROWS = 1 << 22  # Without a sort, larger batches would gain nothing.
+_SPARE_SHARE = 0.25
 _TEXT_VIEW_BYTES = 16
 
 
-def capacity(layout: Layout, budget: int) -> int:
-    """How many rows can be ranked at once."""
-    return min(max(budget // layout.row_bytes, MIN_ROWS), MAX_ROWS)
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """How a query's working memory is used.
+
+    Attributes
+    ----------
+    batch_bytes, batch_rows
+        The most that one batch may take, with the work on it.
+    range_records
+        How many records can be ranked at once.
+    spare_bytes
+        What is left for a method's own tables.
+    """
+
+    batch_bytes: int
+    batch_rows: int
+    range_records: int
+    spare_bytes: int
+
+    @staticmethod
+    def of(plan: Plan, n_bytes: int) -> Budget:
+        rows, records = (
+            min(max(n_bytes // each, MIN_ROWS), MAX_ROWS)
+            for each in (plan.row_bytes, plan.record_bytes)
+        )
+        return Budget(n_bytes, rows, records, int(n_bytes * _SPARE_SHARE))
 
 
 def batches(
-    parts: Sequence[Frame], layout: Layout, budget: int, advance: Callable[[int], None]
-) -> Iterator[tuple[Batch, bool]]:
+    parts: Sequence[Frame], plan: Plan, budget: Budget, advance: Callable[[int], None]
+) -> Iterator[tuple[Columns, bool]]:
     """At least one batch, each with whether it is the last. `advance` hears of rows read."""
     if len(parts) == 1 and isinstance(parts[0], pl.DataFrame):
-        return _slices(take_batch(parts[0], layout.columns), capacity(layout, budget), advance)
-    query = project(pl.concat([part.lazy() for part in parts]), layout.columns)
-    return _buffered(query, layout, budget, advance)
+        return _slices(take_batch(parts[0], plan.columns), budget.batch_rows, advance)
+    query = project(pl.concat([part.lazy() for part in parts]), plan.columns)
+    return _buffered(query, plan, budget.batch_bytes, advance)
 
 
 def _slices(
-    columns: Batch, size: int, advance: Callable[[int], None]
-) -> Iterator[tuple[Batch, bool]]:
+    columns: Columns, size: int, advance: Callable[[int], None]
+) -> Iterator[tuple[Columns, bool]]:
     height = len(next(iter(columns.values())))
     if height <= size:
         advance(height)
@@ -43,13 +71,14 @@ def _slices(
 
 
 def _buffered(
-    query: pl.LazyFrame, layout: Layout, budget: int, advance: Callable[[int], None]
-) -> Iterator[tuple[Batch, bool]]:
-    views = sum(column.dtype in (pl.String, pl.Binary) for column in layout.columns)
+    query: pl.LazyFrame, plan: Plan, budget: int, advance: Callable[[int], None]
+) -> Iterator[tuple[Columns, bool]]:
+    views = sum(column.dtype in (pl.String, pl.Binary) for column in plan.columns)
+    most_rows = MAX_ROWS if plan.ranked else _SUMMED_ROWS
     held: list[pl.DataFrame] = []
     n_rows = n_bytes = 0.0
 
-    def release() -> Batch:
+    def release() -> Columns:
         frame = pl.concat(held) if held else pl.DataFrame(schema=query.collect_schema())
         held.clear()
         return frame.to_dict()
@@ -57,9 +86,9 @@ def _buffered(
     for frame in stream(query):
         advance(len(frame))
         width = frame.estimated_size() / max(1, len(frame))
-        cost = width + views * _TEXT_VIEW_BYTES + layout.row_bytes
+        cost = width + views * _TEXT_VIEW_BYTES + plan.row_bytes
         while len(frame):
-            room = min((budget - n_bytes) // cost, (layout.batch_rows or MAX_ROWS) - n_rows)
+            room = min((budget - n_bytes) // cost, most_rows - n_rows)
             room = int(max(room, MIN_ROWS - n_rows))
             if room <= 0:
                 yield release(), False

@@ -1,26 +1,32 @@
 """Rankings whose ranges lie on Dask's workers.
 
-A first read of the parts keeps only totals and samples. Each ranking then reads them again, and
+A first read of the parts keeps only sums and samples. Each ranking then reads them again, and
 sends its runs straight into the shuffle. Stored in between, the runs would go to disk several
 times: Dask writes a value out again after each task that touches it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
 import polars as pl
 
+from polars_roc._dataset.census import Census
+from polars_roc._dataset.dataset import Dataset, Feed
+from polars_roc._dataset.plan import Plan
+from polars_roc._inputs.batch import Segments
 from polars_roc._ranking import runs
 from polars_roc._ranking.block import Block
-from polars_roc._ranking.census import Census
-from polars_roc._ranking.dataset import Dataset, Feed
-from polars_roc._ranking.layout import Layout, Segments
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
+from polars_roc._ranking.views import View
+from polars_roc._sums.sums import Sums
+from polars_roc._sums.views import SumView
 from polars_roc._util.threads import even_spans
 from polars_roc.engines import _worker
+from polars_roc.engines._batches import Budget
 from polars_roc.engines._tasks import Call, Future, Tasks
 from polars_roc.errors import InputError
 
@@ -29,10 +35,12 @@ T = TypeVar("T")
 
 class ClusterDataset(Dataset):
     def __init__(
-        self, tasks: Tasks, parts: Sequence[pl.LazyFrame], layout: Layout, capacity: int
+        self, tasks: Tasks, parts: Sequence[pl.LazyFrame], plan: Plan, budget: Budget
     ) -> None:
-        self._tasks, self._capacity, self._whole_ties = tasks, capacity, layout.whole_ties
-        queries, shared = [tasks.share(part) for part in parts], tasks.share(layout)
+        self._tasks, self._plan, self._capacity = tasks, plan, budget.range_records
+        self.spare_bytes, capacity = budget.spare_bytes, budget.batch_rows
+        self._shuffled: dict[tuple[int, View], Ranking] = {}
+        queries, shared = [tasks.share(part) for part in parts], tasks.share(plan)
         counts = [tasks.submit(_worker.count_rows, query, batch_rows=capacity) for query in queries]
 
         self._batches: list[tuple[Future, Future, Future, slice]] = []
@@ -40,16 +48,15 @@ class ClusterDataset(Dataset):
         for query, (size, checksum) in zip(queries, tasks.results(counts), strict=True):
             own = []
             for rows in [slice(None)] if checksum is None else even_spans(size, capacity):
-                seen = tasks.submit(
-                    _worker.preview, query, shared, rows=rows, number=len(self._batches)
-                )
+                preview = partial(_worker.preview, rows=rows, capacity=self._capacity)
+                seen = tasks.submit(preview, query, shared, number=len(self._batches))
                 self._batches.append((query, shared, seen, rows))
                 own.append(seen)
             if checksum is not None:
                 checks.append((self._total(own, "checksum", sum), checksum))
 
         previews = [seen for _, _, seen, _ in self._batches]
-        self._whole = self._total(previews, "census", partial(Census.merge, inputs=layout.inputs))
+        self._whole = self._total(previews, "census", partial(Census.merge, inputs=plan.inputs))
         self._census: Census = tasks.result(self._whole)
         if any(tasks.result(found) != expected for found, expected in checks):
             raise InputError(_worker.UNSTABLE)
@@ -57,17 +64,25 @@ class ClusterDataset(Dataset):
     def segments(self, grouping: int) -> Segments:
         return self._census.segments[grouping]
 
-    def ranking(self, grouping: int, view: int) -> Ranking:
-        which: dict[str, Any] = {"grouping": grouping, "view": view}
+    def sums(self, grouping: int, view: SumView) -> Sums:
+        return self._census.sums[grouping][self._plan.summed.index(view)]
+
+    def ranking(self, grouping: int, view: View) -> Ranking:
+        which: dict[str, Any] = {"grouping": grouping, "view": self._plan.ranked.index(view)}
         samples, makers = [], []
-        for query, layout, seen, rows in self._batches:
+        for query, plan, seen, rows in self._batches:
             samples.append(
                 self._tasks.submit(partial(_worker.sample_of, **which), seen, self._whole)
             )
             makers.append(
-                Call(partial(_worker.read, rows=rows, **which), (query, layout, seen, self._whole))
+                Call(partial(_worker.read, rows=rows, **which), (query, plan, seen, self._whole))
             )
-        return self._rank(samples, makers, self.segments(grouping).size, self._whole_ties)
+        return self._rank(samples, makers, self.segments(grouping).size, view.whole_ties)
+
+    def window(self, grouping: int, view: View, window: slice) -> Ranking:
+        if (grouping, view) not in self._shuffled:
+            self._shuffled[grouping, view] = self.ranking(grouping, view)
+        return self._shuffled[grouping, view].within(window)
 
     def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
         samples: list[Future] = []
@@ -75,9 +90,10 @@ class ClusterDataset(Dataset):
         for ranking, function in feeds:
             assert isinstance(ranking, _Ranges)
             shared = self._tasks.share(function)
-            for part, records in ranking.ranges:
-                sample = partial(_worker.sample_converted, part=part, number=len(samples))
-                samples.append(self._tasks.submit(sample, records, shared))
+            for part in ranking.ranges:
+                records = ranking.records[part.address]
+                sample = partial(_worker.sample_converted, part=part, capacity=self._capacity)
+                samples.append(self._tasks.submit(sample, records, shared, number=len(samples)))
                 makers.append(Call(partial(_worker.convert, part=part), (records, shared)))
         return self._rank(samples, makers, n_segments, whole_ties)
 
@@ -93,8 +109,9 @@ class ClusterDataset(Dataset):
         tasks = self._tasks
         found = [sample for sample in tasks.results(samples) if sample]
         if not found:
-            return _Ranges(tasks, [], n_segments)
-        splitters = runs.choose_splitters(found, self._capacity, whole_ties=whole_ties)
+            return _Ranges(tasks, [], {}, n_segments)
+        pooled = Records.concat(found)
+        splitters = runs.choose_splitters(pooled, self._capacity, whole_ties=whole_ties)
         shared, addresses = tasks.share(splitters), runs.addresses(splitters)
         senders = [
             Call(
@@ -107,20 +124,23 @@ class ClusterDataset(Dataset):
             senders, [partial(_worker.receive, merge=m) for m in merges]
         )
         parts = runs.plan_ranges(tasks.result(contents))
-        records = dict(zip(addresses, received, strict=True))
-        return _Ranges(tasks, [(part, records[part.address]) for part in parts], n_segments)
+        return _Ranges(tasks, parts, dict(zip(addresses, received, strict=True)), n_segments)
 
 
+@dataclass
 class _Ranges(Ranking):
-    def __init__(
-        self, tasks: Tasks, ranges: list[tuple[runs.Range, Future]], n_segments: int
-    ) -> None:
-        self._tasks, self.ranges, self.n_segments = tasks, ranges, n_segments
+    tasks: Tasks
+    ranges: Sequence[runs.Range]
+    records: Mapping[runs.Address, Future]
+    n_segments: int
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
-        shared = self._tasks.share(function)
-        evaluate = partial(self._tasks.submit, _worker.evaluate, urgent=True)
-        for results in self._tasks.results(
-            evaluate(r, shared, part=part) for part, r in self.ranges
-        ):
+        shared = self.tasks.share(function)
+        evaluate = partial(self.tasks.submit, _worker.evaluate, urgent=True)
+        futures = (evaluate(self.records[part.address], shared, part=part) for part in self.ranges)
+        for results in self.tasks.results(futures):
             yield from results
+
+    def within(self, window: slice) -> Ranking:
+        ranges = runs.ranges_within(self.ranges, window)
+        return replace(self, ranges=ranges, n_segments=window.stop - window.start)

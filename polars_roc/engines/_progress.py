@@ -17,17 +17,17 @@ class Progress:
         self._is_forced = bool(show)
         self._due = monotonic() + (0 if show else _DELAY)
         self._bar: Any = None
-        self.begin("Reading")
+        self.begin("Reading", None, "rows")
 
-    def begin(self, stage: str, total: int | None = None) -> None:
-        self._stage, self._total, self._done = stage, total, 0
+    def begin(self, stage: str, total: int | None, unit: str) -> None:
+        self._stage, self._total, self._unit, self._done = stage, total, unit, 0
         self.close()
 
-    def advance(self, rows: int) -> None:
+    def advance(self, units: int) -> None:
         checkpoint()
-        self._done += rows
+        self._done += units
         if self._bar is not None:
-            self._bar.update(rows)
+            self._bar.update(units)
         elif self._is_wanted and monotonic() >= self._due:
             self._bar = self._open()
 
@@ -44,8 +44,8 @@ class Progress:
             desc=self._stage,
             total=self._total,
             initial=self._done,
-            unit=" rows",
-            unit_scale=True,
+            unit=f" {self._unit}",
+            unit_scale=self._total is None,
             leave=False,
             disable=False if self._is_forced or in_notebook else None,  # None: only in a terminal.
         )

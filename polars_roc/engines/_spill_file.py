@@ -19,7 +19,7 @@ import psutil
 
 from polars_roc._util.arrays import Array, concatenate, differences, group_offsets, is_one_value
 from polars_roc._util.threads import submit
-from polars_roc.engines._stored import Bits, Plain, Steps, Stored
+from polars_roc.engines._stored import Bits, Plain, StoredColumn, Stretches
 from polars_roc.errors import SpillError
 
 _MAX_STEPS = 1000
@@ -40,34 +40,33 @@ class SpillFile:
         self._is_closed = False
         self._lock = threading.Lock()
 
-    def store(self, pieces: Sequence[Array]) -> Array:
+    def store(self, pieces: Sequence[Array]) -> StoredColumn:
         """Keep the pieces as one column. It can be measured and sliced, and `load` reads it."""
         dtype, length = np.result_type(*pieces), sum(map(len, pieces))
         if is_one_value(pieces):
             return concatenate(pieces)
         if dtype == np.bool_:
-            return cast(
-                Array, Bits(dtype, 0, length, self.store([np.packbits(np.concatenate(pieces))]))
-            )
-        if dtype.kind == "u" and (steps := _steps(pieces, length)):
-            return cast(Array, Steps(dtype, 0, length, *steps))
+            return Bits(dtype, 0, length, self.store([np.packbits(np.concatenate(pieces))]))
+        if dtype.kind == "u" and (stretches := _stretches(pieces, length)):
+            return Stretches(dtype, 0, length, *stretches)
         if length * dtype.itemsize <= self._allowance:
             self._allowance -= length * dtype.itemsize
             return np.concatenate(pieces)
         origin = -(-self._size // _ALIGNMENT) * _ALIGNMENT
         self._size = origin + length * dtype.itemsize
         self._writes.append(submit("disk", partial(self._write, origin, pieces, dtype)))
-        return cast(Array, Plain(dtype, 0, length, origin))
+        return Plain(dtype, 0, length, origin)
 
     def settle(self) -> None:
         """Wait for the writes, which go on in the background, and raise their errors."""
         while self._writes:
             self._writes.popleft().result()
 
-    def load(self, columns: Sequence[Array]) -> Array:
+    def load(self, columns: Sequence[StoredColumn]) -> Array:
         """Stored columns end to end, read straight into place. Call `settle` first."""
-        if not any(isinstance(column, Stored) for column in columns):
-            return concatenate(columns)
+        in_memory = [column for column in columns if isinstance(column, np.ndarray)]
+        if len(in_memory) == len(columns):
+            return concatenate(in_memory)
         dtype = np.result_type(*{column.dtype for column in columns})
         values, start = np.empty(sum(map(len, columns)), dtype), 0
         for column in columns:
@@ -78,22 +77,22 @@ class SpillFile:
                 place[:] = self.load([column]) if isinstance(column, Plain) else self.mapped(column)
         return values
 
-    def mapped(self, column: Array) -> Array:
+    def mapped(self, column: StoredColumn) -> Array:
         """A stored column for a search, which then reads only the pages that it touches."""
         if isinstance(column, Bits):
             return column.expand(self.load([column.bytes]))
-        if isinstance(column, Steps):
+        if isinstance(column, Stretches):
             return column.expand()
         if not isinstance(column, Plain):
             return column
         with self._opened() as file:
             return np.asarray(np.memmap(file, column.dtype, "r", column.offset, len(column)))
 
-    def store_frame(self, frame: pl.DataFrame) -> Array:
+    def store_frame(self, frame: pl.DataFrame) -> StoredColumn:
         self.settle()
         return self.store([np.frombuffer(frame.write_ipc(None).getbuffer(), np.uint8)])
 
-    def load_frame(self, stored: Array) -> pl.DataFrame:
+    def load_frame(self, stored: StoredColumn) -> pl.DataFrame:
         self.settle()
         return pl.read_ipc(io.BytesIO(self.load([stored]).data))
 
@@ -134,7 +133,7 @@ class SpillFile:
                 ) from error
 
 
-def _steps(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | None:
+def _stretches(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | None:
     """The values and offsets of a column's stretches, if they are few enough to keep in memory."""
     values, sizes, room = [], [], min(length // 1000, _MAX_STEPS)
     for piece in pieces:

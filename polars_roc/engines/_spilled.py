@@ -1,130 +1,154 @@
-"""Rankings whose runs lie in a spill file."""
+"""A source of several batches: its sums are folded in memory, and its runs lie in a spill file."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from polars_roc._dataset.census import Census, codes_in, key_frame
+from polars_roc._dataset.dataset import Dataset, Feed
+from polars_roc._dataset.plan import Plan
+from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._ranking import runs
 from polars_roc._ranking.block import Block
-from polars_roc._ranking.census import Census, codes_in, key_frame
-from polars_roc._ranking.dataset import Dataset, Feed
-from polars_roc._ranking.layout import Grouped, Layout, Segments
-from polars_roc._ranking.ranking import MemoryRanking, Ranking
+from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
-from polars_roc._util.arrays import Array
+from polars_roc._ranking.views import View
+from polars_roc._sums.sums import Sums
+from polars_roc._sums.views import SumView
+from polars_roc._util.arrays import Array, constant
 from polars_roc._util.threads import prefetched
+from polars_roc.engines._batches import Budget
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
+from polars_roc.engines._stored import StoredColumn, StoredRecords
 
 T = TypeVar("T")
 
 
 class SpilledDataset(Dataset):
-    """Takes prepared batches one at a time; `finish` then makes the rankings readable."""
+    """Takes prepared batches one at a time; `finish` then makes the results readable."""
 
-    def __init__(self, layout: Layout, file: SpillFile, capacity: int, progress: Progress) -> None:
-        self._layout, self.file, self.capacity, self.progress = layout, file, capacity, progress
-        self._rankings = [
-            [_Runs(self, layout.whole_ties) for _ in layout.views] for _ in layout.groupings
+    def __init__(self, plan: Plan, file: SpillFile, budget: Budget, progress: Progress) -> None:
+        self._plan, self._file, self._progress = plan, file, progress
+        self._capacity, self.spare_bytes = budget.range_records, budget.spare_bytes
+        self._runs = [
+            {view: _Runs(file, self._capacity, view.whole_ties) for view in plan.ranked}
+            for _ in plan.groupings
         ]
-        self._batch_keys: list[list[Array]] = [[] for _ in layout.groupings]
+        self._batch_keys: list[list[StoredColumn]] = [[] for _ in plan.groupings]
         self._counts: list[Census] = []
 
-    def add(self, prepared: Sequence[Grouped]) -> None:
-        self._counts.append(Census.of(prepared))
+    def add(self, batches: Sequence[Batch]) -> None:
+        self._counts.append(Census.of(batches, self._plan))
         if sum(census.n_keys for census in self._counts[1:]) >= self._counts[0].n_keys:
-            self._counts = [Census.merge(self._counts, self._layout.inputs)]
-        if not len(prepared[0].rows):
+            self._counts = [Census.merge(self._counts, self._plan.inputs)]
+        if not len(batches[0]) or not self._plan.ranked:
             return
-        for grouped, rankings, keys in zip(prepared, self._rankings, self._batch_keys, strict=True):
-            keys.append(self.file.store_frame(key_frame(grouped.segments.keys)))
-            for ranking, view in zip(rankings, self._layout.views, strict=True):
-                ranking.add(view(grouped))
+        for batch, by_view, keys in zip(batches, self._runs, self._batch_keys, strict=True):
+            keys.append(self._file.store_frame(key_frame(batch.segments.keys)))
+            for view, own in by_view.items():
+                own.add(view.records(batch))
 
     def finish(self) -> None:
-        self._counts = [Census.merge(self._counts, self._layout.inputs)]
-        for grouping, rankings in enumerate(self._rankings):
-            segments = self.segments(grouping)
-            for batch, keys in enumerate(self._batch_keys[grouping]):
-                codes = codes_in(segments, self.file.load_frame(keys).get_columns())
-                if codes is None:
-                    continue
-                for ranking in rankings:
-                    ranking.relabel(batch, codes)
-            for ranking in rankings:
-                ranking.n_segments = segments.size
+        self._counts = [Census.merge(self._counts, self._plan.inputs)]
+        for grouping, by_view in enumerate(self._runs):
+            for number, keys in enumerate(self._batch_keys[grouping]):
+                codes = codes_in(self.segments(grouping), self._file.load_frame(keys).get_columns())
+                if codes is not None:
+                    for own in by_view.values():
+                        own.relabel(number, codes)
 
     def segments(self, grouping: int) -> Segments:
         return self._counts[0].segments[grouping]
 
-    def ranking(self, grouping: int, view: int) -> Ranking:
-        return self._rankings[grouping][view]
+    def sums(self, grouping: int, view: SumView) -> Sums:
+        return self._counts[0].sums[grouping][self._plan.summed.index(view)]
+
+    def ranking(self, grouping: int, view: View) -> Ranking:
+        own = self._runs[grouping][view]
+        return _Ranges(own, own.ranges(), self.segments(grouping).size, self._progress)
 
     def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
-        result = _Runs(self, whole_ties, n_segments)
+        result = _Runs(self._file, self._capacity, whole_ties)
         held: list[Records] = []
         for ranking, convert in feeds:
             for records in ranking.map(convert):
                 held.append(records)
                 # A range of the feed is in memory as well.
-                if sum(map(len, held)) >= self.capacity // 2:
+                if sum(map(len, held)) >= self._capacity // 2:
                     records, held = Records.concat(held), []
                     result.add(records)
         if held:
             result.add(Records.concat(held))
-        return result
+        return _Ranges(result, result.ranges(), n_segments, self._progress)
 
 
-class _Runs(Ranking):
-    def __init__(self, dataset: SpilledDataset, whole_ties: bool, n_segments: int = 0) -> None:
-        self.n_segments = n_segments
-        self._file, self._progress = dataset.file, dataset.progress
-        self._capacity, self._whole_ties = dataset.capacity, whole_ties
-        self._runs: list[Records] = []
-        self._samples: list[Records] = []
-        self._slices: list[dict[runs.Address, slice]] = []
-        self._ranges: list[runs.Range] | None = None
+class _Runs:
+    """The runs of one ranking, and where to cut them."""
+
+    def __init__(self, file: SpillFile, capacity: int, whole_ties: bool) -> None:
+        self._file, self._capacity, self._whole_ties = file, capacity, whole_ties
+        self._runs: list[StoredRecords] = []
+        self._samples: list[StoredRecords] = []
+        self._splitters: list[runs.Splitter] = []
+        self._cuts: list[Array] = []
+        self._ranges: list[runs.Range] = []
 
     def add(self, records: Records) -> None:
         run = runs.make_run(records)
-        self._samples.append(runs.sample(run, len(self._runs)))
+        sample = runs.sample(run, len(self._runs), self._capacity)
         self._file.settle()  # One run at a time waits in memory to be written.
-        self._runs.append(Records.concat(run, self._file.store))
+        self._samples.append(StoredRecords.of([sample], self._file.store))
+        self._runs.append(StoredRecords.of(run, self._file.store))
 
     def relabel(self, number: int, codes: Array) -> None:
         self._file.settle()
-        run, sample = self._runs[number], self._samples[number]
-        run.segment = self._file.store([runs.relabel(self._file.load([run.segment]), codes)])
-        self._samples[number] = replace(sample, segment=runs.relabel(sample.segment, codes))
+        for stored in (self._runs[number], self._samples[number]):
+            segment = runs.relabel(self._file.load([stored.segment]), codes)
+            stored.segment = self._file.store([segment])
+
+    def ranges(self) -> list[runs.Range]:
+        if self._samples:
+            self._file.settle()
+            sample, self._samples = StoredRecords.load(self._samples, self._file.load), []
+            self._splitters = runs.choose_splitters(
+                sample, self._capacity, whole_ties=self._whole_ties
+            )
+            contents = runs.merge_contents(map(self._survey, range(len(self._runs))))
+            self._ranges = runs.plan_ranges(contents)
+        return self._ranges
+
+    def load(self, part: runs.Range) -> Records:
+        slices = []
+        for number, (run, cuts) in enumerate(zip(self._runs, self._cuts, strict=True)):
+            rows = runs.slice_at(part.address, cuts, number, self._splitters)
+            slices += [run[rows]] if rows.start < rows.stop else []
+        if part.carry.first == part.carry.last:
+            slices = [replace(s, segment=constant(part.carry.first, len(s))) for s in slices]
+        return StoredRecords.load(slices, self._file.load)
+
+    def _survey(self, number: int) -> runs.Contents:
+        run = StoredRecords.load([self._runs[number]], lambda c: self._file.mapped(c[0]))
+        self._cuts.append(runs.cut(run, self._splitters))
+        return runs.survey(run, runs.slices(self._cuts[number], number, self._splitters))
+
+
+class _Ranges(Ranking):
+    def __init__(
+        self, source: _Runs, ranges: Sequence[runs.Range], n_segments: int, progress: Progress
+    ) -> None:
+        self._source, self._ranges, self._progress = source, ranges, progress
+        self.n_segments = n_segments
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
-        if self._ranges is None:
-            self._ranges = self._plan()
-        self._progress.begin("Ranking", sum(map(len, self._runs)))
-        for part, records in prefetched(self._load, self._ranges):
-            size, ranking = len(records), MemoryRanking(records, self.n_segments, part.context)
+        self._progress.begin("Ranking", len(self._ranges), "ranges")
+        for part, records in prefetched(self._source.load, self._ranges):
+            ranking = part.rank(records)
             del records
             yield from ranking.map(function)
             del ranking
-            self._progress.advance(size)
+            self._progress.advance(1)
 
-    def _load(self, part: runs.Range) -> Records:
-        cut = zip(self._runs, self._slices, strict=True)
-        slices = [run[own[part.address]] for run, own in cut if part.address in own]
-        return part.join(slices, self._file.load)
-
-    def _plan(self) -> list[runs.Range]:
-        if not any(map(len, self._runs)):
-            return []
-        self._file.settle()
-        splitters = runs.choose_splitters(
-            self._samples, self._capacity, whole_ties=self._whole_ties
-        )
-        self._samples = []
-
-        def survey(number: int) -> runs.Contents:
-            run = self._runs[number].apply(self._file.mapped)
-            self._slices.append(runs.cut(run, number, splitters))
-            return runs.survey(run, self._slices[number])
-
-        return runs.plan_ranges(runs.merge_contents(map(survey, range(len(self._runs)))))
+    def within(self, window: slice) -> Ranking:
+        ranges = runs.ranges_within(self._ranges, window)
+        return _Ranges(self._source, ranges, window.stop - window.start, self._progress)

@@ -10,11 +10,10 @@ import polars as pl
 import pyarrow as pa
 from distributed import get_worker
 
+from polars_roc._dataset.census import Census, codes_in
+from polars_roc._dataset.plan import Plan
 from polars_roc._ranking import runs
 from polars_roc._ranking.block import Block
-from polars_roc._ranking.census import Census, codes_in
-from polars_roc._ranking.layout import Layout
-from polars_roc._ranking.ranking import MemoryRanking
 from polars_roc._ranking.records import Records
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.dtypes import portable_dtype
@@ -55,15 +54,18 @@ def count_rows(query: pl.LazyFrame, batch_rows: int) -> tuple[int, int | None]:
     return n_rows, _checksum(query) if n_rows > batch_rows else None
 
 
-def preview(query: pl.LazyFrame, layout: Layout, rows: slice, number: int) -> Preview:
-    batch = query[rows].collect()
-    prepared = layout.prepare(batch.to_dict())
+def preview(query: pl.LazyFrame, plan: Plan, rows: slice, number: int, capacity: int) -> Preview:
+    frame = query[rows].collect()
+    batches = plan.prepare(frame.to_dict())
     samples = [
-        [runs.sample([view(grouped)], number) for view in layout.views]
-        for grouped in prepared
-        if len(grouped.rows)
+        [runs.sample([view.records(batch)], number, capacity) for view in plan.ranked]
+        for batch in batches
+        if len(batch)
     ]
-    return Preview(Census.of(prepared), _checksum(batch.lazy()), samples)
+    is_read_again = plan.ranked or rows != slice(None)
+    return Preview(
+        Census.of(batches, plan), _checksum(frame.lazy()) if is_read_again else 0, samples
+    )
 
 
 def sample_of(seen: Preview, whole: Census, grouping: int, view: int) -> Records | None:
@@ -72,7 +74,7 @@ def sample_of(seen: Preview, whole: Census, grouping: int, view: int) -> Records
 
 def read(
     query: pl.LazyFrame,
-    layout: Layout,
+    plan: Plan,
     seen: Preview,
     whole: Census,
     rows: slice,
@@ -82,21 +84,29 @@ def read(
     """A batch's records for one ranking, with the segment codes of the whole data set."""
     if not seen.samples:
         return None
-    batch = query[rows].collect()
-    if _checksum(batch.lazy()) != seen.checksum:
+    frame = query[rows].collect()
+    if _checksum(frame.lazy()) != seen.checksum:
         raise InputError(UNSTABLE)
-    [grouped] = replace(layout, groupings=[layout.groupings[grouping]]).prepare(batch.to_dict())
-    return _numbered(layout.views[view](grouped), seen, whole, grouping)
+    [batch] = replace(plan, groupings=[plan.groupings[grouping]]).prepare(frame.to_dict())
+    return _numbered(plan.ranked[view].records(batch), seen, whole, grouping)
 
 
-def convert(records: Records, function: Callable[[Block], Records], part: runs.Range) -> Records:
-    return Records.concat(evaluate(records, function, part))
+def convert(
+    records: Records, function: Callable[[Block], Records], part: runs.Range
+) -> Records | None:
+    converted = evaluate(records, function, part)
+    return Records.concat(converted) if converted else None
 
 
 def sample_converted(
-    records: Records, function: Callable[[Block], Records], part: runs.Range, number: int
-) -> Records:
-    return runs.sample(evaluate(records, function, part), number)
+    records: Records,
+    function: Callable[[Block], Records],
+    part: runs.Range,
+    number: int,
+    capacity: int,
+) -> Records | None:
+    converted = evaluate(records, function, part)
+    return runs.sample(converted, number, capacity) if converted else None
 
 
 def send(
@@ -109,7 +119,7 @@ def send(
     if (records := make(*inputs)) is None:
         return parcel_frame({})
     run = Records.concat(runs.make_run(records))
-    slices = runs.cut(run, number, splitters)
+    slices = runs.slices(runs.cut(run, splitters), number, splitters)
     numbers = {address: n for n, address in enumerate(runs.addresses(splitters), start=1)}
     parcels = {numbers[address]: run[rows] for address, rows in slices.items()}
     return parcel_frame({0: runs.survey(run, slices), **parcels})
@@ -128,7 +138,7 @@ def receive(frame: pd.DataFrame, merge: Callable[[list[Any]], T]) -> T | None:
 
 
 def evaluate(records: Records, function: Callable[[Block], T], part: runs.Range) -> list[T]:
-    return list(MemoryRanking(part.join([records]), 0, part.context).map(function))
+    return list(part.rank(records).map(function))
 
 
 def _numbered(records: Records, seen: Preview, whole: Census, grouping: int) -> Records:

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import polars as pl
 
+from polars_roc._dataset.dataset import Dataset
+from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column
-from polars_roc._ranking.dataset import Dataset
-from polars_roc._ranking.layout import Layout
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 
@@ -18,7 +18,7 @@ class Engine(ABC):
     """Reads the parts of a data set and ranks them."""
 
     @abstractmethod
-    def open(self, parts: Sequence[Frame], layout: Layout) -> AbstractContextManager[Dataset]:
+    def open(self, parts: Sequence[Frame], plan: Plan) -> AbstractContextManager[Dataset]:
         """Read the parts. Whatever that stores is released when the context ends."""
 
     @abstractmethod

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from polars_roc._dataset.dataset import Dataset
+from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.options import check_integer
-from polars_roc._ranking.dataset import Dataset
-from polars_roc._ranking.layout import Layout
-from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, capacity
+from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, Budget
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.errors import InputError
 
@@ -54,16 +55,16 @@ class DaskEngine(Engine):
         self.client, self.batch_rows = client, batch_rows
 
     @contextmanager
-    def open(self, parts: Sequence[Frame], layout: Layout) -> Iterator[Dataset]:
+    def open(self, parts: Sequence[Frame], plan: Plan) -> Iterator[Dataset]:
         from polars_roc.engines._cluster import ClusterDataset
         from polars_roc.engines._tasks import Tasks
 
-        queries = _select(parts, {column.slot: column for column in layout.columns})
+        queries = _select(parts, {column.slot: column for column in plan.columns})
         with closing(Tasks(self.client)) as tasks:
-            budget = int(tasks.memory_per_thread() * _WORKING_SHARE)
-            yield ClusterDataset(
-                tasks, queries, layout, self.batch_rows or capacity(layout, budget)
-            )
+            budget = Budget.of(plan, int(tasks.memory_per_thread() * _WORKING_SHARE))
+            if rows := self.batch_rows:
+                budget = replace(budget, batch_rows=rows, range_records=rows)
+            yield ClusterDataset(tasks, queries, plan, budget)
 
     def keep(
         self, parts: Sequence[Frame], columns: Mapping[str, Column]

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import polars as pl
 
+from polars_roc._dataset.dataset import Dataset, MemoryDataset
+from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column
-from polars_roc._ranking.dataset import Dataset, MemoryDataset
-from polars_roc._ranking.layout import Layout
-from polars_roc._util.arrays import Array
 from polars_roc._util.unstable import lazy_frame, stream
-from polars_roc.engines._batches import batches, capacity
+from polars_roc.engines._batches import Budget, batches
 from polars_roc.engines._memory import parse_size, usable_memory
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
 from polars_roc.engines._spilled import SpilledDataset
+from polars_roc.engines._stored import StoredColumn
 from polars_roc.engines.base import Engine, Frame
 
 
@@ -65,14 +65,14 @@ class LocalEngine(Engine):
         )
 
     @contextmanager
-    def open(self, parts: Sequence[Frame], layout: Layout) -> Iterator[Dataset]:
+    def open(self, parts: Sequence[Frame], plan: Plan) -> Iterator[Dataset]:
         # Runs that shrink to little, as those of tied scores do, need never reach the disk.
         allowance = self.memory_limit // 16
         with (
             closing(Progress(self.progress)) as progress,
             closing(SpillFile(self.spill_dir, allowance)) as file,
         ):
-            yield _read(parts, layout, self.memory_limit - allowance, file, progress)
+            yield _read(parts, plan, Budget.of(plan, self.memory_limit - allowance), file, progress)
 
     @contextmanager
     def keep(
@@ -91,7 +91,7 @@ class LocalEngine(Engine):
 def _copy(query: pl.LazyFrame, budget: int, file: SpillFile) -> Frame:
     """The query's rows: in memory if they fit the budget, and otherwise in `file`."""
     schema, size = query.collect_schema(), 0.0
-    held, stored = [pl.DataFrame(schema=schema)], list[Array]()
+    held, stored = [pl.DataFrame(schema=schema)], list[StoredColumn]()
     for frame in stream(query):
         held.append(frame)
         size += frame.estimated_size()
@@ -104,14 +104,14 @@ def _copy(query: pl.LazyFrame, budget: int, file: SpillFile) -> Frame:
 
 
 def _read(
-    parts: Sequence[Frame], layout: Layout, budget: int, file: SpillFile, progress: Progress
+    parts: Sequence[Frame], plan: Plan, budget: Budget, file: SpillFile, progress: Progress
 ) -> Dataset:
     spilled = None
-    for batch, is_last in batches(parts, layout, budget, progress.advance):
+    for batch, is_last in batches(parts, plan, budget, progress.advance):
         if is_last and spilled is None:
-            return MemoryDataset(layout.prepare(batch), layout.views)
-        spilled = spilled or SpilledDataset(layout, file, capacity(layout, budget), progress)
-        spilled.add(layout.prepare(batch))
+            return MemoryDataset(plan.prepare(batch), budget.spare_bytes)
+        spilled = spilled or SpilledDataset(plan, file, budget, progress)
+        spilled.add(plan.prepare(batch))
         del batch  # Or it would stay in memory while the next one is read.
     assert spilled is not None
     spilled.finish()

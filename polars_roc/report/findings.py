@@ -1,95 +1,39 @@
 """What the tables say, in plain sentences."""
 
-from collections.abc import Iterator, Sequence
-from statistics import median
-from typing import Any
+from collections.abc import Iterator
 
-from polars_roc._metrics.inference import MIN_UNITS
+import polars as pl
+
+from polars_roc._inference.inference import MIN_UNITS
+from polars_roc._util.noise import at_most
 from polars_roc._util.text import MISSING
-from polars_roc.report.analysis import NAME, Analysis
+from polars_roc.report.tables import Evaluation
+from polars_roc.report.words import Row, listing, percent, threshold_text
 
-_LISTED = 5
 
-
-def findings(analysis: Analysis) -> list[str]:
-    [lead] = analysis.rows("summary", is_overall=True, model=analysis.lead)
-    if lead["auc"] is None:
+def findings(evaluation: Evaluation) -> list[str]:
+    if evaluation.overall_row("summary", evaluation.lead)["auc"] is None:
         return ["No AUC can be computed: the rows do not hold both positives and negatives."]
-    parts = _headline(analysis, lead), _comparisons(analysis), _cohorts(analysis)
-    return [
-        sentence for part in (*parts, _threshold(analysis), _trend(analysis)) for sentence in part
-    ]
+    parts = _headline, _comparisons, _cohorts, _threshold, _trend
+    return [sentence for part in parts for sentence in part(evaluation)]
 
 
-def omissions(analysis: Analysis) -> list[str]:
-    [overall] = analysis.rows("summary", is_overall=True, model=analysis.lead)
-    segments = analysis.rows("summary", is_overall=False, model=analysis.lead)
-    found = ["No row was left out for a missing value."]
-    if missing := overall.get("n_missing"):
-        share = _missing_share(overall)
-        found = [f"Rows left out for a missing value: {missing:,} ({percent(share)})."]
-        shares = {row[NAME]: _missing_share(row) for row in segments}
-        hit = sorted(
-            (name for name in shares if shares[name] > max(2 * share, 0.1)),
-            key=lambda n: -shares[n],
-        )
-        if hit:
-            found.append(f"Most affected: {_list([f'{n} ({percent(shares[n])})' for n in hit])}.")
-    if undefined := [row[NAME] for row in segments if row["auc"] is None]:
-        found.append(f"No AUC, because a class has no usable rows: {_list(undefined)}.")
-    small = [r[NAME] for r in segments if 0 < min(r["n_pos"], r["n_neg"]) < MIN_UNITS]
-    if "compare" in analysis.tables:  # With clusters, a segment of many rows can be too small.
-        unjudged = analysis.rows("compare", verdict="too few", is_overall=False)
-        small += [row[NAME] for row in unjudged if row["auc"] is not None]
-    if small := list(dict.fromkeys(small)):
-        found.append(f"Too small to judge, with under {MIN_UNITS} of a class: {_list(small)}.")
-    if segments and not undefined and not small:
-        found.append("Every segment is large enough to judge.")
-    return found
-
-
-def _missing_share(row: dict[str, Any]) -> float:
-    return row["n_missing"] / max(1, row["n_missing"] + row["n_pos"] + row["n_neg"])
-
-
-def percent(rate: float | None) -> str:
-    if rate is None:
-        return "\N{EN DASH}"
-    return (
-        f"{rate:.1%}"
-        if rate >= 0.1 or rate == 0
-        else f"{100 * rate:#.2g}%"
-        if rate < 0.01
-        else f"{rate:.2%}"
-    )
-
-
-def threshold_text(row: dict[str, Any]) -> str:
-    value = row["threshold"]
-    if value is None:
-        return "\N{EN DASH}" if row["flag_rate"] is None else "none flagged"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def _headline(analysis: Analysis, lead: dict[str, Any]) -> Iterator[str]:
-    verb = "has the highest AUC," if analysis.models[1:] else "has an AUC of"
+def _headline(evaluation: Evaluation) -> Iterator[str]:
+    lead = evaluation.overall_row("summary", evaluation.lead)
+    verb = "has the highest AUC," if evaluation.models[1:] else "has an AUC of"
     yield (
-        f"{analysis.lead} {verb} {lead['auc']:.3f} ({analysis.level * 100:g}% interval "
+        f"{evaluation.lead} {verb} {lead['auc']:.3f} ({evaluation.request.level * 100:g}% interval "
         f"{lead['auc_low']:.3f} to {lead['auc_high']:.3f})."
     )
     if lead["auc_high"] < 0.5:
         yield "That is worse than guessing: check that a higher score means more positive."
 
 
-def _comparisons(analysis: Analysis) -> Iterator[str]:
-    baseline = analysis.models[0]
-    for model in analysis.models[1:]:
-        [overall] = analysis.rows("compare", model=model, is_overall=True)
-        gap = (
-            f"{overall['diff']:+.3f}"
-            if abs(overall["diff"]) >= 0.001
-            else f"{overall['diff']:+.2g}"
-        )
+def _comparisons(evaluation: Evaluation) -> Iterator[str]:
+    baseline = evaluation.models[0]
+    for model in evaluation.models[1:]:
+        overall = evaluation.overall_row("compare", model)
+        gap = format(overall["diff"], "+.3f" if abs(overall["diff"]) >= 0.001 else "+.2g")
         sentence = {
             "better": f"{model} beats {baseline} overall (AUC {gap}).",
             "worse": f"{model} loses to {baseline} overall (AUC {gap}).",
@@ -98,41 +42,33 @@ def _comparisons(analysis: Analysis) -> Iterator[str]:
             overall["verdict"],
             f"{model} and {baseline} show no clear difference overall (AUC {gap}).",
         )
-        segments = analysis.rows("compare", model=model, is_overall=False)
-        judged = sum(row["verdict"] != "too few" for row in segments)
+        segments = evaluation.segments("compare", model)
+        judged = (segments["verdict"] != "too few").sum()
         for verdict, verb in (("worse", "loses"), ("better", "wins")):
-            rows = sorted(
-                (r for r in segments if r["verdict"] == verdict), key=lambda r: -abs(r["diff"])
-            )
-            if rows and verdict == overall["verdict"]:
+            rows = segments.filter(verdict=verdict).sort(-pl.col("diff").abs(), maintain_order=True)
+            if len(rows) and verdict == overall["verdict"]:
                 sentence += f" It {verb} in {len(rows):,} of {judged:,} segments."
-            elif rows:
-                gaps = [f"{row[NAME]} ({row['diff']:+.3f})" for row in rows]
-                sentence += f" It {verb} in {_list(gaps)}."
-            elif segments and {verdict, overall["verdict"]} == {"better", "worse"}:
+            elif len(rows):
+                sentence += f" It {verb} in {listing(rows, _gap)}."
+            elif len(segments) and {verdict, overall["verdict"]} == {"better", "worse"}:
                 sentence += f" There is no segment where it clearly {verb}."
         yield sentence
 
 
-def _cohorts(analysis: Analysis) -> Iterator[str]:
-    if "cohorts" not in analysis.tables:
+def _cohorts(evaluation: Evaluation) -> Iterator[str]:
+    if "cohorts" not in evaluation.tables:
         return
-    rows = analysis.rows("cohorts", model=analysis.lead)
-    weak = sorted((r for r in rows if r["verdict"] == "below others"), key=lambda r: r["diff"])
-    names = [
-        f"{r['dimension']} {MISSING if r['cohort'] is None else r['cohort']} "
-        f"(AUC {r['auc']:.3f} against {r['reference_auc']:.3f})"
-        for r in weak
-    ]
-    if names:
-        yield f"{analysis.lead} is weaker than elsewhere for {_list(names)}."
-    elif any(row["p_value"] is not None for row in rows):
-        yield f"No cohort is clearly weaker than the others for {analysis.lead}."
+    rows = evaluation.tables["cohorts"].filter(model=evaluation.lead)
+    weak = rows.filter(verdict="below others").sort("diff", maintain_order=True)
+    if len(weak):
+        yield f"{evaluation.lead} is weaker than elsewhere for {listing(weak, _cohort)}."
+    elif rows["p_value"].count():
+        yield f"No cohort is clearly weaker than the others for {evaluation.lead}."
 
 
-def _threshold(analysis: Analysis) -> Iterator[str]:
-    model, budget = analysis.lead, analysis.max_fpr
-    [overall] = analysis.rows("confusion", model=model, is_overall=True)
+def _threshold(evaluation: Evaluation) -> Iterator[str]:
+    model, budget = evaluation.lead, evaluation.request.max_fpr
+    overall = evaluation.overall_row("confusion", model)
     if overall["tpr"] is None:
         return
     if overall["threshold"] is None:
@@ -150,49 +86,57 @@ def _threshold(analysis: Analysis) -> Iterator[str]:
     if overall["flag_rate"] in (0, 1):
         yield f"That threshold lies outside the scores of {model}."
         return
-    segments = {"model": model, "is_overall": False}
-    sizes = zip(
-        analysis.rows("confusion", **segments), analysis.rows("summary", **segments), strict=True
-    )
-    rows = [row for row, size in sizes if size["n_neg"] >= MIN_UNITS]
-    rows.sort(key=lambda row: -row["fpr"])
+    is_large = evaluation.segments("summary", model)["n_neg"] >= MIN_UNITS
+    rows = evaluation.segments("confusion", model).filter(is_large)
+    rows = rows.sort("fpr", descending=True, maintain_order=True)
     if len(rows) > 1 and budget is None:
-        yield f"Its false positive rate ranges from {_rate(rows[-1])} to {_rate(rows[0])}."
-    elif rows and budget is not None:
-        clear = [_rate(row) for row in rows if row["fpr_low"] > budget]
-        unclear = [_rate(row) for row in rows if row["fpr_low"] <= budget < row["fpr"]]
-        limit = f"the false positive budget of {budget * 100:g}%"
-        if clear:
-            yield f"That threshold breaks {limit}: {_list(clear)}."
-        if unclear:
-            yield f"Above {limit}, but within sampling error: {_list(unclear)}."
-        if not clear and not unclear:
-            yield f"Every segment with enough negatives stays within {limit}."
+        lowest, highest = listing(rows.tail(1), _rate), listing(rows.head(1), _rate)
+        yield f"Its false positive rate ranges from {lowest} to {highest}."
+    elif len(rows) and budget is not None:
+        yield from _breaches(rows.filter(exceeds(rows["fpr"], budget)), budget)
 
 
-def _trend(analysis: Analysis) -> Iterator[str]:
-    if analysis.time is None:
+def exceeds(rates: pl.Series, budget: float) -> pl.Series:
+    return pl.Series(~at_most(rates.fill_null(0).to_numpy(), budget, is_weighted=True))
+
+
+def _breaches(above: pl.DataFrame, budget: float) -> Iterator[str]:
+    is_clear, limit = pl.col("fpr_low") > budget, f"the false positive budget of {budget * 100:g}%"
+    if len(clear := above.filter(is_clear)):
+        yield f"That threshold breaks {limit}: {listing(clear, _rate)}."
+    if len(unclear := above.filter(~is_clear)):
+        yield f"Above {limit}, but within sampling error: {listing(unclear, _rate)}."
+    if not len(above):
+        yield f"Every segment with enough negatives stays within {limit}."
+
+
+def _trend(evaluation: Evaluation) -> Iterator[str]:
+    if evaluation.time is None:
         return
-    rows = analysis.rows("trend", model=analysis.lead)
-    rows = [row for row in rows if row[analysis.time] is not None]
+    has_period = evaluation.tables["trend"][evaluation.time].is_not_null()
+    rows = evaluation.named("trend").filter(has_period, model=evaluation.lead)
     # A period that has only just begun would make a poor end point.
-    enough = max(MIN_UNITS, median([min(row["n_pos"], row["n_neg"]) for row in rows] or [0]) / 4)
-    rows = [row for row in rows if min(row["n_pos"], row["n_neg"]) >= enough]
+    size = pl.min_horizontal("n_pos", "n_neg")
+    rows = rows.filter(size >= pl.max_horizontal(MIN_UNITS, size.median() / 4))
     if len(rows) > 1:
-        first, last = rows[0], rows[-1]
+        first, last = rows.row(0, named=True), rows.row(-1, named=True)
         change = "shows no clear change"
         if last["auc_high"] < first["auc_low"] or last["auc_low"] > first["auc_high"]:
             change = "fell" if last["auc"] < first["auc"] else "rose"
         yield (
-            f"The AUC of {analysis.lead} {change} from {first['auc']:.3f} ({first[NAME]}) to "
-            f"{last['auc']:.3f} ({last[NAME]})."
+            f"The AUC of {evaluation.lead} {change} from {first['auc']:.3f} ({first['name']}) to "
+            f"{last['auc']:.3f} ({last['name']})."
         )
 
 
-def _rate(row: dict[str, Any]) -> str:
-    return f"{percent(row['fpr'])} in {row[NAME]}"
+def _gap(row: Row) -> str:
+    return f"{row['name']} ({row['diff']:+.3f})"
 
 
-def _list(items: Sequence[str]) -> str:
-    shown = [*items[:_LISTED], *([f"{len(items) - _LISTED:,} more"] if items[_LISTED:] else [])]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+def _cohort(row: Row) -> str:
+    cohort = MISSING if row["cohort"] is None else row["cohort"]
+    return f"{row['dimension']} {cohort} (AUC {row['auc']:.3f} against {row['reference_auc']:.3f})"
+
+
+def _rate(row: Row) -> str:
+    return f"{percent(row['fpr'])} in {row['name']}"

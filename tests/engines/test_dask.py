@@ -5,13 +5,17 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import polars as pl
 import pytest
 from distributed import get_task_stream
 
 from polars_roc import DaskEngine, InputError, roc
 from polars_roc.engines import _tasks
+from polars_roc.engines._batches import Budget
 from tests.helpers import assert_same, eventually, local_cluster, sample
+
+pytestmark = pytest.mark.slow
 
 
 def scans(frame, folder, n_parts):
@@ -47,6 +51,42 @@ def test_one_frame_and_expressions_that_need_all_rows(client, tmp_path):
     parts, rank = scans(frame, tmp_path, 3), pl.col("s").rank()
     assert_same(roc(parts).curve("y", rank, engine=engine).collect(), frame.roc.curve("y", rank))
     assert_same(frame.roc.auc("y", "s", engine=DaskEngine(client)), frame.roc.auc("y", "s"))
+
+
+@pytest.mark.parametrize(
+    ("score", "by"),
+    [
+        (np.exp(pl.col("s")), "g"),
+        (-pl.col("s", "t"), "g"),
+        ("s", pl.concat_list(pl.col("g").cast(pl.String).cast(pl.Categorical))),
+        ("s", pl.struct(pl.col("g").cast(pl.String).cast(pl.Categorical))),
+    ],
+    ids=["NumPy function", "several columns", "list of categoricals", "struct of categoricals"],
+)
+def test_any_argument_works_as_it_does_locally(client, tmp_path, score, by):
+    frame = sample(0, n=1200).sort("g", descending=True).with_columns(g=by)
+    options, engine = {"by": "g", "cluster": pl.col("g")}, DaskEngine(client, batch_rows=250)
+    found = roc(scans(frame, tmp_path, 3)).summary("y", score, engine=engine, **options).collect()
+    assert_same(found, frame.roc.summary("y", score, **options))
+
+
+def test_sums_need_no_shuffle(client, tmp_path, monkeypatch):
+    frame = sample(0).with_columns(pl.col("s").clip(0, 1))
+    monkeypatch.delattr(_tasks.Tasks, "shuffle")
+    for method, options in {"log_loss": {}, "confusion": {"threshold": 0.5}}.items():
+        found = getattr(roc(scans(frame, tmp_path, 20)), method)(
+            "y", "s", by="g", engine=DaskEngine(client), **options
+        )
+        assert_same(found.collect(), getattr(frame.roc, method)("y", "s", by="g", **options))
+
+
+def test_batches_are_sized_for_a_worker_that_has_yet_to_start(monkeypatch):
+    sizes, of = [], Budget.of
+    monkeypatch.setattr(Budget, "of", lambda plan, size: sizes.append(size) or of(plan, size))
+    with local_cluster(n_workers=0, memory_limit="700MB") as client:
+        client.cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=100)
+        sample(0).roc.auc("y", "s", engine=DaskEngine(client))
+    assert 1e8 < sizes[0] < 7e8 / 2
 
 
 def test_a_report(client):

@@ -138,6 +138,7 @@ except KeyboardInterrupt:
 
 
 @on_linux
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_files_are_private_and_gone_after_a_signal(tmp_path, stop):
     command = [sys.executable, "-c", ENDLESS, str(tmp_path)]
@@ -166,20 +167,6 @@ def test_a_full_disk_is_named(engine, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
     with pytest.raises(SpillError, match=f"spill': {os.strerror(errno.ENOSPC)}.*spill_dir"):
         sample(0, n=20_000).roc.auc("y", "s", engine=engine)
-
-
-@pytest.mark.parametrize("damage", ["truncated", "overwritten"])
-def test_a_damaged_file_gives_no_result(engine, tmp_path, damage):
-    (tmp_path / "data").mkdir()
-    for part in range(4):
-        sample(part, n=5000)["y", "s"].write_parquet(tmp_path / "data" / f"{part}.parquet")
-    last = tmp_path / "data" / "3.parquet"
-    content = last.read_bytes()
-    last.write_bytes(
-        content[:-100] if damage == "truncated" else content[:4] + bytes(2000) + content[2004:]
-    )
-    with pytest.raises((pl.exceptions.PolarsError, OSError)):
-        pl.scan_parquet(tmp_path / "data").roc.auc("y", "s", engine=engine).collect()
 
 
 def test_the_default_folder_is_not_in_memory(monkeypatch):

@@ -95,7 +95,9 @@ def test_screening_test(call):
 @pytest.mark.parametrize(
     "dtype", [pl.Float16, pl.Float32, pl.Int8, pl.UInt64, pl.Decimal(5, 1)], ids=str
 )
-@pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), 1, -3, 1000, float("inf")], ids=repr)
+@pytest.mark.parametrize(
+    "threshold", [0.7, np.float64(0.7), 1, np.int64(1), -3, 1000, float("inf")], ids=repr
+)
 def test_a_row_is_flagged_as_polars_would(call, dtype, threshold):
     frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": pl.Series([0.0, 0.7, 1.0, 2.0]).cast(dtype)})
     found = call(frame, "confusion", threshold=threshold)
@@ -146,6 +148,24 @@ def test_thresholds_that_cannot_be_applied_exactly_are_refused():
     for threshold in ([2**53 + 1, 0.5], pl.DataFrame({"threshold": [float("nan")]})):
         with pytest.raises(InputError):
             frame.roc.confusion("y", "s", threshold=threshold)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float16, pl.Float32, pl.Float64], ids=str)
+def test_a_threshold_with_a_dtype_keeps_it(dtype):
+    frame = pl.DataFrame({"y": [1, 0, 1], "s": pl.Series([0.1, 0.7, 2], dtype=pl.Float32)})
+    stored = pl.DataFrame({"threshold": [0.7]}).cast(dtype)
+    expected = len(frame.join(stored, how="cross").filter(pl.col("s") >= pl.col("threshold")))
+    for threshold in (stored, stored["threshold"]):
+        assert frame.roc.confusion("y", "s", threshold=threshold)["flag_rate"][0] == expected / 3
+
+
+def test_each_model_may_have_its_own_threshold(run):
+    frame = sample(0).cast({"t": pl.Float32})
+    found = run(frame, "confusion", "y", ["s", "t"], threshold={"t": 0.7, "s": 0.1})
+    flagged = frame.select(pl.col("s") >= 0.1, pl.col("t") >= 0.7).sum().row(0)
+    assert tuple(found["tp"] + found["fp"]) == flagged
+    with pytest.raises(InputError, match="no value for 't'"):
+        run(frame, "confusion", "y", ["s", "t"], threshold={"s": 0.1})
 
 
 def test_only_the_ratio_of_costs_matters():

@@ -41,7 +41,7 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
     segment = (
         (rng.random(N) ** 4 * n_segments).astype(np.uint16) if n_segments > 1 else constant(0, N)
     )
-    mass = np.ones(N) if weighted else None
+    mass = rng.integers(1, 1000, N).astype(float) if weighted else None
 
     pieces = sorted_pieces(Records(segment, to_keys(pl.Series(scores)), positive, mass=mass))
 
@@ -51,6 +51,11 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
     assert (found.segment[rows] == segment[order]).all()
     assert (found.positive[rows] == positive[order]).all()
     assert (from_keys(found.key, pl.Series(scores).dtype).to_numpy()[rows] == scores[order]).all()
+    if weighted:
+        # Rows that tie may come in any order, or merged: each tie's total weight is what counts.
+        sorted_rows = segment[order], scores[order], positive[order]
+        is_last = np.append(np.any([c[1:] != c[:-1] for c in sorted_rows], axis=0), True)
+        assert (found.mass.cumsum()[rows][is_last] == mass[order].cumsum()[is_last]).all()
     for before, after in zip(pieces, pieces[1:], strict=False):  # noqa: RUF007
         assert (before.segment[-1], before.key[-1]) != (after.segment[0], after.key[0])
 

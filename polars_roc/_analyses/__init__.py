@@ -1,0 +1,1 @@
+"""The methods that take any metric, and name none."""

@@ -1,0 +1,31 @@
+"""A metric's bare value."""
+
+from dataclasses import dataclass
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inference.measure import measure, views_for
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs
+from polars_roc._metrics.metric import Metric
+from polars_roc._results import declarations
+from polars_roc._results.method import PerSegment, Views
+from polars_roc._results.rows import Values, row_counts
+
+
+@dataclass(frozen=True)
+class Value(PerSegment):
+    metric: Metric
+
+    @property
+    def result(self) -> declarations.Declaration:
+        return declarations.value(self.metric.name)
+
+    def check(self, inputs: Inputs) -> None:
+        self.metric.check(inputs)
+
+    def views(self, inputs: Inputs) -> Views:
+        return (view for score in inputs.scores for view in views_for([self.metric], score, inputs))
+
+    def values(self, grouping: Grouping, score: Column) -> Values:
+        [measured] = measure(grouping, [self.metric], score)
+        return {self.metric.name: measured.value, **row_counts(measured.totals, grouping)}

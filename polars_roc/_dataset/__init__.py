@@ -1,0 +1,1 @@
+"""The contract between methods and engines: what a call asks for, and what it gets back."""

@@ -1,0 +1,75 @@
+"""What an engine hands back after reading the source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from polars_roc._inputs.batch import Batch, Segments
+from polars_roc._ranking.block import Block
+from polars_roc._ranking.ranking import EmptyRanking, MemoryRanking, Ranking
+from polars_roc._ranking.records import Records
+from polars_roc._ranking.views import View
+from polars_roc._sums.sums import Sums
+from polars_roc._sums.views import SumView
+
+Feed: TypeAlias = tuple[Ranking, Callable[[Block], Records]]
+
+
+class Dataset(ABC):
+    """The segments, rankings and sums of a `Plan`, by the position of its groupings.
+
+    Attributes
+    ----------
+    spare_bytes
+        The memory that a method may use for tables of its own.
+    """
+
+    spare_bytes: int
+
+    @abstractmethod
+    def segments(self, grouping: int) -> Segments: ...
+
+    @abstractmethod
+    def ranking(self, grouping: int, view: View) -> Ranking: ...
+
+    def window(self, grouping: int, view: View, window: slice) -> Ranking:
+        """Part of a ranking whose other parts will be asked for too."""
+        return self.ranking(grouping, view).within(window)
+
+    @abstractmethod
+    def sums(self, grouping: int, view: SumView) -> Sums: ...
+
+    @abstractmethod
+    def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
+        """Turn the blocks of some rankings into new records, and rank those together.
+
+        With `whole_ties`, each tie's records arrive in one block, however many they are.
+        """
+
+
+class MemoryDataset(Dataset):
+    """A source that fits in one batch. Each view is worked out when it is asked for."""
+
+    def __init__(self, batches: Sequence[Batch], spare_bytes: int) -> None:
+        self._batches, self.spare_bytes = batches, spare_bytes
+        self._sums: dict[tuple[int, SumView], Sums] = {}
+
+    def segments(self, grouping: int) -> Segments:
+        return self._batches[grouping].segments
+
+    def ranking(self, grouping: int, view: View) -> Ranking:
+        batch = self._batches[grouping]
+        if not len(batch):
+            return EmptyRanking(batch.segments.size)
+        return MemoryRanking(view.records(batch), batch.segments.size)
+
+    def sums(self, grouping: int, view: SumView) -> Sums:
+        if (grouping, view) not in self._sums:
+            self._sums[grouping, view] = view.sums(self._batches[grouping])
+        return self._sums[grouping, view]
+
+    def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
+        parts = [part for ranking, convert in feeds for part in ranking.map(convert)]
+        return (
+            MemoryRanking(Records.concat(parts), n_segments) if parts else EmptyRanking(n_segments)
+        )

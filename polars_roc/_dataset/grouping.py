@@ -1,0 +1,100 @@
+"""A call's data under one list of keys: all that a method gets to see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from polars_roc._dataset.dataset import Dataset
+from polars_roc._inputs.batch import Segments
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.thresholds import Cuts
+from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.views import View
+from polars_roc._sums.sums import Sums
+from polars_roc._sums.views import SumView
+from polars_roc._util.arrays import Array, group_offsets, group_sum
+from polars_roc._util.threads import spans
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The segments under the keys `by` and `inner`, with their rankings and sums.
+
+    Attributes
+    ----------
+    position
+        Its place among the plan's groupings.
+    by
+        The user's keys; none for the overall result.
+    inner
+        Keys by which the method divides the user's segments further, such as a user or a cohort.
+        The segments under `by` alone are then the parents.
+    window
+        Set where this is only some consecutive segments, numbered from 0.
+    """
+
+    dataset: Dataset
+    inputs: Inputs
+    position: int = 0
+    by: Sequence[Column] = ()
+    inner: Sequence[Column] = ()
+    is_overall: bool = False
+    window: slice | None = None
+
+    @cached_property
+    def segments(self) -> Segments:
+        segments = self.dataset.segments(self.position)
+        return segments if self.window is None else segments[self.window]
+
+    @property
+    def size(self) -> int:
+        return self.segments.size
+
+    @property
+    def codes(self) -> Array:
+        """The codes that the segments have outside a window."""
+        return np.arange(self.size) + (self.window.start if self.window else 0)
+
+    def ranking(self, view: View) -> Ranking:
+        if self.window is None:
+            return self.dataset.ranking(self.position, view)
+        return self.dataset.window(self.position, view, self.window)
+
+    def sums(self, view: SumView) -> Sums:
+        sums = self.dataset.sums(self.position, view)
+        return sums if self.window is None else sums.within(self.window)
+
+    def cuts(self, score: Column) -> Cuts:
+        assert self.inputs.thresholds is not None
+        return self.inputs.thresholds.cuts(score, [*self.by, *self.inner], self.segments.keys)
+
+    def windows(self, segment_bytes: int) -> Iterator[Grouping]:
+        """As many segments at a time as there is memory for, if each takes so many bytes."""
+        size = max(1, self.dataset.spare_bytes // segment_bytes)
+        if size >= self.size:
+            return iter([self])
+        return (replace(self, window=window) for window in spans(self.size, size))
+
+    @property
+    def parents(self) -> Segments:
+        return self._nesting[1] if self.inner else self.segments
+
+    @property
+    def parent_codes(self) -> Array:
+        """The parent that each segment lies in."""
+        return self._nesting[0]
+
+    def sum_by_parent(self, values: Array) -> Array:
+        if not len(values):
+            return np.zeros((self.parents.size, *values.shape[1:]))
+        return group_sum(values, group_offsets(self.parent_codes))
+
+    @cached_property
+    def _nesting(self) -> tuple[Array, Segments]:
+        segments = self.segments
+        return Segments.of(segments.keys[: len(self.by)], segments.size, segments.missing)

@@ -1,0 +1,1 @@
+"""From a metric's influences to variances, intervals, tests and resamples."""

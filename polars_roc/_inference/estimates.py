@@ -1,0 +1,134 @@
+"""Estimates with their variances, by row or by cluster as the call says: alone, and in pairs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inference.clusters import (
+    N_SUMS,
+    Clusters,
+    ClusterSums,
+    clustered,
+    feed,
+    sum_clusters,
+    with_clusters,
+)
+from polars_roc._inference.measure import Measured, Summed, measure, measure_ranking, views_for
+from polars_roc._inference.variance import (
+    Estimate,
+    ranked_variances,
+    row_estimate,
+    row_estimates,
+    summed_variance,
+)
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs
+from polars_roc._metrics.metric import Metric, RankMetric, SumMetric
+from polars_roc._ranking.block import Block
+from polars_roc._ranking.records import Records, Tag
+from polars_roc._ranking.views import ByScore, View
+from polars_roc._sums.views import Difference, SumView
+from polars_roc._util.arrays import Array
+
+
+class Pair(NamedTuple):
+    """Two estimates on the same rows, and the variance of their difference."""
+
+    model: Estimate
+    baseline: Estimate
+    variance: Array
+
+
+def estimates(grouping: Grouping, measured: Sequence[Measured]) -> list[Estimate]:
+    """The estimates of metrics of one score."""
+    by_row = row_estimates(measured)
+    if grouping.inputs.cluster is None:
+        return by_row
+    return [clustered(*both, grouping.dataset) for both in zip(by_row, measured, strict=True)]
+
+
+def pair_views(metric: Metric, score: Column, inputs: Inputs) -> Iterator[View | SumView]:
+    """What `estimate_pair` needs."""
+    assert inputs.baseline is not None
+    if isinstance(metric, RankMetric) and not inputs.cluster:
+        yield ByScore(inputs.baseline, other=score)
+        return
+    for side in (score, inputs.baseline):
+        yield from views_for([metric], side, inputs, spread=True)
+    if isinstance(metric, SumMetric) and not inputs.cluster:
+        summands = (metric.summand(side, inputs) for side in (score, inputs.baseline))
+        yield SumView(Difference(*summands), spread=True)
+
+
+def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
+    inputs = grouping.inputs
+    assert inputs.baseline is not None
+    if isinstance(metric, RankMetric) and not inputs.cluster:
+        return _pair_ranked(grouping, metric, ByScore(inputs.baseline, other=score))
+    [model], [baseline] = (
+        measure(grouping, [metric], side, spread=True) for side in (score, inputs.baseline)
+    )
+    if inputs.cluster:
+        return _pair_clusters(grouping, model, baseline)
+    assert isinstance(model, Summed)
+    assert isinstance(baseline, Summed)
+    return _pair_summed(grouping, model, baseline)
+
+
+def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pair:
+    """Rank by the baseline with the model's key riding along, then the other way round.
+
+    Each record then knows both its influences, and no row needs an identity.
+    """
+    [baseline] = measure_ranking(grouping.ranking(view), [metric])
+    ranking, of_baseline = baseline.influences()
+
+    def by_model(block: Block) -> Records:
+        tags = {Tag.OTHER_INFLUENCE: of_baseline(block).view(np.int64)}
+        return replace(block.records, key=block.records.tags[Tag.OTHER_KEY], tags=tags)
+
+    ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
+    baseline.ranking = ranking  # This lets go of the first.
+    [model] = measure_ranking(ranking, [metric])
+    of_model = model.influences()[1]
+
+    def influences(block: Block) -> list[Array]:
+        own, other = of_model(block), block.records.tags[Tag.OTHER_INFLUENCE].view(np.float64)
+        return [own, other, own - other]
+
+    effective, (own, other, paired) = ranked_variances(ranking, influences, 3)
+    return Pair(
+        row_estimate(model, own, effective), row_estimate(baseline, other, effective), paired
+    )
+
+
+def _pair_summed(grouping: Grouping, model: Summed, baseline: Summed) -> Pair:
+    sums = grouping.sums(SumView(Difference(model.summand, baseline.summand), spread=True))
+    first, second = (side.metric.influence(side.sums) for side in (model, baseline))
+    influence = (first[:, :, None] - second[:, None, :]).reshape(sums.rows.shape)
+    own, other = row_estimates([model, baseline])
+    return Pair(own, other, summed_variance(sums, influence))
+
+
+def _pair_clusters(grouping: Grouping, model: Measured, baseline: Measured) -> Pair:
+    segments = np.arange(grouping.size, dtype=np.uint32)
+    feeds = [feed(one, segments, 2 * segments + side) for side, one in enumerate((model, baseline))]
+
+    def terms(clusters: Clusters) -> list[Array]:
+        # Both models see every cluster, so their sums alternate.
+        influence = clusters.influence
+        difference = (influence[:, 0::2] - influence[:, 1::2]).repeat(2, axis=1)
+        return [t for own in (influence, difference) for t in ClusterSums.of(own, clusters.share)]
+
+    sums = sum_clusters(
+        grouping.dataset, feeds, grouping.size, 2 * grouping.size, terms, 2 * N_SUMS
+    )
+    [own], [other] = row_estimates([model]), row_estimates([baseline])
+    return Pair(
+        with_clusters(own, ClusterSums(*sums[:N_SUMS, 0::2])),
+        with_clusters(other, ClusterSums(*sums[:N_SUMS, 1::2])),
+        with_clusters(own, ClusterSums(*sums[N_SUMS:, 0::2])).variance,
+    )

@@ -1,0 +1,131 @@
+"""Any metrics of one score, with at most one ranking between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs
+from polars_roc._metrics.metric import Metric, RankMetric, SumMetric, Whole
+from polars_roc._ranking.block import Block
+from polars_roc._ranking.partials import Partials, Totals, gather
+from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.views import ByScore, View
+from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
+from polars_roc._sums.views import ByBin, Summand, SumView, bin_of
+from polars_roc._util.arrays import Array, ratio
+
+P = TypeVar("P")
+# From a block to each record's influence, per share of its class.
+Influence: TypeAlias = Callable[[Block], Array]
+
+
+@dataclass
+class Ranked:
+    """A metric's value in each segment, from a ranking."""
+
+    metric: RankMetric[object]
+    value: Array
+    totals: Totals
+    ranking: Ranking
+    partials: Partials
+
+    def influences(self) -> tuple[Ranking, Influence]:
+        if self.partials.is_empty:
+            return self.ranking, lambda block: np.zeros(len(block.records))
+        reduce = self.metric.reduce
+        whole = Whole(self.value, self.partials.sum(reduce), self.partials.sums_after(reduce))
+        return self.ranking, partial(_by_point, self.metric, whole)
+
+
+@dataclass
+class Summed:
+    """A metric's value in each segment, from sums."""
+
+    metric: SumMetric
+    value: Array
+    totals: Totals
+    grouping: Grouping
+    summand: Summand
+    sums: Sums
+
+    def influences(self) -> tuple[Ranking, Influence]:
+        """Only clusters need them record by record."""
+        ranking = self.grouping.ranking(ByBin(self.summand, self.grouping.inputs.cluster))
+        return ranking, partial(_by_cell, self.metric.influence(self.sums))
+
+
+Measured: TypeAlias = Ranked | Summed
+
+
+def views_for(
+    metrics: Sequence[Metric], score: Column, inputs: Inputs, *, spread: bool = False
+) -> Iterator[View | SumView]:
+    """What `measure` needs; with `spread`, also what variances do."""
+    for metric in metrics:
+        if isinstance(metric, SumMetric):
+            yield SumView(summand := metric.summand(score, inputs), spread)
+            if spread and inputs.cluster:
+                yield ByBin(summand, inputs.cluster)
+        else:
+            yield ByScore(score, inputs.cluster)
+
+
+def measure(
+    grouping: Grouping, metrics: Sequence[Metric], score: Column, *, spread: bool = False
+) -> list[Measured]:
+    ranked = [metric for metric in metrics if isinstance(metric, RankMetric)]
+    found: list[Measured] = []
+    if ranked:
+        found += measure_ranking(grouping.ranking(ByScore(score, grouping.inputs.cluster)), ranked)
+    for position, metric in enumerate(metrics):
+        if isinstance(metric, SumMetric):
+            summand = metric.summand(score, grouping.inputs)
+            sums = grouping.sums(SumView(summand, spread))
+            summed = Summed(metric, metric.estimate(sums), totals_of(sums), grouping, summand, sums)
+            found.insert(position, summed)
+    return found
+
+
+def measure_ranking(
+    ranking: Ranking,
+    metrics: Sequence[RankMetric[Any]],
+    *others: Callable[[Block], object],
+) -> list[Ranked]:
+    """In one pass, which also applies the `others` measures."""
+    partials = gather(ranking, *(metric.reduce for metric in metrics), *others)
+    return [Ranked(m, _estimate(m, partials), partials.totals, ranking, partials) for m in metrics]
+
+
+def totals_of(sums: Sums) -> Totals:
+    amount, rows = (
+        table[:, 0] if table.shape[1] == 1 else table.sum(axis=1)
+        for table in (sums.amount, sums.rows)
+    )
+    return Totals(amount[:, POSITIVE], amount[:, NEGATIVE], rows[:, POSITIVE], rows[:, NEGATIVE])
+
+
+def _estimate(metric: RankMetric[P], partials: Partials) -> Array:
+    if partials.is_empty:
+        return np.full(partials.n_segments, np.nan)
+    return metric.estimate(partials.sum(metric.reduce), partials.totals)
+
+
+def _by_point(metric: RankMetric[P], whole: Whole[P], block: Block) -> Array:
+    of_positive, of_negative = map(block.per_record, metric.influence(block, whole))
+    return np.where(block.records.positive, of_positive, of_negative)
+
+
+def _by_cell(table: Array, block: Block) -> Array:
+    records = block.records
+    influence = table[records.segment, bin_of(block), records.positive.view(np.uint8)]
+    if records.value is not None:
+        influence += records.value
+    total = block.total_pos + block.total_neg
+    return influence * block.of_class(ratio(block.total_pos, total), ratio(block.total_neg, total))

@@ -1,0 +1,62 @@
+"""Checked rows, each with the code of its segment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Rows
+from polars_roc._inputs.segments import encode
+from polars_roc._util.arrays import Array, constant
+
+
+@dataclass(slots=True)
+class Segments:
+    """The distinct keys of one grouping in sorted order, and the missing rows of each."""
+
+    keys: list[pl.Series]
+    size: int
+    missing: Array | None = None
+
+    @staticmethod
+    def of(
+        keys: Sequence[pl.Series], n_rows: int, missing: Array | None = None
+    ) -> tuple[Array, Segments]:
+        """Each row's code, and the segments. Without keys, all rows are one segment."""
+        codes, distinct = encode(keys) if keys else (constant(0, n_rows), [])
+        return codes, Segments.counted(distinct, len(distinct[0]) if keys else 1, codes, missing)
+
+    @staticmethod
+    def counted(keys: list[pl.Series], size: int, codes: Array, missing: Array | None) -> Segments:
+        """Segments whose missing rows are added up from the rows with `codes`."""
+        if missing is not None:
+            missing = np.bincount(codes, missing, size).astype(np.int64)
+        return Segments(keys, size, missing)
+
+    def __getitem__(self, window: slice) -> Segments:
+        missing = None if self.missing is None else self.missing[window]
+        return Segments([key[window] for key in self.keys], window.stop - window.start, missing)
+
+    @property
+    def n_missing(self) -> Array:
+        return np.zeros(self.size, np.int64) if self.missing is None else self.missing
+
+
+@dataclass(slots=True)
+class Batch:
+    """As many usable rows as fit in memory, with their segments under the keys `by`."""
+
+    rows: Rows
+    codes: Array
+    segments: Segments
+    by: Sequence[Column] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: Column) -> pl.Series:
+        return self.rows.values[column.slot]

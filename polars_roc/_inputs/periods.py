@@ -1,0 +1,39 @@
+"""The rule for `time`: its periods must have an order that is beyond doubt."""
+
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc.errors import InputError
+
+MAX_PERIODS = 2000
+
+
+def check_time(column: Column) -> None:
+    dtype = column.dtype
+    if not (dtype.is_temporal() or dtype.is_numeric() or dtype in (pl.Enum, pl.Null, *_TEXT)):
+        raise InputError(f"`time` is {dtype}, which has no order. Give dates, numbers or an Enum.")
+
+
+def check_periods(periods: pl.Series, name: str) -> None:
+    """Refuse the periods that occur, if they are too many, or text that may sort wrongly."""
+    periods = periods.drop_nulls().unique().sort()
+    if len(periods) > MAX_PERIODS:
+        raise InputError(
+            f"`time` has {len(periods):,} different values; the limit is {MAX_PERIODS:,}. Pass "
+            f'each row\'s period, such as `pl.col({name!r}).dt.truncate("1w")`.'
+        )
+    if periods.dtype in _TEXT and len(periods) > 1 and not _sorts_as_time(periods.cast(pl.String)):
+        raise InputError(
+            f"`time` is text such as {periods[0]!r}, which may not sort as time does. Write the "
+            "year first and pad with zeros, as in '2024-01'; or parse it with `.str.to_date(...)`; "
+            "or cast it to a `pl.Enum` that lists the periods in order."
+        )
+
+
+_TEXT = pl.String, pl.Categorical
+
+
+def _sorts_as_time(texts: pl.Series) -> bool:
+    """All are written alike, and begin with the year or hold one short number."""
+    is_alike = texts.str.replace_all(r"\d", "0").n_unique() == 1
+    return is_alike and bool(texts.str.contains(r"^\D*((19|20)\d\d|\d{1,3}\D*$)").all())

@@ -1,0 +1,132 @@
+"""Thresholds from a stored frame, matched to segments and models."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.scores import exact_supertype
+from polars_roc._inputs.thresholds import (
+    Cuts,
+    FixedThresholds,
+    ModelThresholds,
+    Thresholds,
+    ThresholdValue,
+    comparison_dtype,
+)
+from polars_roc._util.dtypes import portable
+from polars_roc.errors import InputError
+
+IntoThreshold: TypeAlias = (
+    ThresholdValue | Mapping[str, ThresholdValue] | pl.DataFrame | pl.LazyFrame
+)
+
+
+def read_thresholds(argument: object, by: Sequence[Column]) -> Thresholds:
+    """The option `threshold`, in any of its forms, of a call with the keys `by`."""
+    if isinstance(argument, pl.DataFrame | pl.LazyFrame):
+        return ThresholdFrame(argument, frozenset(key.name for key in by))
+    if isinstance(argument, Mapping):
+        return ModelThresholds({name: FixedThresholds.of([v]) for name, v in argument.items()})
+    return FixedThresholds.of(argument)
+
+
+@dataclass(frozen=True, eq=False)
+class ThresholdFrame(Thresholds):
+    """A result of `threshold`, or any frame of keys followed by a `threshold` column.
+
+    A grouping that lacks the call's `segment_keys` is the overall one.
+    """
+
+    frame: pl.DataFrame | pl.LazyFrame
+    segment_keys: frozenset[str]
+
+    def dtype(self, scores: Sequence[Column]) -> pl.DataType:
+        dtype = self.frame.collect_schema().get("threshold")
+        if dtype is None:
+            raise InputError(
+                "The frame passed as `threshold` has no column 'threshold'. "
+                "Pass the result of `.roc.threshold(...)`."
+            )
+        for score in scores:
+            comparison_dtype(score, dtype)
+        return dtype
+
+    def check(self, by: Sequence[Column]) -> None:
+        schema, grouped = self.frame.collect_schema(), {key.name: key.dtype for key in by}
+        for name in filter(grouped.__contains__, schema):
+            if _kind(schema[name]) != _kind(grouped[name]) and schema[name] != pl.Null:
+                raise InputError(
+                    f"The key {name!r} is {schema[name]} in the threshold frame but "
+                    f"{grouped[name]} in the data. Cast one to the other's dtype."
+                )
+        names = schema.names()
+        for name in names[: names.index("threshold")]:
+            if name not in (*grouped, "model", "is_overall") and not self._is_all_overall():
+                raise InputError(
+                    f"The threshold frame has the key {name!r}, which `by` lacks. Add it to `by`, "
+                    "or filter the frame to one row and drop that column."
+                )
+
+    def collected(self) -> ThresholdFrame:
+        return replace(self, frame=self.frame.lazy().collect())
+
+    def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
+        frame = self._rows_for(score, {key.name for key in by})
+        if frame["threshold"].dtype.is_float() and frame["threshold"].is_nan().any():
+            raise InputError("The threshold frame holds NaN. Fill it, or drop those rows.")
+        is_known = frame["threshold"].is_not_null()
+        if "flag_rate" in frame:
+            is_known |= frame["flag_rate"].is_not_null()
+        always = np.ones(len(frame), np.bool_)  # A key for frames that have no other.
+        found = pl.DataFrame({"threshold": frame["threshold"], "known": is_known, "all": always})
+        wanted = pl.DataFrame({"all": np.ones(len(keys[0]) if keys else 1, np.bool_)})
+        for position, key in enumerate(by):
+            if key.name in frame and not self._is_all_overall():
+                left, right = _alike(keys[position], frame[key.name])
+                wanted = wanted.hstack([left.alias(f"k{position}")])
+                found = found.hstack([right.alias(f"k{position}")])
+        if found.select(wanted.columns).is_duplicated().any():
+            raise InputError(
+                f"The threshold frame has several rows for one segment of {score.name!r}. "
+                "Keep one row per key and model, or pass the thresholds as a list."
+            )
+        joined = wanted.join(found, wanted.columns, "left", nulls_equal=True, maintain_order="left")
+        return Cuts(joined["threshold"], joined["known"].fill_null(False).to_numpy())
+
+    def _rows_for(self, score: Column, grouped: set[str]) -> pl.DataFrame:
+        frame = self.frame.lazy().collect() if isinstance(self.frame, pl.LazyFrame) else self.frame
+        if "model" in frame and "model" not in grouped | self.segment_keys:
+            frame = frame.filter(frame["model"].cast(pl.String) == score.name)
+        if self._is_all_overall():
+            return frame
+        pooled = self.segment_keys - grouped
+        if "is_overall" in frame:
+            return frame.filter(pl.col("is_overall") == bool(pooled))
+        return frame.clear() if pooled.intersection(frame.columns) else frame
+
+    def _is_all_overall(self) -> bool:
+        """Whether only overall rows are left; a lazy frame is given the benefit of the doubt."""
+        if "is_overall" not in self.frame.collect_schema():
+            return False
+        return isinstance(self.frame, pl.LazyFrame) or bool(self.frame["is_overall"].all())
+
+
+def _kind(dtype: pl.DataType) -> object:
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return pl.String
+    return pl.Float64 if dtype.is_numeric() else dtype.base_type()
+
+
+def _alike(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Two key columns of one kind in one dtype, as after a round trip through a file."""
+    left, right = portable(left), portable(right)
+    if _kind(left.dtype) == pl.String:
+        return left.cast(pl.String), right.cast(pl.String)
+    dtype = exact_supertype([left.dtype, right.dtype]) or left.dtype
+    return left.cast(dtype), right.cast(dtype, strict=False)

@@ -1,0 +1,1 @@
+"""What every result is made of: its declared columns, its rows and the method behind it."""

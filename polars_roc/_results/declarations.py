@@ -1,0 +1,119 @@
+"""The shape and columns of each result. Methods fill them, and charts recognise them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import TypeAlias
+
+import polars as pl
+
+from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.scores import threshold_dtype
+
+Schema: TypeAlias = dict[str, pl.DataType]
+
+
+class Shape(Enum):
+    """What a method gives for each segment and model, and so what its expression is."""
+
+    VALUE = auto()  # One row, of which the expression is the headline alone.
+    ROW = auto()  # One row, as a struct.
+    ROWS = auto()  # Any number, as a list of structs.
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A result's own columns, which follow the keys, `model` and `is_overall`.
+
+    Attributes
+    ----------
+    headline, bounds
+        The main column, null where the result is undefined, and the two of its interval.
+    counts_rows
+        Whether `n_pos` and `n_neg` follow, and `n_missing` where rows may be dropped.
+    """
+
+    shape: Shape
+    own: tuple[str, ...]
+    headline: str
+    bounds: tuple[str, str] | None = None
+    counts_rows: bool = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that it can have."""
+        return (*self.own, *(("n_pos", "n_neg", "n_missing") if self.counts_rows else ()))
+
+    def bounds_of(self, column: str) -> tuple[str, str] | None:
+        return self.bounds if column == self.headline else None
+
+    def schema(self, inputs: Inputs) -> Schema:
+        names = (n for n in self.columns if n != "n_missing" or inputs.missing == "drop")
+        return {name: _dtype(name, inputs) for name in names}
+
+    def extended(self, *, before: tuple[str, ...] = (), after: tuple[str, ...] = ()) -> Declaration:
+        return replace(self, own=(*before, *self.own, *after))
+
+
+def _dtype(name: str, inputs: Inputs) -> pl.DataType:
+    match name:
+        case "threshold":
+            given = inputs.thresholds
+            return given.dtype(inputs.scores) if given else threshold_dtype(inputs.scores)
+        case "tp" | "fp" | "tn" | "fn":
+            return pl.Int64() if inputs.weight is None else pl.Float64()
+        case "n_pos" | "n_neg" | "n_missing" | "groups_used" | "groups_total" | "n_curves":
+            return pl.Int64()
+        case "dimension" | "cohort" | "verdict":
+            return pl.String()
+        case "class":
+            return inputs.label.column.dtype
+        case _:
+            return pl.Float64()
+
+
+_TEST = "diff", "diff_se", "diff_low", "diff_high", "statistic", "p_value"
+_VERDICT = "p_adjusted", "verdict"
+_DIFF = "diff", ("diff_low", "diff_high")
+_RATES = "tpr", "fpr", "specificity", "precision", "npv", "f1", "accuracy", "mcc", "flag_rate"
+
+CURVE = Declaration(
+    Shape.ROWS,
+    ("threshold", "fpr", "tpr", "precision", "tp", "fp", "auc", "average_precision"),
+    "auc",
+)
+MEAN_CURVE = Declaration(Shape.ROWS, ("fpr", "tpr", "tpr_std", "auc", "auc_std", "n_curves"), "auc")
+SUMMARY = Declaration(
+    Shape.ROW,
+    ("auc", "auc_se", "auc_low", "auc_high", "gini", "ks", "average_precision"),
+    "auc",
+    ("auc_low", "auc_high"),
+    counts_rows=True,
+)
+MATRIX = Declaration(Shape.ROW, ("threshold", "tp", "fp", "tn", "fn", *_RATES), "mcc")
+MATRIX_WITH_BOUNDS = MATRIX.extended(
+    after=("tpr_low", "tpr_high", "fpr_low", "fpr_high", "precision_low", "precision_high")
+)
+BOOTSTRAP = Declaration(Shape.ROW, ("estimate", "low", "high"), "estimate", ("low", "high"))
+BOOTSTRAP_BY_FPR = replace(BOOTSTRAP.extended(before=("max_fpr",)), shape=Shape.ROWS)
+GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc")
+MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc")
+BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc")
+
+
+def value(metric: str) -> Declaration:
+    return Declaration(Shape.VALUE, (metric,), metric, counts_rows=True)
+
+
+def paired_test(metric: str) -> Declaration:
+    return Declaration(Shape.ROW, (metric, f"baseline_{metric}", *_TEST), *_DIFF)
+
+
+def comparison(metric: str) -> Declaration:
+    return replace(paired_test(metric).extended(after=_VERDICT), counts_rows=True)
+
+
+def cohorts(metric: str) -> Declaration:
+    own = "dimension", "cohort", metric, f"reference_{metric}", *_TEST, *_VERDICT
+    return Declaration(Shape.ROWS, own, *_DIFF, counts_rows=True)

@@ -1,0 +1,66 @@
+"""What every public method is made of."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inputs.columns import Column, Resolver
+from polars_roc._inputs.rows import Inputs
+from polars_roc._ranking.views import View
+from polars_roc._results.declarations import Declaration
+from polars_roc._results.rows import ResultRows, Values
+from polars_roc._sums.views import SumView
+
+Views: TypeAlias = Iterable[View | SumView]
+
+
+class Method(ABC):
+    """The options of one call, checked when they are set."""
+
+    @property
+    @abstractmethod
+    def result(self) -> Declaration: ...
+
+    @abstractmethod
+    def views(self, inputs: Inputs) -> Views:
+        """All that `evaluate` will ask a grouping for."""
+
+    @abstractmethod
+    def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
+        """The result rows of each model, from a grouping for each list of `inner_keys`."""
+
+    def check(self, inputs: Inputs) -> None:  # noqa: B027
+        """Refuse options that do not fit the call's columns."""
+
+    def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
+        """The ways in which the method divides each segment further."""
+        return [[]]
+
+    def copies(self, inputs: Inputs) -> int:
+        """How many copies of a record are in memory at the same time."""
+        return 1 if inputs.cluster is None else 3
+
+    def records_per_row(self, inputs: Inputs) -> int:
+        return 1
+
+
+class PerModel(Method):
+    """A method that takes each model on its own."""
+
+    @abstractmethod
+    def rows(self, grouping: Grouping, score: Column) -> Iterable[ResultRows]: ...
+
+    def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
+        [grouping] = groupings
+        return [self.rows(grouping, score) for score in grouping.inputs.scores]
+
+
+class PerSegment(PerModel):
+    """A method that gives one row for each segment and model."""
+
+    @abstractmethod
+    def values(self, grouping: Grouping, score: Column) -> Values: ...
+
+    def rows(self, grouping: Grouping, score: Column) -> Iterable[ResultRows]:
+        return [ResultRows.of(self.result.schema(grouping.inputs), self.values(grouping, score))]

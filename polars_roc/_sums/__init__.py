@@ -1,0 +1,1 @@
+"""The path without a sort: sums by segment, bin and class."""

@@ -1,0 +1,92 @@
+"""Rows binned by the thresholds that they meet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.batch import Batch
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.thresholds import Cuts, Thresholds, comparison_dtype
+from polars_roc._ranking.keys import to_keys
+from polars_roc._sums.sums import Sums
+from polars_roc._sums.views import Summand, Terms
+from polars_roc._util.arrays import Array
+from polars_roc._util.series import map_pieces
+from polars_roc._util.threads import PIECE
+
+_LINEAR_SEARCH = 127  # Up to this many thresholds, comparing with each beats bisection.
+
+
+@dataclass(frozen=True)
+class Flags(Summand):
+    """A row's bin is the number of thresholds that its score falls short of."""
+
+    score: Column
+    thresholds: Thresholds
+
+    @property
+    def n_bins(self) -> int:
+        return self.thresholds.count + 1
+
+    def terms(self, batch: Batch) -> Callable[[slice], Terms]:
+        scores, cuts = batch[self.score], self._cuts(batch)
+        if self.thresholds.count > 1:
+            ordered = np.sort(to_keys(cuts))
+            return lambda rows: Terms(_bins(to_keys(scores[rows].cast(cuts.dtype)), ordered))
+
+        def of_rows(rows: slice) -> Terms:
+            own = cuts if len(cuts) == 1 else cuts.gather(batch.codes[rows])
+            return Terms(_falls_short(scores[rows], own).to_numpy().view(np.int8))
+
+        return of_rows
+
+    def shortcut(self, batch: Batch, *, spread: bool) -> Sums | None:
+        """The four cells straight from Polars' bitmaps, without a byte per row."""
+        rows = batch.rows
+        if batch.segments.size > 1 or self.n_bins > 2 or rows.count is not None or spread:
+            return None
+        cut = self._cuts(batch)
+
+        def of_piece(scores: pl.Series, span: slice) -> list[list[float]]:
+            missed, positive = _falls_short(scores, cut), rows.classes[span]
+            masks = [a & b for a in (~missed, missed) for b in (~positive, positive)]
+            sums = [[mask.sum() for mask in masks]]
+            if rows.weight is not None:
+                weight = pl.Series(rows.weight[span])
+                sums.append([weight.filter(mask).sum() for mask in masks])
+            return sums  # type: ignore[return-value]
+
+        size = 16 * PIECE if rows.weight is None else 2 * PIECE
+        pieces = map_pieces(of_piece, batch[self.score], size)
+        counts, *masses = np.sum(pieces, axis=0).reshape(-1, 1, 2, 2)
+        return Sums(counts.astype(np.int64), *masses)
+
+    def _cuts(self, batch: Batch) -> pl.Series:
+        cuts = self.thresholds.cuts(self.score, batch.by, batch.segments.keys)
+        if cuts.is_known is None:
+            return cuts.values
+        return cuts.values.cast(comparison_dtype(self.score, cuts.values.dtype))
+
+
+def bin_positions(cuts: Cuts) -> Array:
+    """For each threshold of a segment, the last bin that it flags."""
+    if cuts.is_known is not None or len(cuts.values) == 1:
+        return np.zeros(1, np.intp)
+    keys = to_keys(cuts.values)
+    return np.sort(keys).searchsorted(keys)
+
+
+def _falls_short(scores: pl.Series, cuts: pl.Series) -> pl.Series:
+    short = (scores if scores.dtype == cuts.dtype else scores.cast(cuts.dtype)) < cuts
+    return short.fill_null(True) if short.has_nulls() else short
+
+
+def _bins(keys: Array, ordered: Array) -> Array:
+    if len(ordered) > _LINEAR_SEARCH:
+        return ordered.searchsorted(keys).astype(np.int32)
+    bins = np.zeros(len(keys), np.int8)
+    for position in range(len(ordered)):
+        bins += (keys > ordered[position]).view(np.int8)
+    return bins

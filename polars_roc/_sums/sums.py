@@ -1,0 +1,110 @@
+"""The table that a metric without a sort is reduced to. Tables merge by summing again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_roc._inputs.weights import Amounts
+from polars_roc._util.arrays import Array, fieldwise, share, take
+
+NEGATIVE, POSITIVE = 0, 1
+
+
+class Moments(NamedTuple):
+    """What a variance needs: each cell's means, by mass, of the grain times powers of the term.
+
+    Means, unlike sums of squared weights, neither overflow nor underflow.
+    """
+
+    grain: Array
+    first: Array | None = None
+    second: Array | None = None
+    third: Array | None = None
+
+
+class Sums(NamedTuple):
+    """Arrays by segment, bin and class.
+
+    Attributes
+    ----------
+    rows, mass
+        The number of rows, and their total weight; None for unweighted data.
+    total
+        The sum of the rows' terms, each times its amount; None without terms.
+    """
+
+    rows: Array
+    mass: Array | None = None
+    total: Array | None = None
+    moments: Moments | None = None
+
+    @staticmethod
+    def of(
+        cell: Array, shape: tuple[int, int], amounts: Amounts, term: Array | None, *, spread: bool
+    ) -> Sums:
+        """Add up entries by their flat `cell`, in a table of so many segments and bins."""
+
+        def add(values: Array | None) -> Array:
+            return np.bincount(cell, values, 2 * shape[0] * shape[1]).reshape(*shape, 2)
+
+        count, mass, grain = amounts
+        amount = count if mass is None else mass
+        sums = Sums(
+            add(count).astype(np.int64, copy=False),
+            None if mass is None else add(mass),
+            None if term is None else add(term if amount is None else term * amount),
+        )
+        if not spread:
+            return sums
+        if mass is None and term is None:
+            return sums._replace(moments=Moments(np.ones(sums.rows.shape)))
+        part = (1 if amount is None else amount) / take(sums.amount.ravel(), cell)
+        means = [add(part := part if mass is None else part * (mass if grain is None else grain))]
+        if term is not None:
+            means += [add(part := part * term) for _ in Moments._fields[1:]]
+        return sums._replace(moments=Moments(*means))
+
+    @staticmethod
+    def merge(parts: Iterable[tuple[Array | slice, Sums]], n_segments: int) -> Sums:
+        """Add up at least one table, each with the distinct segments that its rows stand for."""
+        merged: Sums | None = None
+        for segments, part in parts:
+            merged = merged or fieldwise(
+                lambda a: np.zeros((n_segments, *a[0].shape[1:]), a[0].dtype), [part]
+            )
+            merged.add(segments, part)
+        assert merged is not None
+        return merged
+
+    @property
+    def amount(self) -> Array:
+        """Weight or rows."""
+        return self.rows if self.mass is None else self.mass
+
+    def within(self, window: slice) -> Sums:
+        return fieldwise(lambda arrays: arrays[0][window], [self])
+
+    def add(self, segments: Array | slice, part: Sums) -> None:
+        """Add `part` to these distinct segments, in place."""
+        if self.moments and part.moments:
+            whole = self.amount[segments] + part.amount
+            old, new = share(self.amount[segments], whole), share(part.amount, whole)
+            for own, other in zip(self.moments, part.moments, strict=True):
+                if own is not None:
+                    own[segments] = own[segments] * old + other * new
+        for own, other in (
+            (self.rows, part.rows),
+            (self.mass, part.mass),
+            (self.total, part.total),
+        ):
+            if own is not None:
+                own[segments] += other
+
+
+def over_cells(table: Array) -> Array:
+    """Each segment's sum over bins and classes."""
+    by_bin = table[:, :, NEGATIVE] + table[:, :, POSITIVE]
+    return by_bin[:, 0] if by_bin.shape[1] == 1 else by_bin.sum(axis=1)

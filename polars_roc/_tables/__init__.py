@@ -1,0 +1,1 @@
+"""The methods with fixed columns of their own."""

@@ -1,0 +1,158 @@
+"""AUC for more than two classes, as an average of two-class AUCs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inference.measure import measure_ranking
+from polars_roc._inputs.batch import Batch
+from polars_roc._inputs.classes import ClassLabel
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.options import check_choice
+from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.scores import threshold_dtype
+from polars_roc._metrics.auc import Area, Auc, heights, most_pairs
+from polars_roc._ranking.block import Block
+from polars_roc._ranking.partials import Totals, gather_records
+from polars_roc._ranking.products import Products
+from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.records import Records, Tag
+from polars_roc._ranking.views import View, as_records, score_keys
+from polars_roc._results.declarations import BY_CLASS, MULTICLASS, Declaration
+from polars_roc._results.method import Method
+from polars_roc._results.rows import ResultRows, Values
+from polars_roc._util.arrays import Array, ratio
+from polars_roc.errors import InputError
+
+Scheme: TypeAlias = Literal["ovr", "ovo"]
+ClassAverage: TypeAlias = Literal["macro", "weighted", "micro"] | None
+
+MAX_CLASSES = {"ovr": 10_000, "ovo": 200}
+_CLASS_BYTES = 150
+
+
+@dataclass(frozen=True)
+class MulticlassAuc(Method):
+    scheme: Scheme = "ovr"
+    average: ClassAverage = "macro"
+
+    def __post_init__(self) -> None:
+        check_choice("scheme", self.scheme, get_args(Scheme))
+        check_choice("average", self.average, ("macro", "weighted", "micro", None))
+        if self.scheme == "ovo" and self.average == "micro":
+            raise InputError('`average="micro"` pools one-vs-rest rows. Use `scheme="ovr"`.')
+
+    @property
+    def result(self) -> Declaration:
+        return MULTICLASS if self.average else BY_CLASS
+
+    def check(self, inputs: Inputs) -> None:
+        if len(inputs.scores) > MAX_CLASSES[self.scheme]:
+            raise InputError(
+                f"`score` has {len(inputs.scores):,} classes; the limit for {self.scheme!r} is "
+                f"{MAX_CLASSES[self.scheme]:,}. Merge rare classes."
+            )
+        if self.average == "micro":
+            threshold_dtype(inputs.scores)
+
+    def records_per_row(self, inputs: Inputs) -> int:
+        return len(inputs.scores) if self.average == "micro" else 1
+
+    def views(self, inputs: Inputs) -> list[View]:
+        if self.average == "micro":
+            return [_Pooled(tuple(inputs.scores))]
+        return [_OneClass(s, own, self.scheme == "ovo") for own, s in enumerate(inputs.scores)]
+
+    def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
+        [grouping] = groupings
+        is_wide = self.scheme == "ovo" or not self.average
+        windows = (
+            grouping.windows(_CLASS_BYTES * len(grouping.inputs.scores)) if is_wide else [grouping]
+        )
+        return [map(self._rows, windows)]
+
+    def _rows(self, grouping: Grouping) -> ResultRows:
+        schema, label = self.result.schema(grouping.inputs), grouping.inputs.label
+        if self.average:
+            sums = np.zeros((2, grouping.size))
+            for of_class in self._by_class(grouping):
+                sums += of_class
+            return ResultRows.of(schema, {"auc": ratio(*sums)}, grouping.codes)
+
+        assert isinstance(label, ClassLabel)
+        aucs = np.column_stack([ratio(*of_class) for of_class in self._by_class(grouping)])
+        classes = label.classes.gather(np.tile(np.arange(len(label.classes)), grouping.size))
+        values: Values = {"class": classes, "auc": aucs.ravel()}
+        return ResultRows.of(schema, values, grouping.codes.repeat(len(label.classes)))
+
+    def _by_class(self, grouping: Grouping) -> Iterator[Array]:
+        """Per class: the weighted sum of its AUCs, and the sum of their weights."""
+        for view in self.views(grouping.inputs):
+            if self.scheme == "ovo":
+                aucs, sizes = _against_each(grouping.ranking(view), len(grouping.inputs.scores))
+            else:
+                [auc] = measure_ranking(grouping.ranking(view), [Auc()])
+                aucs, sizes = auc.value[:, None], auc.totals.pos[:, None]
+                del auc  # Or its ranking would stay in memory beside the next.
+            weights = np.where(np.isnan(aucs), 0, sizes if self.average == "weighted" else 1)
+            yield np.array([np.nan_to_num(aucs) * weights, weights]).sum(axis=2)
+
+
+@dataclass(frozen=True)
+class _OneClass(View):
+    """Rank by the score of the class `own`, whose rows are the positives."""
+
+    score: Column
+    own: int
+    with_classes: bool = False
+
+    def records(self, batch: Batch) -> Records:
+        classes = batch.rows.class_array()
+        tags = {Tag.CLASS: classes.view(np.int16)} if self.with_classes else {}
+        records = as_records(batch, score_keys(batch, self.score), tags)
+        return replace(records, positive=classes == self.own)
+
+
+@dataclass(frozen=True)
+class _Pooled(View):
+    scores: tuple[Column, ...]
+
+    def records(self, batch: Batch) -> Records:
+        dtype, classes = threshold_dtype(self.scores), batch.rows.class_array()
+        return Records.concat(
+            [
+                replace(as_records(batch, score_keys(batch, score, dtype)), positive=classes == own)
+                for own, score in enumerate(self.scores)
+            ]
+        )
+
+
+def _against_each(ranking: Ranking, n_classes: int) -> tuple[Array, Array]:
+    """By segment and other class: the AUC of the positives against it, and the pair's amount."""
+
+    def by_class(block: Block) -> Area:
+        records = block.records
+        cell = (
+            block.of_segment(np.arange(len(block.segments)) * n_classes) + records.tags[Tag.CLASS]
+        )
+        amounts = ~records.positive * (1 if records.amount is None else records.amount)
+
+        def add(values: Array) -> Array:
+            sums = np.zeros(len(block.segments) * n_classes, values.dtype)
+            np.add.at(sums, cell, values)
+            return sums.reshape(-1, n_classes)
+
+        above = block.per_record(heights(block))
+        area = Products.of(lambda a, b: add(a * b), amounts, above, most_pairs(block))
+        return Area(area, add(amounts))
+
+    partials = gather_records(ranking, by_class)
+    if partials.is_empty:
+        return np.full((ranking.n_segments, 1), np.nan), np.zeros(1)
+    (area, neg), pos = partials.sum(by_class), partials.totals.pos[:, None]
+    assert neg is not None
+    totals = Totals(pos, neg, pos, neg)
+    return Auc().estimate(Area(area, neg if totals.is_weighted else None), totals), pos + neg

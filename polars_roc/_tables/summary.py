@@ -1,0 +1,51 @@
+"""The AUC with its interval, and the other one-number summaries of a curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inference.estimates import estimates
+from polars_roc._inference.inference import Inference
+from polars_roc._inference.measure import measure_ranking
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs
+from polars_roc._metrics.auc import Auc
+from polars_roc._metrics.average_precision import AveragePrecision
+from polars_roc._ranking.block import Steps
+from polars_roc._ranking.views import ByScore
+from polars_roc._results.declarations import SUMMARY
+from polars_roc._results.method import PerSegment, Views
+from polars_roc._results.rows import Values, row_counts
+from polars_roc._util.arrays import Array
+
+
+@dataclass(frozen=True)
+class Summary(PerSegment):
+    inference: Inference
+
+    result = SUMMARY
+
+    def views(self, inputs: Inputs) -> Views:
+        return (ByScore(score, inputs.cluster) for score in inputs.scores)
+
+    def values(self, grouping: Grouping, score: Column) -> Values:
+        ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
+        auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], _largest_gap)
+        [estimate] = estimates(grouping, [auc])
+        low, high = self.inference.interval(estimate)
+        gap = auc.value if auc.partials.is_empty else auc.partials.max(_largest_gap)
+        return {
+            "auc": auc.value,
+            "auc_se": np.sqrt(estimate.variance),
+            "auc_low": low,
+            "auc_high": high,
+            "gini": 2 * auc.value - 1,
+            "ks": auc.totals.if_both_classes(gap),
+            "average_precision": precision.value,
+            **row_counts(auc.totals, grouping),
+        }
+
+
+def _largest_gap(steps: Steps) -> Array:
+    return steps.max(np.abs(steps.of_positives(steps.tp) - steps.of_negatives(steps.fp)))

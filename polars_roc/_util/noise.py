@@ -1,0 +1,33 @@
+"""Tell a real quantity from the rounding of the sums behind it."""
+
+import numpy as np
+
+from polars_roc._util.arrays import Array
+
+# Sums of weights that are taken in different orders agree to this, relative to their size.
+SUM_NOISE = 1e-12
+# A formula on exact counts is off by at most this, as is a typed bound such as `1 - 0.9`.
+FORMULA_NOISE = 1e-15
+
+
+def without_noise(values: Array, size: Array | float = 1.0) -> Array:
+    """Zero for what is left when quantities of this `size` cancel."""
+    return np.where(np.abs(values) <= 10 * SUM_NOISE * size, 0.0, values)
+
+
+def at_most(rates: Array, bound: float, *, is_weighted: bool = False) -> Array:
+    return rates <= _as_typed(bound) + _slack(bound, is_weighted)
+
+
+def at_least(rates: Array, bound: float, *, is_weighted: bool = False) -> Array:
+    return rates >= _as_typed(bound) - _slack(bound, is_weighted)
+
+
+def _as_typed(bound: float) -> float:
+    """A Float32 0.7 means 0.7, not the 0.69999999 that it holds."""
+    return float(str(bound)) if isinstance(bound, np.floating) else float(bound)
+
+
+def _slack(bound: float, is_weighted: bool) -> float:
+    """By how much a rate may pass `bound` and still meet it exactly. Zero means zero."""
+    return min(FORMULA_NOISE, float(bound) * 1e-6) + float(bound) * SUM_NOISE * is_weighted

@@ -1,0 +1,26 @@
+"""The types of the options, for annotating code that calls polars_roc."""
+
+from polars_roc._inference.inference import Adjustment, IntervalMethod
+from polars_roc._inputs.columns import IntoColumn, IntoColumns
+from polars_roc._inputs.rows import Missing
+from polars_roc._inputs.threshold_frame import IntoThreshold
+from polars_roc._inputs.thresholds import ThresholdValue
+from polars_roc._tables.gauc import GroupAverage
+from polars_roc._tables.multiclass import ClassAverage, Scheme
+from polars_roc._tables.rule import RuleName
+from polars_roc.engines.base import Engine
+
+__all__ = [
+    "Adjustment",
+    "ClassAverage",
+    "Engine",
+    "GroupAverage",
+    "IntervalMethod",
+    "IntoColumn",
+    "IntoColumns",
+    "IntoThreshold",
+    "Missing",
+    "RuleName",
+    "Scheme",
+    "ThresholdValue",
+]

@@ -1,0 +1,106 @@
+"""`memory_limit` holds however large the options make a job. NumPy reports to `tracemalloc`."""
+
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+
+from polars_roc import LocalEngine
+from polars_roc._ranking import runs
+from tests.helpers import assert_same, sample
+
+LIMIT = 20_000_000
+CUTS = np.linspace(-2, 2, 500).tolist()
+
+
+def classes(n, k):
+    rng = np.random.default_rng(0)
+    return pl.DataFrame({"y": rng.integers(0, k, n), **{str(c): rng.random(n) for c in range(k)}})
+
+
+def peak(function):
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rows", "segments", "method", "options"),
+    [
+        (50_000, 1, "bootstrap", {"resamples": 1000}),
+        (20_000, 200, "bootstrap", {"by": "g", "resamples": 10_000, "baseline": "t"}),
+        (100_000, 2000, "confusion", {"by": "g", "threshold": CUTS}),
+        (20_000, 1000, "confusion", {"by": "g", "threshold": CUTS, "level": 0.9, "weight": "w"}),
+        (100_000, 500, "mean_curve", {"fold": "g", "n_points": 10_000}),
+        (100_000, 500, "mean_curve", {"by": "g", "fold": "n", "n_points": 2000}),
+        (1_500_000, 3000, "curve", {"by": "g", "max_points": 400}),
+    ],
+)
+def test_large_options(tmp_path, rows, segments, method, options):
+    scan, engine = (
+        sample(0, rows, segments).lazy(),
+        LocalEngine(memory_limit=LIMIT, spill_dir=tmp_path),
+    )
+    query = getattr(scan.roc, method)("y", "s", engine=engine, **options)
+    assert peak(lambda: query.sink_parquet(tmp_path / "result.parquet")) < 1.5 * LIMIT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"scheme": "ovo"}, {"average": "micro"}], ids=str)
+def test_many_classes(tmp_path, options):
+    frame, engine = classes(60_000, 60), LocalEngine(memory_limit=LIMIT, spill_dir=tmp_path)
+    query = frame.lazy().roc.multiclass_auc("y", frame.columns[1:], engine=engine, **options)
+    assert peak(query.collect) < 1.5 * LIMIT
+
+
+def test_pooled_classes_fill_their_ranges(tmp_path, monkeypatch):
+    """Ranges as small as a batch's rows would make the time grow with the square of the rows."""
+    planned, plan = [], runs.plan_ranges
+    monkeypatch.setattr(
+        runs, "plan_ranges", lambda contents: planned.append(contents) or plan(contents)
+    )
+    frame, engine = classes(5000, 40), LocalEngine(memory_limit="2MB", spill_dir=tmp_path)
+    frame.roc.multiclass_auc("y", frame.columns[1:], average="micro", engine=engine)
+    assert len(planned[0]) < 12
+
+
+@pytest.mark.slow
+def test_rolling_windows_are_taken_a_few_at_a_time():
+    windows = sample(0, 10_000).with_row_index().rolling("index", period="1000i")
+    assert peak(lambda: windows.agg(pl.col("s").roc.auc("y"))) < 10_000 * 1000 * 8
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("bootstrap", {"resamples": 200, "baseline": "t", "by": "g"}),
+        ("confusion", {"threshold": CUTS[::12], "level": 0.9, "cluster": "user", "by": "g"}),
+        ("confusion", {"threshold": CUTS[::50], "level": 0.9, "weight": "w", "by": "g"}),
+        ("mean_curve", {"fold": "n", "by": "g", "n_points": 30}),
+        ("curve", {"max_points": 20, "by": "g"}),
+    ],
+)
+def test_a_few_segments_at_a_time_give_the_same(any_run, monkeypatch, method, options):
+    frame = sample(1, n=700, segments=5).with_columns(s=pl.when(pl.col("g") != 3).then("s"))
+    options = {"missing": "drop", "overall": True, **options}
+    expected = getattr(frame.roc, method)("y", ["s", "w"], **options)
+    monkeypatch.setattr("polars_roc.engines._batches._SPARE_SHARE", 1e-12)
+    assert_same(any_run(frame, method, "y", ["s", "w"], **options), expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("brier", {}), ("confusion", {"threshold": [0.2, 0.5], "level": 0.9})],
+)
+def test_sums_never_reach_the_disk(tmp_path, method, options):
+    frame = sample(0, n=60_000, segments=300).with_columns(pl.col("s").clip(0, 1))
+    engine = LocalEngine(memory_limit="100kB", spill_dir=tmp_path / "spill")
+    options = {"by": "g", "weight": "w", "overall": True, **options}
+    found = getattr(frame.lazy().roc, method)("y", "s", engine=engine, **options).collect()
+    assert_same(found, getattr(frame.roc, method)("y", "s", **options), 1e-9)
+    assert not engine.spill_dir.exists()
