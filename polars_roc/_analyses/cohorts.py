@@ -133,7 +133,8 @@ def _cohort_names(grouping: Grouping) -> pl.Series:
         if key.dtype.is_float() and key.filter(key != key.round()).n_unique() > MAX_FRACTIONS:
             raise InputError(
                 f"The dimension {column.name!r} has {key.n_unique():,} different values, so each "
-                f"cohort is tiny. Cut it into ranges: `pl.col({column.name!r}).qcut(5)`."
+                f"cohort is tiny. Cut it into ranges, as `qcut` does: "
+                f"`pl.col({column.name!r}).bin_quantiles(5, labels=False)`."
             )
     return key_text(keys)
 

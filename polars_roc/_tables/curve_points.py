@@ -106,7 +106,7 @@ def _bunches(parts: Iterable[Candidates]) -> Iterator[tuple[Candidates, bool]]:
     held, size = [], 0
     for part in parts:
         held.append(part)
-        if (size := size + len(part.key)) > PIECE:
+        if (size := size + len(part.key)) > PIECE // 4:
             bunch = fieldwise(np.concatenate, held)
             held, size = [Candidates(*(column[-1:] for column in bunch))], 1
             yield bunch, False

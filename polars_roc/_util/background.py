@@ -2,9 +2,10 @@
 
 import atexit
 import threading
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import wait
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from queue import Empty, Full, Queue
 from typing import TypeAlias
 
@@ -16,68 +17,92 @@ from polars_roc._util.threads import Role, checkpoint, stop_check, submit
 Send: TypeAlias = Callable[[pl.DataFrame], bool]
 
 _HEARTBEAT = 0.1
-_PATIENCE_AT_EXIT = 10.0
+_PATIENCE_AT_EXIT = 5.0
 
 
 class _Dropped(Exception):
     """Nobody waits for the result any more."""
 
 
-def in_background(
-    role: Role, produce: Callable[[Send], object], while_waiting: Callable[[], pl.DataFrame]
-) -> Generator[pl.DataFrame]:
+class Background(Iterator[pl.DataFrame]):
     """The frames that `produce` sends, and a frame of `while_waiting` in each long pause.
 
-    They end only if `produce` returns; if it fails, so does this. Once this generator is closed,
-    the producer's next `checkpoint` raises.
+    They end only if `produce` returns; if it fails, so does this. Once this is closed or let go
+    of, the producer's next `checkpoint` raises. Letting go runs no code: on Ctrl-C that happens
+    in the main thread, where the pending `KeyboardInterrupt` would break any clean-up.
     """
-    handover: Queue[pl.DataFrame | None] = Queue(maxsize=1)
-    dropped = threading.Event()
 
-    def stop_if_dropped() -> None:
-        _let_polars_drop_sources()
-        if dropped.is_set():
+    def __init__(
+        self,
+        role: Role,
+        produce: Callable[[Send], object],
+        while_waiting: Callable[[], pl.DataFrame],
+    ) -> None:
+        self._producer, self._while_waiting = _Producer(weakref.ref(self)), while_waiting
+        self._role = role
+        atexit.register(self._producer.stop_and_wait)
+        self._outcome = submit(role, partial(self._producer.run, produce))
+
+    def __next__(self) -> pl.DataFrame:
+        checkpoint()
+        if self._producer.is_stopped:
+            if self._role == "query":
+                self._producer.park()
             raise _Dropped
+        try:
+            frame = self._producer.handover.get(timeout=_HEARTBEAT)
+        except Empty:
+            return self._while_waiting()
+        if frame is None:
+            self._outcome.result()
+            raise StopIteration
+        return frame
 
-    def send(frame: pl.DataFrame | None) -> bool:
-        while not dropped.is_set():
-            with suppress(Full):
-                handover.put(frame, timeout=_HEARTBEAT)
-                break
-            _let_polars_drop_sources()
-        return dropped.is_set()
+    def close(self) -> None:
+        self._producer.is_stopped = True
 
-    def work() -> None:
-        stop_check.set(stop_if_dropped)
+
+class _Producer:
+    def __init__(self, consumer: "weakref.ref[Background]") -> None:
+        self.handover: Queue[pl.DataFrame | None] = Queue(maxsize=1)
+        self.is_stopped = False
+        self._consumer, self._ended, self._parked = consumer, threading.Event(), threading.Event()
+
+    def run(self, produce: Callable[[Send], object]) -> None:
+        stop_check.set(self._stop_if_unwanted)
         try:
             with panics_as_errors():
-                produce(send)
+                produce(self._send)
         finally:
-            send(None)
-            atexit.unregister(stop)
+            self._send(None)
+            self._ended.set()
+            atexit.unregister(self.stop_and_wait)
 
-    def stop() -> None:
-        # A thread that returns from Polars into a finalised Python aborts the process.
-        dropped.set()
-        wait([producer], _PATIENCE_AT_EXIT)
+    def stop_and_wait(self) -> None:
+        """A thread that passes between Polars and a finalised Python aborts the process."""
+        self.is_stopped = True
+        self._ended.wait(_PATIENCE_AT_EXIT)
+        self._parked.wait(3 * _HEARTBEAT)
 
-    atexit.register(stop)
-    producer = submit(role, work)
-    try:
-        while not dropped.is_set():
-            checkpoint()
-            try:
-                frame = handover.get(timeout=_HEARTBEAT)
-            except Empty:
-                frame = while_waiting()
-            if frame is None:
-                producer.result()
-                return
-            yield frame
-            del frame
-        raise _Dropped
-    finally:
-        dropped.set()
+    def park(self) -> None:
+        """Hold Polars' thread for good, now that Python is exiting."""
+        self._parked.set()
+        threading.Event().wait()
+
+    def _send(self, frame: pl.DataFrame | None) -> bool:
+        while not self._is_unwanted():
+            with suppress(Full):
+                self.handover.put(frame, timeout=_HEARTBEAT)
+                return False
+        return True
+
+    def _stop_if_unwanted(self) -> None:
+        if self._is_unwanted():
+            raise _Dropped
+
+    def _is_unwanted(self) -> bool:
+        _let_polars_drop_sources()
+        return self.is_stopped or self._consumer() is None
 
 
 @contextmanager

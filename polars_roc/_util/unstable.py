@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from polars_roc._util.background import Send, in_background
+from polars_roc._util.background import Background, Send
 from polars_roc._util.series import literal_column
 
 
@@ -24,28 +24,27 @@ def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     Not `collect_batches`, which ends as if all were well when a reader panics.
     """
     produce = partial(query.sink_batches, engine="streaming")
-    with closing(in_background("reader", produce, pl.DataFrame)) as frames:
+    with closing(Background("reader", produce, pl.DataFrame)) as frames:
         yield from filter(len, frames)
 
 
 def lazy_frame(
-    produce: Callable[[list[str] | None], Generator[pl.DataFrame]], schema: pl.Schema, name: str
+    produce: Callable[[list[str] | None], Iterator[pl.DataFrame]], schema: pl.Schema, name: str
 ) -> pl.LazyFrame:
     """A LazyFrame whose rows `produce` yields on collection, given the columns that are wanted."""
 
     def scan(
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        with closing(produce(columns)) as frames:
-            for frame in frames:
-                if limit is not None:
-                    frame = frame.head(limit)
-                    limit -= len(frame)
-                if predicate is not None:
-                    frame = frame.filter(predicate)
-                yield frame if columns is None else frame[columns]
-                if limit == 0:
-                    return
+        for frame in produce(columns):
+            if limit is not None:
+                frame = frame.head(limit)
+                limit -= len(frame)
+            if predicate is not None:
+                frame = frame.filter(predicate)
+            yield frame if columns is None else frame[columns]
+            if limit == 0:
+                return
 
     return register_io_source(scan, schema=schema, explain_name=name, is_pure=True)
 
@@ -64,7 +63,7 @@ def lazy_result(
             any(map(send, frames))
 
     nothing = partial(pl.DataFrame, schema=schema)
-    source = lazy_frame(lambda _: in_background("query", work, nothing), schema, name)
+    source = lazy_frame(lambda _: Background("query", work, nothing), schema, name)
     return _shared(source, schema.names())
 
 

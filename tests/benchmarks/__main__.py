@@ -5,9 +5,9 @@ import re
 from importlib import import_module
 
 import polars_roc  # noqa: F401
-from tests.benchmarks.timing import describe_machine
+from tests.benchmarks.timing import HEADINGS, describe_machine
 
-SUITES = {"core": 10**7, "methods": 10**7, "breadth": 10**7, "large": 2 * 10**8}
+SUITES = {"core": 10**7, "methods": 10**7, "breadth": 10**7, "large": 2 * 10**8, "memory": 10**7}
 
 
 def main():
@@ -17,8 +17,8 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression for the cases to run")
     arguments = parser.parse_args()
 
-    describe_machine()
     suite = import_module(f"tests.benchmarks.{arguments.suite}")
+    describe_machine(getattr(suite, "HEADINGS", HEADINGS))
     for name, run, *inputs in suite.cases(arguments.rows or SUITES[arguments.suite]):
         if re.search(arguments.only, name):
             run(name, *inputs)

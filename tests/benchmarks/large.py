@@ -83,18 +83,18 @@ def cached(paths):
 def measured(function, *arguments):
     start = perf_counter()
     result = function(*arguments)
-    return perf_counter() - start, peak_memory(), result
+    return perf_counter() - start, f"{peak_bytes() / 1e6:,.0f} MB", result
 
 
-def peak_memory():
+def peak_bytes():
     status = Path("/proc/self/status")  # On Linux, `getrusage` would count the parent's peak.
     if status.exists():
-        return f"{int(status.read_text().split('VmHWM:')[1].split()[0]) * 1024 / 1e6:,.0f} MB"
-    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:,.0f} MB"
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def report(case, way, ours, peer="", ratio=""):
-    print(f"| {case} | {way} | {seconds(ours[0])}, {ours[1]} | {peer} | {ratio} | |", flush=True)
+    print(f"| {case} | {way} | {seconds(ours[0])}, {ours[1]} | {peer} | {ratio} |", flush=True)
 
 
 def ours(paths, method, options):

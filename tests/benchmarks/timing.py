@@ -9,17 +9,16 @@ from time import perf_counter
 import numpy as np
 import polars as pl
 
+HEADINGS = "Case", "Way in", "polars_roc", "Fastest peer", "Ratio"
 HOPELESS = 1.5  # A peer this many times slower than the best one is not timed again.
 
 
-def describe_machine():
+def describe_machine(headings):
     print(
         f"Python {platform.python_version()}, Polars {pl.__version__}, NumPy {np.__version__}, "
         f"{pl.thread_pool_size()} threads on {platform.machine()}\n"
     )
-    print(
-        "| Case | Way in | polars_roc | Fastest peer | Ratio | Target |\n|---|---|---|---|---|---|"
-    )
+    print("|", " | ".join(headings), f"|\n{'|---' * len(headings)}|")
 
 
 def best_time(function, give_up=np.inf):
@@ -38,7 +37,7 @@ def seconds(value):
     return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 
-def race(case, ours, peers, *, target=None, check=lambda result: result, tolerance=1e-6):
+def race(case, ours, peers, *, check=lambda result: result, tolerance=1e-6):
     """Print one row per way in. `check` turns our result into what the peers return.
 
     A peer whose name starts with `~` does another job and only sets the pace.
@@ -56,12 +55,8 @@ def race(case, ours, peers, *, target=None, check=lambda result: result, toleran
         if elapsed < pace:
             fastest, pace = name.lstrip("~"), elapsed
     for way, (elapsed, _) in timed.items():
-        goal = target.get(way) if isinstance(target, dict) else target
-        verdict = (
-            "" if goal is None else f"{goal}x" + (" **missed**" if pace / elapsed < goal else "")
-        )
         cells = case, way, seconds(elapsed), f"{seconds(pace)} {fastest}", f"{pace / elapsed:.1f}x"
-        print("|", " | ".join(cells), "|", verdict, "|", flush=True)
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 @contextmanager

@@ -155,11 +155,52 @@ def test_scores_of_every_dtype_are_drawn(dtype):
     )
 
 
-def test_keys_that_stand_elsewhere_are_named_with_by():
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize(
+    ("method", "options", "chart"),
+    [
+        ("auc", {}, "auc"),
+        ("summary", {}, "auc"),
+        ("curve", {}, "pr"),
+        ("threshold", {}, "confusion"),
+        ("compare", {"baseline": "w"}, "diff"),
+        ("cohorts", {"dimensions": "n"}, "diff"),
+    ],
+)
+def test_the_order_of_columns_and_added_ones_do_not_matter(method, options, chart, rows):
+    frame = sample(0).filter(pl.col("g") < rows).with_columns(pl.format("segment {}", "g"))
+    result = getattr(frame.roc, method)("y", ["s", "t"], by="g", **options)
+    expected = texts(getattr(result.roc.plot, chart)())
+    assert any("segment 0" in text for text in expected)
+    added = result.with_columns(noise=np.random.default_rng(0).random(len(result)))
+    for changed in (result[result.columns[::-1]], added):
+        assert texts(getattr(changed.roc.plot, chart)()) == expected
+
+
+def test_saving_names_the_users_path_and_keeps_a_files_mode(tmp_path):
+    chart, path = build("auc", sample(0)), tmp_path / "missing" / "chart.json"
+    with pytest.raises(FileNotFoundError) as error:
+        polars_roc.save(chart, path)
+    assert error.value.filename == str(path)
+    (path := tmp_path / "chart.json").touch(0o600)
+    polars_roc.save(chart, path)
+    assert (path.stat().st_mode & 0o777, list(tmp_path.iterdir())) == (0o600, [path])
+
+
+def test_the_draft_lies_beside_the_target(tmp_path, monkeypatch):
+    """In a private folder, it would take that one's access list along on Windows."""
+    drafts = []
+    monkeypatch.setattr(type(tmp_path), "replace", lambda draft, _: drafts.append(draft))
+    polars_roc.save(build("auc", sample(0)), tmp_path / "chart.json")
+    assert [draft.parent for draft in drafts] == [tmp_path]
+
+
+def test_series_that_only_a_later_column_tells_apart():
     runs = pl.concat([sample(n).roc.curve("y", "s").with_columns(run=n) for n in (0, 1)])
-    assert len(drawn(runs.roc.plot.curve(by="run"), "curve")) == 2
+    for by in ("run", None):
+        assert len(drawn(runs.roc.plot.curve(by=by), "curve")) == 2
     with pytest.raises(InputError, match="`by`"):
-        runs.roc.plot.curve()
+        runs.drop("run").roc.plot.curve()
     with pytest.raises(InputError, match="Pass the result of `curve`"):
         sample(0).roc.auc("y", "s").roc.plot.pr()
 

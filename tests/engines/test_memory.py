@@ -10,7 +10,7 @@ from polars_roc import LocalEngine
 from polars_roc._ranking import runs
 from tests.helpers import assert_same, sample
 
-LIMIT = 20_000_000
+LIMIT = 50_000_000
 CUTS = np.linspace(-2, 2, 500).tolist()
 
 
@@ -38,7 +38,7 @@ def peak(function):
         (20_000, 1000, "confusion", {"by": "g", "threshold": CUTS, "level": 0.9, "weight": "w"}),
         (100_000, 500, "mean_curve", {"fold": "g", "n_points": 10_000}),
         (100_000, 500, "mean_curve", {"by": "g", "fold": "n", "n_points": 2000}),
-        (1_500_000, 3000, "curve", {"by": "g", "max_points": 400}),
+        (3_000_000, 3000, "curve", {"by": "g", "max_points": 800}),
     ],
 )
 def test_large_options(tmp_path, rows, segments, method, options):

@@ -82,7 +82,7 @@ def test_gaps_in_many_scores():
 
 def test_a_continuous_dimension():
     frame = sample(0, n=5000)
-    _, [code] = advice(frame.roc.cohorts, "y", "s", dimensions="w")
+    _, [*_, code] = advice(frame.roc.cohorts, "y", "s", dimensions="w")
     assert frame.roc.cohorts("y", "s", dimensions=eval(code)).height == 5
     assert frame.roc.cohorts("y", "s", dimensions=pl.col("user").cast(float)).height > 1000
 
