@@ -132,7 +132,7 @@ def _by_cluster(influence: Influence, parents: Array, members: Array, block: Blo
         relabel(records.segment, parents),
         records.tags[Tag.CLUSTER],
         records.positive,
-        mass=records.shares(block.of_class(block.total_pos, block.total_neg)),
+        mass=records.shares(block.of_class(block.totals.pos, block.totals.neg)),
         value=np.nan_to_num(influence(block)),
         tags={Tag.MEMBER: members[records.segment].astype(np.int32)},
     )
@@ -140,15 +140,15 @@ def _by_cluster(influence: Influence, parents: Array, members: Array, block: Blo
 
 def _clusters(block: Block) -> Clusters:
     records, cluster = block.records, block.per_record(np.arange(len(block.pos)))
-    records = records.take(argsort(cluster, records.tags[Tag.MEMBER], records.positive)[0])
+    order = argsort(cluster, records.tags[Tag.MEMBER], records.positive)
     assert records.mass is not None
     assert records.value is not None
-    member = records.tags[Tag.MEMBER]
+    member, positive = records.tags[Tag.MEMBER][order], records.positive[order]
     offsets = group_offsets(cluster, member)
-    shares = records.mass * np.array([records.positive, ~records.positive])
+    shares = records.mass[order] * np.array([positive, ~positive])
     return Clusters(
         member[offsets[:-1]],
         group_offsets(cluster[offsets[:-1]]),
-        np.add.reduceat(shares * records.value, offsets[:-1], axis=1),
+        np.add.reduceat(shares * records.value[order], offsets[:-1], axis=1),
         np.add.reduceat(shares, offsets[:-1], axis=1),
     )

@@ -1,7 +1,6 @@
 """Estimates with their variances, by row or by cluster as the call says: alone, and in pairs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,7 +87,7 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
 
     def by_model(block: Block) -> Records:
         tags = {Tag.OTHER_INFLUENCE: of_baseline(block).view(np.int64)}
-        return replace(block.records, key=block.records.tags[Tag.OTHER_KEY], tags=tags)
+        return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
 
     ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
     baseline.ranking = ranking  # This lets go of the first.

@@ -14,8 +14,9 @@ from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import Metric, RankMetric, SumMetric, Whole
 from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import Partials, Totals, gather
+from polars_roc._ranking.partials import Partials, gather, gather_rises
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._ranking.views import ByScore, View
 from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
 from polars_roc._sums.views import ByBin, Summand, SumView, bin_of
@@ -96,10 +97,15 @@ def measure(
 def measure_ranking(
     ranking: Ranking,
     metrics: Sequence[RankMetric[Any]],
-    *others: Callable[[Block], object],
+    *,
+    of_rises: Sequence[Callable[[Steps], object]] = (),
+    of_blocks: Sequence[Callable[[Block], object]] = (),
 ) -> list[Ranked]:
-    """In one pass, which also applies the `others` measures."""
-    partials = gather(ranking, *(metric.reduce for metric in metrics), *others)
+    """In one pass, which also applies the other measures."""
+    measures = [*(metric.reduce for metric in metrics), *of_rises]
+    partials = (
+        gather(ranking, *measures, *of_blocks) if of_blocks else gather_rises(ranking, *measures)
+    )
     return [Ranked(m, _estimate(m, partials), partials.totals, ranking, partials) for m in metrics]
 
 
@@ -127,5 +133,7 @@ def _by_cell(table: Array, block: Block) -> Array:
     influence = table[records.segment, bin_of(block), records.positive.view(np.uint8)]
     if records.value is not None:
         influence += records.value
-    total = block.total_pos + block.total_neg
-    return influence * block.of_class(ratio(block.total_pos, total), ratio(block.total_neg, total))
+    total = block.totals.pos + block.totals.neg
+    return influence * block.of_class(
+        ratio(block.totals.pos, total), ratio(block.totals.neg, total)
+    )

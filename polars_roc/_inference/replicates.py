@@ -13,10 +13,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from polars_roc._ranking.block import Block, Steps
+from polars_roc._ranking.block import Block
 from polars_roc._ranking.carry import ROWS
 from polars_roc._ranking.keys import WIDE, split_wide
 from polars_roc._ranking.records import Tag
+from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array, group_cumsum, take
 from polars_roc._util.threads import PIECE, spans
 
@@ -62,10 +63,10 @@ class Units:
             ranks = []
             for side, is_member in enumerate((records.positive, ~records.positive)):
                 rank = group_cumsum(
-                    np.multiply(is_member, count, dtype=np.int64), block.record_offsets
+                    np.multiply(is_member, count, dtype=np.int64), block.records.offsets
                 )
                 if block.carry:
-                    rank[: block.record_offsets[1]] += int(block.carry.before[ROWS, side])
+                    rank[: block.records.offsets[1]] += int(block.carry.before[ROWS, side])
                 ranks.append(2 * rank + side)
             identity = np.where(records.positive, *ranks)
         return Units(identity, records.count, weight)
@@ -79,7 +80,7 @@ class Replicates:
     ) -> None:
         self._sampler = sampler
         points = slice(*block.offsets[segment : segment + 2])
-        rows = slice(*block.record_offsets[segment : segment + 2])
+        rows = slice(*block.records.offsets[segment : segment + 2])
         has_pos, has_neg = block.pos[points] > 0, block.neg[points] > 0
         # A point inside a straight stretch of one class changes no area.
         is_corner = np.append(has_pos[:-1] | has_pos[1:], True)
@@ -121,9 +122,8 @@ class Replicates:
             found.append(((sums[:, 1:] - sums[:, :-1]).ravel(), sums[:, 1:].ravel(), total))
         (pos, tp, total_pos), (neg, fp, total_neg) = found
         offsets = np.arange(len(total_pos) + 1) * (len(tp) // len(total_pos))
-        return Steps(
-            np.arange(batch.start, batch.stop), offsets, pos, neg, tp, fp, total_pos, total_neg
-        )
+        of_batch = Totals(total_pos, total_neg, total_pos, total_neg)
+        return Steps(np.arange(batch.start, batch.stop), offsets, pos, neg, tp, fp, of_batch, None)
 
     def _drawer(self, units: Units, rows: Array) -> Callable[[slice], Array]:
         """A function from a batch of resamples to the amounts of `rows` in each."""

@@ -16,10 +16,11 @@ from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import RankMetric
-from polars_roc._ranking.block import Block, Place, make_block
-from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.block import Block, make_block
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records, Tag
+from polars_roc._ranking.steps import Place, Totals
 from polars_roc._ranking.ties import merge_ties
 from polars_roc._ranking.views import ByScore
 from polars_roc._util.arrays import Array, fieldwise
@@ -72,7 +73,7 @@ def sides(grouping: Grouping, score: Column) -> list[Side]:
     def by_baseline(block: Block) -> Records:
         block = _merged(block)
         tags = {Tag.UNIT: Units.of_rows(block).identity}
-        return replace(block.records, key=block.records.tags[Tag.OTHER_KEY], tags=tags)
+        return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
 
     ranking = grouping.dataset.rerank(
         [(model.ranking, by_baseline)], grouping.size, whole_ties=True
@@ -167,7 +168,7 @@ class _Resampler:
     ) -> _Reduced:
         def of_batch(batch: slice) -> list[object]:
             steps = replicates.steps(batch, before, total)
-            return [Totals.of(steps), *(metric.reduce(steps) for metric in self.metrics)]
+            return [steps.totals, *(metric.reduce(steps) for metric in self.metrics)]
 
         by_field = zip(*parallel(of_batch, replicates.batches()), strict=True)
         totals, *sums = (fieldwise(np.concatenate, batches) for batches in by_field)
@@ -187,4 +188,4 @@ def _add(first: Array | _Reduced, second: Array | _Reduced) -> _Reduced:
 
 def _merged(block: Block) -> Block:
     """The block with its records in one canonical form, however the engine held them."""
-    return make_block(merge_ties(block.records), block.carry)
+    return make_block(Piece.of(merge_ties(block.records.plain())), block.carry)

@@ -14,8 +14,9 @@ import numpy as np
 from polars_roc._inference.measure import Measured, Ranked, Summed
 from polars_roc._metrics.metric import Metric
 from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import Totals, gather_records
+from polars_roc._ranking.partials import gather_records
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.steps import Totals
 from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums, over_cells
 from polars_roc._util.arrays import Array, group_sum, ratio, share
 from polars_roc._util.noise import SUM_NOISE, without_noise
@@ -74,16 +75,16 @@ def ranked_variances(
     """The effective class sizes, and a variance for each of `count` kinds of influence."""
 
     def squares(block: Block) -> _Squares:
-        records, offsets = block.records, block.record_offsets
+        records, offsets = block.records, block.records.offsets
         weights, shares = (
-            records.squared_shares(block.of_class(block.total_pos, block.total_neg)),
+            records.squared_shares(block.of_class(block.totals.pos, block.totals.neg)),
             None,
         )
         if block.is_weighted:
             of_positives = weights * records.positive
             by_class = of_positives, weights - of_positives
             shares = np.column_stack([group_sum(own, offsets) for own in by_class])
-        weights *= block.of_class(bessel(block.n_pos), bessel(block.n_neg))
+        weights *= block.of_class(bessel(block.totals.n_pos), bessel(block.totals.n_neg))
         sums = [group_sum(weights * influence**2, offsets) for influence in influences(block)]
         return _Squares(shares, np.column_stack(sums))
 

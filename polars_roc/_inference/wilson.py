@@ -76,7 +76,7 @@ def cluster_products(
 
     def by_cluster(block: Block) -> Records:
         records = block.records
-        shares = records.shares(block.of_segment(block.total_pos + block.total_neg))
+        shares = records.shares(block.of_segment(block.totals.pos + block.totals.neg))
         cluster, tags = records.tags[Tag.CLUSTER], {Tag.BIN: bins(block)}
         return Records(records.segment, cluster, records.positive, mass=shares, tags=tags)
 

@@ -6,20 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_roc._metrics.metric import RankMetric, Whole
-from polars_roc._ranking.block import Block, Steps
-from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.block import Block
 from polars_roc._ranking.products import Products
+from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array
 
 
 class Area(NamedTuple):
-    """The trapezoids under the curve, and their width.
+    """The trapezoids to the right of the curve's rises, and with weights their height.
 
-    Counted, the area is twice the pairs in the right order. Weighted, its heights are rates.
+    Counted, the area is twice the pairs in the right order. Weighted, its widths are rates.
     """
 
     area: Products
-    width: Array | None
+    height: Array | None
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Auc(RankMetric[Area]):
     chance = 0.5
 
     def reduce(self, steps: Steps) -> Area:
-        area = Products.of(steps.dot, steps.neg, heights(steps), most_pairs(steps))
-        return Area(area, steps.sum(steps.neg) if steps.is_weighted else None)
+        area = Products.of(steps.dot, steps.pos, _widths(steps), most_pairs(steps))
+        return Area(area, steps.sum(steps.pos) if steps.is_weighted else None)
 
     def estimate(self, sums: Area, totals: Totals) -> Array:
-        whole = 2.0 * totals.pos * totals.neg if sums.width is None else sums.width
+        whole = 2.0 * totals.pos * totals.neg if sums.height is None else sums.height
         return totals.if_both_classes(np.minimum(sums.area.over(whole), 1))
 
     def influence(self, block: Block, whole: Whole[Area]) -> tuple[Array, Array]:
@@ -44,13 +44,14 @@ class Auc(RankMetric[Area]):
 
 def most_pairs(steps: Steps) -> float:
     """A bound on a segment's counted `Area`."""
-    return 0 if steps.is_weighted else 2.0 * steps.total_pos.max() * steps.total_neg.max()
+    return 0 if steps.is_weighted else 2.0 * steps.totals.pos.max() * steps.totals.neg.max()
 
 
-def heights(steps: Steps) -> Array:
-    """The curve's height in the middle of each step, in the units of `Area`."""
+def _widths(steps: Steps) -> Array:
+    """The negatives that each step's positives beat, in the units of `Area`."""
     if steps.is_weighted:
-        return steps.of_positives(steps.tp - steps.pos / 2)
-    doubled = steps.tp + steps.tp
-    doubled -= steps.pos
+        return 1 - steps.of_negatives(steps.fp - steps.neg / 2)
+    doubled = steps.spread(steps.totals.neg) - steps.fp
+    doubled += doubled
+    doubled += steps.neg
     return doubled

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_roc._metrics.metric import RankMetric
-from polars_roc._ranking.block import Steps
-from polars_roc._ranking.partials import Totals
 from polars_roc._ranking.products import Products
+from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array
 
 _FIXED_POINT = 2.0**60  # As integers, precisions add up the same on every engine.

@@ -8,8 +8,8 @@ from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
-from polars_roc._ranking.block import Block, Place, Steps
-from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.block import Block
+from polars_roc._ranking.steps import Place, Steps, Totals
 from polars_roc._sums.sums import Sums
 from polars_roc._sums.views import Summand
 from polars_roc._util.arrays import Array
@@ -78,7 +78,7 @@ class RankMetric(Metric, Generic[P]):
 
     @abstractmethod
     def reduce(self, steps: Steps) -> P:
-        """What the steps add to each of their segments."""
+        """What the steps add to each of their segments. Those without a positive may be absent."""
 
     @abstractmethod
     def estimate(self, sums: P, totals: Totals) -> Array:

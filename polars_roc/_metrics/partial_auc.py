@@ -6,8 +6,7 @@ import numpy as np
 
 from polars_roc._inputs.options import check_flag, check_number, only_one
 from polars_roc._metrics.metric import RankMetric
-from polars_roc._ranking.block import Steps
-from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc.errors import InputError
 
@@ -31,26 +30,18 @@ class PartialAuc(RankMetric[Array]):
                 raise InputError("`partial_auc` needs a range. Pass `max_fpr` or `min_tpr`.")
 
     def reduce(self, steps: Steps) -> Array:
-        """The part of each trapezoid that lies in the range.
-
-        For `min_tpr` the curve is mirrored: the area is that under specificity, along the TPR.
-        """
+        """The part of the range that lies to the right of each rise, times the positives."""
+        before = steps.of_negatives(steps.fp - steps.neg)
+        across = steps.of_negatives(steps.neg)
         if self.max_fpr is not None:
-            inside = steps.spread(steps.total_neg * self.max_fpr) - (steps.fp - steps.neg)
-            along, across, base = steps.neg, steps.pos, steps.tp - steps.pos
-        else:
-            inside = steps.tp - steps.spread(steps.total_pos * self.min_tpr)
-            along, across, base = steps.pos, steps.neg, steps.spread(steps.total_neg) - steps.fp
-        if inside.max() <= 0:
-            return np.zeros(len(steps.segments))
-        inside = np.clip(inside, 0, along)
-        height = base + across * share(inside, along) / 2
-        to_rate = steps.of_negatives if self.max_fpr is None else steps.of_positives
-        return steps.sum(inside * to_rate(height))
+            room = np.maximum(self.max_fpr - before, 0)
+            inside = np.minimum(room, across)
+            return steps.dot(steps.pos, room - inside + inside * share(inside, across) / 2)
+        inside = np.clip(steps.tp - steps.spread(steps.totals.pos * self.min_tpr), 0, steps.pos)
+        return steps.dot(inside, 1 - before - across * (1 - share(inside, steps.pos) / 2))
 
     def estimate(self, sums: Array, totals: Totals) -> Array:
-        total = totals.pos if self.max_fpr is None else totals.neg
         width = 1 - (self.min_tpr or 0) if self.max_fpr is None else self.max_fpr
-        raw = totals.if_both_classes(np.minimum(ratio(sums, total), width))
+        raw = totals.if_both_classes(np.minimum(ratio(sums, totals.pos), width))
         chance = width**2 / 2
         return (1 + (raw - chance) / (width - chance)) / 2 if self.standardize else raw

@@ -1,149 +1,43 @@
-"""The block: a stretch of curve that a metric can evaluate on its own."""
+"""From a sorted piece to its steps: all of them as a block, or only those that rise."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from polars_roc._ranking.carry import MASS, ROWS, Carry, anchor
-from polars_roc._ranking.records import Records
+from polars_roc._ranking.piece import Piece
+from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import (
     Array,
     differences,
     group_cumsum,
-    group_offsets,
     group_sum,
     spread,
-    starts_group,
     take,
 )
-
-# A segment, and a number of its rows.
-Place: TypeAlias = tuple[int, int]
-
-
-@dataclass(slots=True)
-class Steps:
-    """Consecutive points of one or more curves: one point per distinct score, highest first.
-
-    Amounts are Int64 counts of rows, or Float64 sums of weights.
-
-    Attributes
-    ----------
-    segments, offsets
-        The segments present, and where each one's points start.
-    pos, neg
-        Per point: the amount of each class at this score.
-    tp, fp
-        Per point: the amount at or above this score, earlier blocks included.
-    total_pos, total_neg
-        Per segment: the amount in all blocks.
-    """
-
-    segments: Array
-    offsets: Array
-    pos: Array
-    neg: Array
-    tp: Array
-    fp: Array
-    total_pos: Array
-    total_neg: Array
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.pos.dtype.kind == "f"
-
-    def sum(self, values: Array) -> Array:
-        """From per point to per segment."""
-        return group_sum(values, self.offsets)
-
-    def dot(self, left: Array, right: Array) -> Array:
-        """The sum of products in each segment."""
-        if len(self.segments) == 1 and not self.is_weighted and left.dtype.kind == "i":
-            return np.array([left @ right])
-        return self.sum(left * right)
-
-    def max(self, values: Array) -> Array:
-        """From per point to per segment."""
-        return np.maximum.reduceat(values, self.offsets[:-1])
-
-    def spread(self, values: Array) -> Array:
-        """From per segment to per point."""
-        return spread(values, self.offsets)
-
-    def of_positives(self, amounts: Array) -> Array:
-        """Per-point amounts as shares of their segment's positives, or 0 if it has none."""
-        return amounts / self.spread(_nonzero(self.total_pos))
-
-    def of_negatives(self, amounts: Array) -> Array:
-        """Per-point amounts as shares of their segment's negatives, or 0 if it has none."""
-        return amounts / self.spread(_nonzero(self.total_neg))
+from polars_roc._util.scratch import counting
 
 
 @dataclass(slots=True)
 class Block(Steps):
-    """Steps together with the sorted records that they tally.
+    """A step for every distinct score, together with the records behind them.
 
     Attributes
     ----------
-    n_pos, n_neg
-        Per segment: the rows in all blocks.
-    records, record_offsets
-        The records, and where each segment's records start.
     points
         Where each point's records start; None where every record is a point.
-    carry
-        None where the block holds its segments whole.
     """
 
-    n_pos: Array
-    n_neg: Array
-    records: Records
-    record_offsets: Array
+    records: Piece
     points: Array | None
-    carry: Carry | None
 
-    @property
-    def keys(self) -> Array:
-        """The key of each point."""
-        return self.records.key if self.points is None else self.records.key[self.points[:-1]]
-
-    @property
-    def is_repeat(self) -> bool:
-        """Whether an earlier block had the same steps, with other records of that tie."""
-        return self.carry is not None and self.carry.is_repeat
-
-    @property
-    def continues(self) -> bool:
-        """Whether the first segment began in an earlier block."""
-        return self.carry is not None and bool(self.carry.before[ROWS].any())
-
-    @property
-    def goes_on(self) -> bool:
-        """Whether the last segment ends in a later block."""
-        carry = self.carry
-        return carry is not None and bool((carry.through[ROWS] < carry.last_total[ROWS]).any())
-
-    @property
-    def start(self) -> Place | None:
-        """Where the block takes up a segment that it `continues`."""
-        if self.carry is None or not self.continues:
-            return None
-        return self.carry.first, int(self.carry.before[ROWS].sum())
-
-    @property
-    def end(self) -> Place | None:
-        """Where the block leaves a segment that `goes_on`: the `start` of the next."""
-        if self.carry is None or not self.goes_on:
-            return None
-        return self.carry.last, int(self.carry.through[ROWS].sum())
-
-    @property
-    def before(self) -> Array:
-        """The first segment's `tp` and `fp` ahead of the block's first point."""
-        return np.zeros(2) if self.carry is None else self.carry.before[MASS]
+    def keys_at(self, points: Array | None = None) -> Array:
+        """The keys of these points, or of all."""
+        if self.points is None:
+            return self.records.keys_at(slice(None) if points is None else points)
+        return self.records.keys_at(self.points[:-1] if points is None else self.points[points])
 
     def per_record(self, values: Array) -> Array:
         """From per point to per record."""
@@ -151,7 +45,7 @@ class Block(Steps):
 
     def of_segment(self, values: Array) -> Array:
         """From per segment to per record."""
-        return spread(values, self.record_offsets)
+        return spread(values, self.records.offsets)
 
     def of_class(self, positives: Array, negatives: Array) -> Array:
         """From per segment and class to per record."""
@@ -159,13 +53,9 @@ class Block(Steps):
         return take(np.column_stack([negatives, positives]).ravel(), cell)
 
 
-def make_block(records: Records, carry: Carry | None) -> Block:
-    """Count sorted records into a block."""
-    record_offsets = group_offsets(records.segment)
-    starts = starts_group(records.key)
-    starts[record_offsets] = True
-    points = None if starts.all() else starts.nonzero()[0]
-    offsets = record_offsets if points is None else points.searchsorted(record_offsets)
+def make_block(records: Piece, carry: Carry | None) -> Block:
+    points = None if records.starts is None else records.starts.nonzero()[0]
+    offsets = records.offsets if points is None else points.searchsorted(records.offsets)
 
     pos, neg = _amounts(records.amount, records.positive, points)
     if carry and carry.tie is not None:
@@ -175,14 +65,62 @@ def make_block(records: Records, carry: Carry | None) -> Block:
 
     n_pos, n_neg = total_pos, total_neg
     if records.mass is not None:
-        n_pos, n_neg = _amounts(records.count, records.positive, record_offsets)
-        if carry:
-            n_pos[0], n_neg[0] = carry.first_total[ROWS]
-            n_pos[-1], n_neg[-1] = carry.last_total[ROWS]
+        n_pos, n_neg = _rows(*_amounts(records.count, records.positive, records.offsets), carry)
+    totals = Totals(total_pos, total_neg, n_pos, n_neg)
+    return Block(records.segments, offsets, pos, neg, tp, fp, totals, carry, records, points)
 
-    segments = records.segment[record_offsets[:-1]].astype(np.int64)
-    steps = segments, offsets, pos, neg, tp, fp, total_pos, total_neg
-    return Block(*steps, n_pos, n_neg, records, record_offsets, points, carry)
+
+def make_rises(records: Piece, carry: Carry | None) -> Steps:
+    """The steps with a positive, and perhaps others.
+
+    Where each record is one row, a positive's position alone tells how many negatives precede it.
+    """
+    if records.amount is not None or (carry and carry.tie is not None):
+        return make_block(records, carry)
+    place = records.positive.nonzero()[0]
+    offsets = place.searchsorted(records.offsets)
+    n_pos, first = differences(offsets), offsets[:-1].copy()
+    n_neg, first_negative = differences(records.offsets) - n_pos, records.offsets[:-1] - first
+    if carry:
+        first[0] -= int(carry.before[ROWS, 0])
+        first_negative[0] -= int(carry.before[ROWS, 1])
+
+    rank = counting(len(place))
+    pos, neg = (np.broadcast_to(np.int64(amount), len(place)) for amount in (1, 0))
+    if records.starts is not None:
+        # The last positive of a tie stands for all of it.
+        rank = take(records.starts[1:], place).nonzero()[0]
+        place, offsets, pos = (
+            take(place, rank),
+            rank.searchsorted(offsets),
+            np.diff(rank, prepend=-1),
+        )
+        neg = _tie_sizes(records, place) - pos
+
+    tp, fp = rank - spread(first - 1, offsets), np.subtract(place, rank, out=place)
+    fp -= spread(first_negative, offsets)
+    n_pos, n_neg = _rows(n_pos, n_neg, carry)
+    return Steps(
+        records.segments, offsets, pos, neg, tp, fp, Totals(n_pos, n_neg, n_pos, n_neg), carry
+    )
+
+
+def _tie_sizes(records: Piece, last: Array) -> Array:
+    """The sizes of the ties that end in a positive, given the place of that one."""
+    starts, sizes = records.starts, np.ones(len(last), np.int64)
+    assert starts is not None
+    edges = np.flatnonzero(starts[1:] != starts[:-1])  # The first and last of each longer tie.
+    longer = edges[1::2] - edges[::2] + 1
+    sizes[~take(starts, last)] = longer[take(records.positive, edges[1::2])]
+    return sizes
+
+
+def _rows(n_pos: Array, n_neg: Array, carry: Carry | None) -> tuple[Array, Array]:
+    """From the rows of each segment in here to those in all blocks."""
+    if carry:
+        n_pos[0], n_neg[0] = carry.first_total[ROWS]
+        n_pos[-1], n_neg[-1] = carry.last_total[ROWS]
+    return n_pos, n_neg
 
 
 def _amounts(amount: Array | None, positive: Array, groups: Array | None) -> tuple[Array, Array]:
@@ -226,7 +164,3 @@ def _accumulate(
         head[:] = anchor(head, before, totals[0])
         tail[:] = anchor(tail, np.zeros(()), carry.through[MASS, side])
     return sums, totals
-
-
-def _nonzero(totals: Array) -> Array:
-    return np.where(totals == 0, 1.0, totals)

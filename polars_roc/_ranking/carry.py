@@ -12,8 +12,8 @@ from itertools import groupby
 
 import numpy as np
 
-from polars_roc._ranking.pieces import segment_span
-from polars_roc._ranking.records import Records
+from polars_roc._ranking.piece import Piece
+from polars_roc._ranking.records import Payload, Records, segment_span
 from polars_roc._util.arrays import Array
 
 ROWS, MASS = 0, 1
@@ -31,12 +31,20 @@ class Edges:
     @staticmethod
     def of(records: Records) -> Edges:
         first, last = int(records.segment[0]), int(records.segment[-1])
-        if first == last:
-            totals = _totals(records)
-            return Edges(first, totals, last, totals)
-        head = records[: segment_span(records, first)[1]]
-        tail = records[segment_span(records, last)[0] :]
-        return Edges(first, _totals(head), last, _totals(tail))
+        inner = segment_span(records, first)[1], segment_span(records, last)[0]
+        return Edges._around(records, first, last, *inner)
+
+    @staticmethod
+    def of_piece(piece: Piece) -> Edges:
+        first, last = piece.segments[[0, -1]].tolist()
+        return Edges._around(piece, first, last, piece.offsets[1], piece.offsets[-2])
+
+    @staticmethod
+    def _around(records: Payload, first: int, last: int, first_end: int, last_start: int) -> Edges:
+        head = _totals(records, slice(first_end))
+        return Edges(
+            first, head, last, head if first == last else _totals(records, slice(last_start, None))
+        )
 
     def __or__(self, other: Edges) -> Edges:
         """The edges of both stretches sorted into one."""
@@ -110,14 +118,14 @@ def anchor(sums: Array, start: Array, end: Array) -> Array:
     return np.where(sums == sums[-1], end, np.minimum(sums + start, end))
 
 
-def _totals(records: Records) -> Array:
-    positive = records.positive
+def _totals(records: Payload, part: slice) -> Array:
+    positive = records.positive[part]
     if records.count is None:
         found = int(np.count_nonzero(positive))
-        rows = [found, len(records) - found]
+        rows = [found, len(positive) - found]
     else:
-        rows = _by_class(records.count, positive)
-    mass = rows if records.mass is None else _by_class(records.mass, positive)
+        rows = _by_class(records.count[part], positive)
+    mass = rows if records.mass is None else _by_class(records.mass[part], positive)
     return np.array([rows, mass], np.float64)
 
 

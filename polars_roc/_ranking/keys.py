@@ -10,11 +10,30 @@ import numpy as np
 import polars as pl
 
 from polars_roc._util.arrays import Array
-from polars_roc._util.series import map_pieces, numpy_dtype
+from polars_roc._util.scratch import scratch
+from polars_roc._util.series import map_pieces, numpy_dtype, to_array
 
 WIDE = np.dtype("S16")
 _SIGN = np.uint64(1 << 63)
 _DIGITS_IN_INT64 = 18
+
+
+def sortable(scores: pl.Series) -> Array:
+    """Keys, or floats in their place: those become keys a piece at a time, as they are sorted."""
+    return to_array(scores) if scores.dtype in (pl.Float64, pl.Float32) else to_keys(scores)
+
+
+def as_keys(values: Array, out: Array | None = None) -> Array:
+    """The keys of `sortable` values. Floats are converted, into `out` if that is given."""
+    if values.dtype.kind != "f":
+        return values
+    keys = np.empty(len(values), key_dtype(values.dtype)) if out is None else out
+    _write_keys(values, keys)
+    return keys
+
+
+def key_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
+    return np.dtype(f"i{dtype.itemsize}") if dtype.kind == "f" else dtype
 
 
 def to_keys(scores: pl.Series) -> Array:
@@ -62,11 +81,11 @@ def _write_keys(values: Array, keys: Array) -> None:
         np.bitwise_xor(bits, largest, out=keys)
     elif values.dtype.kind != "f":
         np.invert(bits, out=keys)
-    elif bits.min() >= 0:
+    elif np.minimum.reduce(bits, initial=0) >= 0:
         np.negative(bits, out=keys)
     else:
         # Sign and magnitude become two's complement, in which -0.0 and 0.0 coincide.
-        sign = bits >> (8 * keys.itemsize - 1)
+        sign = np.right_shift(bits, 8 * keys.itemsize - 1, out=scratch(len(bits), bits.dtype))
         np.bitwise_and(bits, largest, out=keys)
         keys ^= sign
         np.subtract(sign, keys, out=keys)

@@ -4,46 +4,20 @@ A measure turns a block into a partial result: an array with an entry for each o
 segments, or a named tuple of such arrays.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from polars_roc._ranking.block import Block, Place, Steps
+from polars_roc._ranking.block import Block
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.steps import Place, Steps, Totals
 from polars_roc._util.arrays import Array, concatenate, differences, fieldwise, group_offsets
 
 P = TypeVar("P")
-
-
-class Totals(NamedTuple):
-    """Per segment: the amount of each class, and its rows."""
-
-    pos: Array
-    neg: Array
-    n_pos: Array
-    n_neg: Array
-
-    @staticmethod
-    def of(steps: Steps) -> "Totals":
-        if isinstance(steps, Block):
-            return Totals(steps.total_pos, steps.total_neg, steps.n_pos, steps.n_neg)
-        return Totals(steps.total_pos, steps.total_neg, steps.total_pos, steps.total_neg)
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.pos.dtype.kind == "f"
-
-    @property
-    def rows(self) -> Array:
-        """Positives, then negatives."""
-        return np.array([self.n_pos, self.n_neg])
-
-    def if_both_classes(self, values: Array) -> Array:
-        """`values`, undefined for the segments that lack a class."""
-        return np.where((self.pos > 0) & (self.neg > 0), values, np.nan)
+S = TypeVar("S", bound=Steps)
 
 
 class _Found(NamedTuple):
@@ -55,9 +29,7 @@ class _Found(NamedTuple):
 class Partials:
     """The partial results of all blocks, looked up by their measure."""
 
-    def __init__(
-        self, blocks: Sequence[_Found], measures: Sequence[Callable[[Block], object]], size: int
-    ) -> None:
+    def __init__(self, blocks: Sequence[_Found], measures: Sequence[object], size: int) -> None:
         self._blocks, self._measures, self.n_segments = blocks, measures, size
         self.is_empty = not blocks
         if self.is_empty:
@@ -65,7 +37,7 @@ class Partials:
             return
         self.segment = concatenate([block.segments for block in blocks])
         self._offsets = group_offsets(self.segment)
-        self.totals = self.max(Totals.of)
+        self.totals = self.max(_totals)
 
     def joined(self, measure: Callable[[Block], P]) -> P:
         """The blocks' results end to end, in step with `segment`."""
@@ -105,27 +77,40 @@ class Partials:
         return complete
 
 
+def gather_rises(ranking: Ranking, *measures: Callable[[Steps], object]) -> Partials:
+    """Apply measures in one pass, to at least the steps with a positive. Totals come unasked."""
+    return _gather(ranking.map_rises, ranking.n_segments, measures, with_repeats=False)
+
+
 def gather(ranking: Ranking, *measures: Callable[[Block], object]) -> Partials:
-    """Apply measures of a block's steps in one pass. Totals come along unasked."""
-    return _gather(ranking, measures, with_repeats=False)
+    """Like `gather_rises`, for measures that need every step."""
+    return _gather(ranking.map, ranking.n_segments, measures, with_repeats=False)
 
 
 def gather_records(ranking: Ranking, *measures: Callable[[Block], object]) -> Partials:
     """Like `gather`, for measures of a block's records: they see every slice of a large tie."""
-    return _gather(ranking, measures, with_repeats=True)
+    return _gather(ranking.map, ranking.n_segments, measures, with_repeats=True)
 
 
 def _gather(
-    ranking: Ranking, measures: Sequence[Callable[[Block], object]], *, with_repeats: bool
+    map_steps: Callable[[Callable[[S], _Found | None]], Iterator[_Found | None]],
+    n_segments: int,
+    measures: Sequence[Callable[[S], object]],
+    *,
+    with_repeats: bool,
 ) -> Partials:
-    measures = [Totals.of, *measures]
+    measures = [_totals, *measures]
 
-    def of_block(block: Block) -> _Found | None:
-        if block.is_repeat and not with_repeats:
+    def of_steps(steps: S) -> _Found | None:
+        if steps.is_repeat and not with_repeats:
             return None
-        return _Found(block.segments, block.start, tuple(measure(block) for measure in measures))
+        return _Found(steps.segments, steps.start, tuple(measure(steps) for measure in measures))
 
-    return Partials(list(filter(None, ranking.map(of_block))), measures, ranking.n_segments)
+    return Partials(list(filter(None, map_steps(of_steps))), measures, n_segments)
+
+
+def _totals(steps: Steps) -> Totals:
+    return steps.totals
 
 
 def _reduce_repeats(operation: np.ufunc, values: Array, offsets: Array) -> Array:

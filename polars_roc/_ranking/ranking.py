@@ -9,10 +9,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from polars_roc._ranking.block import Block, make_block
+from polars_roc._ranking.block import Block, make_block, make_rises
 from polars_roc._ranking.carry import Carry, Edges, carries
-from polars_roc._ranking.pieces import sorted_pieces
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.records import Records
+from polars_roc._ranking.sort import sorted_pieces
+from polars_roc._ranking.steps import Steps
+from polars_roc._ranking.ties import shrink
 from polars_roc._util.arrays import constant, is_constant
 from polars_roc._util.threads import parallel, parallel_stream
 
@@ -24,9 +27,16 @@ class Ranking(ABC):
 
     n_segments: int
 
-    @abstractmethod
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
         """Apply `function` to every block, and yield the results in order."""
+        return self.map_pieces(lambda piece, carry: function(make_block(piece, carry)))
+
+    def map_rises(self, function: Callable[[Steps], T]) -> Iterator[T]:
+        """A quicker `map`, for a function that can do without the steps that have no positive."""
+        return self.map_pieces(lambda piece, carry: function(make_rises(piece, carry)))
+
+    @abstractmethod
+    def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]: ...
 
     @abstractmethod
     def within(self, window: slice) -> Ranking:
@@ -39,7 +49,7 @@ class EmptyRanking(Ranking):
     def __init__(self, n_segments: int) -> None:
         self.n_segments = n_segments
 
-    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+    def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]:
         return iter(())
 
     def within(self, window: slice) -> Ranking:
@@ -55,12 +65,12 @@ class MemoryRanking(Ranking):
     def __init__(self, records: Records, n_segments: int, carry: Carry | None = None) -> None:
         self.n_segments, self._carry = n_segments, carry
         self._unsorted: Records | None = records
-        self._pieces: list[tuple[Records, Carry | None]] = []
+        self._pieces: list[tuple[Piece, Carry | None]] = []
 
-    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+    def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]:
         if self._unsorted is not None:
             self._pieces, self._unsorted = self._sort(self._unsorted), None
-        return parallel_stream(lambda piece: function(make_block(*piece)), self._pieces)
+        return parallel_stream(lambda piece: function(*piece), self._pieces)
 
     def within(self, window: slice) -> MemoryRanking:
         assert self._unsorted is not None
@@ -77,8 +87,8 @@ class MemoryRanking(Ranking):
             carry = replace(carry, first=carry.first - start, last=carry.last - start)
         return MemoryRanking(records, window.stop - start, carry)
 
-    def _sort(self, records: Records) -> list[tuple[Records, Carry | None]]:
-        pieces, outer = sorted_pieces(records) if len(records) else [], self._carry
+    def _sort(self, records: Records) -> list[tuple[Piece, Carry | None]]:
+        pieces, outer = sorted_pieces(shrink(records)), self._carry
         if not pieces or (outer.tie is not None if outer else len(pieces) == 1):
             return [(piece, outer) for piece in pieces]
-        return list(zip(pieces, carries(parallel(Edges.of, pieces), outer), strict=True))
+        return list(zip(pieces, carries(parallel(Edges.of_piece, pieces), outer), strict=True))

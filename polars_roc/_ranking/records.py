@@ -26,46 +26,20 @@ class Tag(Enum):
     CLASS = auto()
 
 
-@dataclass(slots=True)
-class Records:
-    """Columns of equal length. A record stands for one row, or for several that tie.
+class Payload:
+    """The columns that follow a record through the sort. See `Records`."""
 
-    Attributes
-    ----------
-    segment
-        Dense codes, in the order of the segments' keys.
-    key
-        Ascends as the score descends.
-    positive
-        The class.
-    count, mass, grain
-        Their `Amounts`.
-    value
-        A quantity that is averaged by mass when records merge.
-    tags
-        Columns that ride along. Records merge only where their tags agree.
-    """
+    __slots__ = ()
 
-    segment: Array
-    key: Array
     positive: Array
-    count: Array | None = None
-    mass: Array | None = None
-    grain: Array | None = None
-    value: Array | None = None
-    tags: Mapping[Tag, Array] = field(default_factory=dict)
+    count: Array | None
+    mass: Array | None
+    grain: Array | None
+    value: Array | None
+    tags: Mapping[Tag, Array]
 
     def __len__(self) -> int:
-        return len(self.key)
-
-    def __sizeof__(self) -> int:
-        """Dask asks this, to decide what to spill."""
-        columns = self.segment, self.key, self.positive, *self.amounts, self.value
-        present = (column for column in (*columns, *self.tags.values()) if column is not None)
-        return sum(len(column) * abs(column.strides[0]) for column in present)
-
-    def __getitem__(self, rows: slice) -> Records:
-        return self.apply(lambda column: column[rows])
+        return len(self.positive)
 
     @property
     def is_bare(self) -> bool:
@@ -89,6 +63,45 @@ class Records:
         """Per record, the sum over its rows of the squared share of the total."""
         grain = self.mass if self.grain is None else self.grain
         return self.shares(totals) * ((1.0 if grain is None else grain) / totals)
+
+
+@dataclass(slots=True)
+class Records(Payload):
+    """Columns of equal length. A record stands for one row, or for several that tie.
+
+    Attributes
+    ----------
+    segment
+        Dense codes, in the order of the segments' keys.
+    key
+        Ascends as the score descends. Until they are sorted, it may be float scores themselves.
+    positive
+        The class.
+    count, mass, grain
+        Their `Amounts`.
+    value
+        A quantity that is averaged by mass when records merge.
+    tags
+        Columns that ride along. Records merge only where their tags agree.
+    """
+
+    segment: Array
+    key: Array
+    positive: Array
+    count: Array | None = None
+    mass: Array | None = None
+    grain: Array | None = None
+    value: Array | None = None
+    tags: Mapping[Tag, Array] = field(default_factory=dict)
+
+    def __sizeof__(self) -> int:
+        """Dask asks this, to decide what to spill."""
+        columns = self.segment, self.key, self.positive, *self.amounts, self.value
+        present = (column for column in (*columns, *self.tags.values()) if column is not None)
+        return sum(len(column) * abs(column.strides[0]) for column in present)
+
+    def __getitem__(self, rows: slice) -> Records:
+        return self.apply(lambda column: column[rows])
 
     def apply(self, function: Callable[[Array], Array]) -> Records:
         """Transform every column."""
@@ -122,6 +135,19 @@ class Records:
         if self.count is not None:
             return self
         return replace(self, count=np.ones(len(self), np.int64), grain=self.mass)
+
+
+def segment_span(records: Records, segment: int) -> tuple[int, int]:
+    """Where a segment starts and ends among sorted records."""
+    codes = records.segment
+    if not len(codes) or segment < codes[0]:
+        return 0, 0
+    if segment > codes[-1]:
+        return len(codes), len(codes)
+    if codes[0] == codes[-1]:
+        return 0, len(codes)
+    code = codes.dtype.type(segment)  # Any other type would make NumPy convert the whole array.
+    return int(codes.searchsorted(code)), int(codes.searchsorted(code, "right"))
 
 
 columns_of = attrgetter("segment", "key", "positive", "count", "mass", "grain", "value")

@@ -16,11 +16,12 @@ from typing import TypeAlias
 import numpy as np
 
 from polars_roc._ranking.carry import Carry, Edges, carries
-from polars_roc._ranking.pieces import locate, segment_span, sorted_pieces
+from polars_roc._ranking.keys import as_keys
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.ranking import MemoryRanking
-from polars_roc._ranking.records import Records
-from polars_roc._ranking.sort import sort
-from polars_roc._ranking.ties import merge_ties
+from polars_roc._ranking.records import Records, segment_span
+from polars_roc._ranking.sort import sort, sorted_pieces
+from polars_roc._ranking.ties import merge_ties, shrink
 from polars_roc._util.arrays import Array, constant, group_offsets, is_constant, take
 from polars_roc._util.threads import parallel
 
@@ -69,13 +70,14 @@ def ranges_within(ranges: Sequence[Range], window: slice) -> list[Range]:
 
 def make_run(records: Records) -> list[Records]:
     """Sort a batch into pieces. Long ties are merged: no range could hold one from every run."""
-    pieces = sorted_pieces(records) if len(records) else [records]
+    pieces = sorted_pieces(shrink(records))
     stride = max(1, sum(map(len, pieces)) // _PROBES_PER_RUN)
 
-    def compact(piece: Records) -> Records:
-        probe = piece[::stride]
+    def compact(piece: Piece) -> Records:
+        own = piece.plain()
+        probe = own[::stride]
         is_tied = len(group_offsets(probe.key, probe.segment)) <= len(probe)
-        return merge_ties(piece) if is_tied else piece
+        return merge_ties(own) if is_tied else own
 
     return parallel(compact, pieces)
 
@@ -88,7 +90,7 @@ def sample(pieces: Sequence[Records], number: int, capacity: int) -> Records:
     rows += np.random.default_rng(number).integers(counts)
     taken = zip(pieces, np.split(rows, rows.searchsorted(ends[:-1])), ends, strict=True)
     pooled = Records.concat([piece.take(own - (end - len(piece))) for piece, own, end in taken])
-    return Records(pooled.segment, pooled.key, pooled.positive, counts, tags=pooled.tags)
+    return Records(pooled.segment, as_keys(pooled.key), pooled.positive, counts, tags=pooled.tags)
 
 
 def relabel(segment: Array, codes: Array) -> Array:
@@ -137,9 +139,11 @@ def cut(run: Records, splitters: Sequence[Splitter]) -> Array:
     """The run's rows at the start, at each splitter and at the end."""
 
     def position(at: Splitter) -> int:
+        start, stop = segment_span(run, at.segment)
         if at.key is None:
-            return segment_span(run, at.segment)[0]
-        return locate(run, at.segment, at.key, after=at.after)
+            return start
+        key = np.array(at.key, run.key.dtype)
+        return start + int(run.key[start:stop].searchsorted(key, "right" if at.after else "left"))
 
     return np.array([0, *map(position, splitters), len(run)], np.uint32)
 

@@ -1,120 +1,161 @@
 """Sort records by segment, key and class.
 
-Sorting plain words is about ten times faster than an argsort. Bare records that fit a word are
-sorted as words and unpacked. The others put their row number below as much of the key as fits;
-the few that this shortened key leaves out of order are then sorted again on the rest.
+Sorting plain words is about ten times faster than an argsort. Where a word holds a shortened key,
+only neighbours with the same one are looked up again, to tell true ties from collisions.
 """
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from polars_roc._ranking.keys import WIDE, split_wide
-from polars_roc._ranking.packing import Field, Packing, sort_words
+from polars_roc._ranking.keys import WIDE, as_keys, split_wide
+from polars_roc._ranking.packing import Packing
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.records import Records
-from polars_roc._util.arrays import Array, is_constant, starts_group, take
-from polars_roc._util.threads import parallel, spans
+from polars_roc._util.arrays import Array, concatenate, is_constant, starts_group, take
+from polars_roc._util.scratch import scratch
+from polars_roc._util.threads import PIECE, free_threads, parallel, spans
 
 _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 
 
+def sorted_pieces(records: Records) -> list[Piece]:
+    """Any number of records in order. They are never changed in place."""
+    if len(records) <= _FEW_ROWS or records.key.dtype == WIDE:
+        order = argsort(records.segment, as_keys(records.key), records.positive)
+        return [Piece.of(records.take(order))] if len(records) else []
+    if is_constant(records.segment) and (ordered := _if_in_order(records)):
+        return parallel(lambda rows: Piece.of(ordered[rows]), spans(len(ordered)))
+    packing = Packing.of(records)
+    return parallel(partial(unpack, packing, records), _sorted_words(packing, records))
+
+
 def sort(records: Records) -> Records:
-    """The records in order. They are never changed in place."""
-    if len(records) > _FEW_ROWS and is_constant(records.segment):
-        if _ascends(records.key):
-            return records
-        if _ascends(records.key[::-1]):
-            return records[::-1]
-    if len(records) > _FEW_ROWS and (packing := Packing.of(records)):
-        words = packing.pack(records)
-        sort_words(words)
-        return packing.unpack(words, records)
-
-    order, key = argsort(records.segment, records.key, records.positive)
-    return records.apply(lambda column: key if column is records.key else _gather(column, order))
+    return Records.concat([piece.plain() for piece in sorted_pieces(records)])
 
 
-def argsort(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:
-    """The order that sorts by group, key and class, and the keys in that order."""
+def argsort(group: Array, key: Array, positive: Array) -> Array:
+    """The order that sorts by group, key and class."""
     if len(key) <= _FEW_ROWS:
-        order = np.lexsort((positive, key, group))
-    elif key.dtype == WIDE:
-        order = _argsort_wide(group, key, positive)
-    else:
-        return _argsort_packed(group, key, positive)
-    return order, key[order]
+        return np.lexsort((positive, key, group))
+    if key.dtype == WIDE:
+        high, low = ((word ^ np.uint64(1 << 63)).view(np.int64) for word in split_wide(key))
+        order = argsort(group, high, positive)
+        same_high = starts_group(high[order], take(group, order))[:-1].cumsum()
+        return order[argsort(same_high, low[order], positive[order])]
+
+    records = Records(group, key, positive)
+    packing = Packing.of(records, with_rows=True)
+
+    def rows(words: Array) -> Array:
+        if packing.cut:
+            _classes_and_starts(packing, records, words)
+        return packing.rows(words)
+
+    return concatenate(parallel(rows, _sorted_words(packing, records)))
 
 
-def _ascends(key: Array) -> bool:
-    """Whether each key exceeds the last. Unsorted keys are told from the first few."""
+def unpack(packing: Packing, source: Records, words: Array) -> Piece:
+    """The piece that sorted `words` stand for."""
+    positive, starts = _classes_and_starts(packing, source, words)
+    rows = None if source.is_bare else packing.rows(words)
+
+    def gathered(column: Array | None) -> Array | None:
+        return None if column is None or rows is None else take(column, rows)
+
+    def keys_at(places: Array | slice) -> Array:
+        if packing.cut:
+            return as_keys(take(key, packing.rows(words[places])))
+        return packing.whole_keys(words[places], key)
+
+    key = source.key if packing.cut else source.key[:0].copy()  # Or the piece would keep it alive.
+    count, mass, grain, value = map(gathered, (*source.amounts, source.value))
+    tags = {tag: take(column, rows) for tag, column in source.tags.items() if rows is not None}
+    segments, offsets = packing.segment_offsets(words)
+    return Piece(segments, offsets, starts, keys_at, positive, count, mass, grain, value, tags)
+
+
+def _classes_and_starts(
+    packing: Packing, source: Records, words: Array
+) -> tuple[Array, Array | None]:
+    """Each word's class, and which words begin a tie. This puts colliding words in order."""
+    other = scratch(len(words), words.dtype)
+    upper = np.right_shift(words, packing.row_bits, out=other) if packing.row_bits else words
+    positive = upper.astype(np.uint8)
+    positive &= 1
+    starts = np.empty(len(words) + 1, np.bool_)
+    starts[0] = starts[-1] = True
+    np.bitwise_xor(words[1:], words[:-1], out=other[1:])
+    np.greater(other[1:], (2 << packing.row_bits) - 1, out=starts[1:-1])
+    if packing.cut and not starts.all():
+        _separate_collisions(packing, source, words, positive.view(np.bool_), starts)
+    return positive.view(np.bool_), None if starts.all() else starts
+
+
+def _separate_collisions(
+    packing: Packing, source: Records, words: Array, positive: Array, starts: Array
+) -> None:
+    """Sort the words that share a shortened key on the bits that were cut, in place."""
+    places = np.flatnonzero(~(starts[:-1] & starts[1:]))
+    keys, is_first = take(source.key, packing.rows(words[places])), starts[places]
+    if ((keys[1:] == keys[:-1]) | is_first[1:]).all():
+        return
+    rest = packing.keys.encode(keys, np.empty(len(keys), np.uint64)) & (1 << packing.cut) - 1
+    order = argsort(is_first.cumsum(), rest.view(np.int64), positive[places])
+    words[places], positive[places] = words[places[order]], positive[places[order]]
+    starts[places] = is_first | starts_group(rest[order])[:-1]
+
+
+def _sorted_words(packing: Packing, records: Records) -> list[Array]:
+    """The words in order, cut into pieces between two shortened keys."""
+    words = packing.pack(records)
+    if len(words) < 2 * PIECE:
+        _sort_parts([words])
+        return [words]
+    marks = np.arange(PIECE, len(words) - PIECE // 2, PIECE)
+    segment = records.segment
+    is_grouped = not is_constant(segment) and _holds_throughout(np.less_equal, segment)
+    _sort_parts(_split(words, segment.searchsorted(segment[marks])) if is_grouped else [words])
+    below_key = packing.row_bits + 1
+    return _split(words, words.searchsorted(words[marks] >> below_key << below_key))
+
+
+def _split(words: Array, cuts: Array) -> list[Array]:
+    ends = sorted({0, *cuts.tolist(), len(words)})
+    return [words[start:stop] for start, stop in pairwise(ends)]
+
+
+def _sort_parts(parts: Sequence[Array]) -> None:
+    """Sort each in place. Those above a thread's share are first split by value."""
+    share = max(-(-sum(map(len, parts)) // free_threads()), PIECE // 4)
+    while large := [part for part in parts if len(part) > share]:
+        halves = [half for both in parallel(_halve, large) for half in both]
+        parts = [*halves, *(part for part in parts if len(part) <= share)]
+    parallel(np.ndarray.sort, parts)
+
+
+def _halve(words: Array) -> tuple[Array, Array]:
+    middle = len(words) // 2
+    words.partition(middle)
+    return words[:middle], words[middle:]
+
+
+def _if_in_order(records: Records) -> Records | None:
+    """Distinct keys that run one way or the other need no sort."""
+    highest_first = np.greater if records.key.dtype.kind == "f" else np.less
+    if highest_first(records.key[1], records.key[0]):
+        records = records[::-1]
+    return records if _holds_throughout(highest_first, records.key) else None
+
+
+def _holds_throughout(order: np.ufunc, values: Array) -> bool:
+    """Whether each value stands in this order to the next. Most fail on the first few."""
 
     def check(rows: slice) -> bool:
-        return bool((key[rows] < key[rows.start + 1 : rows.stop + 1]).all())
+        return bool(order(values[rows], values[rows.start + 1 : rows.stop + 1]).all())
 
-    return check(slice(0, min(8, len(key) - 1))) and all(parallel(check, spans(len(key) - 1)))
-
-
-def _argsort_packed(group: Array, key: Array, positive: Array) -> tuple[Array, Array]:
-    length, pieces = len(key), spans(len(key))
-    groups, row_bits = Field.of(group), (length - 1).bit_length()
-    room = 63 - row_bits - groups.bits
-    if room < 1:
-        order = np.lexsort((positive, key, group))
-        return order, key[order]
-    keys = Field.narrowest(key, enough=max(room, 60))
-    cut = max(0, keys.bits - room)
-    words = np.empty(length, np.uint64)
-
-    def pack(rows: slice) -> None:
-        word = keys.encode(key[rows], words[rows])
-        word >>= cut
-        word <<= 1
-        word |= positive[rows].view(np.uint8)
-        word <<= row_bits
-        word |= np.arange(rows.start, rows.stop, dtype=np.uint64)
-        if groups.bits:
-            word |= groups.encode(group[rows], np.empty_like(word)) << 64 - groups.bits
-
-    parallel(pack, pieces)
-    sort_words(words)
-    order, sorted_key = np.empty(length, np.int64), np.empty_like(key)
-
-    def unpack(rows: slice) -> None:
-        np.bitwise_and(words[rows].view(np.int64), (1 << row_bits) - 1, out=order[rows])
-        key.take(order[rows], mode="wrap", out=sorted_key[rows])
-
-    def misordered(rows: slice) -> Array:
-        """The shortened keys under which the full keys descend somewhere."""
-        ahead = slice(rows.start + 1, rows.stop + 1)
-        at = (sorted_key[ahead] < sorted_key[rows]).nonzero()[0] + rows.start
-        prefix = words[at] >> row_bits + 1
-        prefix = prefix[prefix == words[at + 1] >> row_bits + 1]
-        return prefix[starts_group(prefix)[:-1]]
-
-    parallel(unpack, pieces)
-    prefixes = np.concatenate(parallel(misordered, spans(length - 1))) if cut else words[:0]
-    if len(prefixes):
-        lowest = prefixes[starts_group(prefixes)[:-1]] << row_bits + 1
-        starts = words.searchsorted(lowest)
-        sizes = words.searchsorted(lowest | (2 << row_bits) - 1, "right") - starts
-        rows = np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes)).repeat(sizes)
-        rest = keys.encode(sorted_key[rows], np.empty(len(rows), np.uint64)) & (1 << cut) - 1
-        collision = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
-        repaired = rows[argsort(collision, rest.view(np.int64), positive[order[rows]])[0]]
-        order[rows], sorted_key[rows] = order[repaired], sorted_key[repaired]
-    return order, sorted_key
-
-
-def _argsort_wide(group: Array, key: Array, positive: Array) -> Array:
-    high, low = ((word ^ np.uint64(1 << 63)).view(np.int64) for word in split_wide(key))
-    order, high = argsort(group, high, positive)
-    same_high = starts_group(high, take(group, order))[:-1].cumsum()
-    return order[argsort(same_high, low[order], positive[order])[0]]
-
-
-def _gather(column: Array, order: Array) -> Array:
-    if is_constant(column):
-        return column
-    gathered = np.empty_like(column)
-    parallel(
-        lambda rows: column.take(order[rows], mode="wrap", out=gathered[rows]), spans(len(order))
+    return check(slice(0, min(64, len(values) - 1))) and all(
+        parallel(check, spans(len(values) - 1))
     )
-    return gathered

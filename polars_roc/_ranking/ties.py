@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from polars_roc._ranking.keys import WIDE
 from polars_roc._ranking.packing import Packing
 from polars_roc._ranking.records import Records
-from polars_roc._ranking.sort import argsort, sort
+from polars_roc._ranking.sort import argsort, sort, unpack
 from polars_roc._util.arrays import (
     differences,
     group_offsets,
@@ -26,7 +27,7 @@ def merge_ties(records: Records) -> Records:
         starts = starts_group(*identity)
         if starts.all():
             return records
-        order, _ = argsort(starts[:-1].cumsum(), records.tags[tag], records.positive)
+        order = argsort(starts[:-1].cumsum(), records.tags[tag], records.positive)
         records = records.take(order)
         identity.append(records.tags[tag])
 
@@ -62,7 +63,7 @@ def shrink(records: Records) -> Records:
 
 def _tabulate(records: Records) -> Records:
     """Merge the ties of unsorted records. Words can be counted before they are unpacked."""
-    if not (packing := Packing.of(records)):
+    if records.key.dtype == WIDE or (packing := Packing.of(records)).row_bits:
         return merge_ties(sort(records))
     words = packing.pack(records)
     if 1 << packing.bits <= len(words):
@@ -73,4 +74,4 @@ def _tabulate(records: Records) -> Records:
         words.sort()
         offsets = group_offsets(words)
         distinct, counts = words[offsets[:-1]], differences(offsets)
-    return replace(packing.unpack(distinct, records), count=counts)
+    return replace(unpack(packing, records, distinct).plain(), count=counts)

@@ -10,7 +10,7 @@ import polars as pl
 from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.scores import cast_exactly
-from polars_roc._ranking.keys import to_keys
+from polars_roc._ranking.keys import sortable, to_keys
 from polars_roc._ranking.records import Records, Tag
 from polars_roc._util.arrays import Array
 from polars_roc._util.dtypes import portable
@@ -40,7 +40,7 @@ class ByScore(View):
     def records(self, batch: Batch) -> Records:
         tags = cluster_tag(batch, self.cluster)
         if self.other:
-            tags[Tag.OTHER_KEY] = score_keys(batch, self.other)
+            tags[Tag.OTHER_KEY] = to_keys(batch[self.other])
         return as_records(batch, score_keys(batch, self.score, self.dtype), tags)
 
 
@@ -52,7 +52,7 @@ def as_records(batch: Batch, key: Array, tags: Mapping[Tag, Array] | None = None
 
 def score_keys(batch: Batch, score: Column, dtype: pl.DataType | None = None) -> Array:
     scores = batch[score]
-    return to_keys(scores if dtype is None else cast_exactly(scores, dtype, score.name))
+    return sortable(scores if dtype is None else cast_exactly(scores, dtype, score.name))
 
 
 def cluster_tag(batch: Batch, cluster: Column | None) -> dict[Tag, Array]:

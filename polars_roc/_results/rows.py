@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.steps import Totals
 from polars_roc._results.declarations import Schema
 from polars_roc._util.arrays import Array
 

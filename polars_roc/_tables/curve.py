@@ -1,6 +1,6 @@
 """The points of the curve: all of them, its corners, or a bounded selection."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -54,8 +54,11 @@ class Curve(PerModel):
         choose = partial(candidates, limit=limit)
         n_bytes = _POINT_BYTES * limit * grouping.size * len(inputs.scores)
         is_held = self.max_points is not None and n_bytes <= grouping.dataset.spare_bytes
-        measures = [_n_points, choose] if is_held else [_n_points]
-        auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], *measures)
+        measures: list[Callable[[Block], object]] = [
+            *([_n_points] if self.max_points else []),
+            *([choose] if is_held else []),
+        ]
+        auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], of_blocks=measures)
         writer = CurveWriter(CURVE.schema(inputs), auc.totals, auc.value, precision.value)
 
         points: Iterable[ResultRows]

@@ -29,7 +29,7 @@ def corners(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
         keep[:-1] = _turns(block.pos, block.neg)
         keep[block.offsets[1:] - 1] = True
         kept = keep.nonzero()[0]
-        points = block.keys[kept], block.tp[kept], block.fp[kept]
+        points = block.keys_at(kept), block.tp[kept], block.fp[kept]
         offsets = kept.searchsorted(block.offsets)
         rows = writer.rows(block.segments, offsets, *points, continues=block.continues)
         return rows, block.continues, np.array([block.pos[[0, -1]], block.neg[[0, -1]]])
@@ -66,13 +66,13 @@ class Candidates(NamedTuple):
 def candidates(block: Block, limit: int) -> Candidates:
     """The points that thinning may keep, once it knows the blocks around this one."""
     starts, sizes = block.offsets[:-1], differences(block.offsets)
-    n_neg, n_pos = block.spread(block.n_neg), block.spread(block.n_pos)
+    n_neg, n_pos = block.spread(block.totals.n_neg), block.spread(block.totals.n_pos)
     rates = block.of_negatives(block.fp), block.of_positives(block.tp)
     cell = thinning.cells(*rates, n_neg, n_pos, limit - 1)
     advance = np.diff(cell, prepend=0)
     advance[starts] = cell[starts]
     if block.continues:
-        totals = np.array([block.total_pos[0], block.total_neg[0]])
+        totals = np.array([block.totals.pos[0], block.totals.neg[0]])
         tpr, fpr = (share(block.before, totals))[:, None]
         advance[0] -= thinning.cells(fpr, tpr, n_neg[:1], n_pos[:1], limit - 1)[0]
 
@@ -80,7 +80,7 @@ def candidates(block: Block, limit: int) -> Candidates:
     keep[block.offsets[1:] - 1] = True
     kept = keep.nonzero()[0]
     segment = block.segments.repeat(differences(kept.searchsorted(block.offsets)))
-    return Candidates(segment, block.keys[kept], block.tp[kept], block.fp[kept], advance[kept])
+    return Candidates(segment, block.keys_at(kept), block.tp[kept], block.fp[kept], advance[kept])
 
 
 def thinned(

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import from_keys
-from polars_roc._ranking.partials import Totals
+from polars_roc._ranking.steps import Totals
 from polars_roc._results.declarations import Schema
 from polars_roc._results.rows import ResultRows, Values
 from polars_roc._util.arrays import Array, constant, differences, ratio, spread
@@ -26,7 +26,7 @@ class CurveWriter:
     average_precision: Array
 
     def full(self, block: Block) -> ResultRows:
-        points = block.keys, block.tp, block.fp
+        points = block.keys_at(), block.tp, block.fp
         return self.rows(block.segments, block.offsets, *points, continues=block.continues)
 
     def rows(

@@ -96,7 +96,9 @@ class MeanCurve(PerModel):
         yield self._rows(unfinished[0], grouping)
 
     def _folds(self, grouping: Grouping, score: Column, parents: Array) -> _Folds:
-        [auc] = measure_ranking(grouping.ranking(ByScore(score)), [Auc()], self._interpolate)
+        [auc] = measure_ranking(
+            grouping.ranking(ByScore(score)), [Auc()], of_blocks=[self._interpolate]
+        )
         curves = np.zeros((grouping.size, self.n_points + 1))
         if not auc.partials.is_empty:
             curves[:, 1:-2] = auc.partials.sum(self._interpolate)[:, 1:-1]
@@ -129,14 +131,14 @@ class MeanCurve(PerModel):
         stop = grid_points_before(block.of_negatives(block.fp))
         start = np.append(0, stop[:-1])
         start[block.offsets[:-1]] = 0
-        start[0] = grid_points_before(share(block.before[1:], block.total_neg[:1]))[0]
+        start[0] = grid_points_before(share(block.before[1:], block.totals.neg[:1]))[0]
         step = np.arange(len(stop)).repeat(stop - start)
         passed = np.append(0, (stop - start).cumsum())
         point = start[step] + np.arange(len(step)) - passed[step]
 
         segment = np.arange(len(block.segments)).repeat(differences(passed[block.offsets]))
-        beyond = block.fp[step] - block.total_neg[segment] * (point / last)
+        beyond = block.fp[step] - block.totals.neg[segment] * (point / last)
         height = block.tp[step] - block.pos[step] * np.clip(beyond / block.neg[step], 0, 1)
         table = np.zeros((len(block.segments), self.n_points))
-        table[segment, point] = ratio(height, block.total_pos[segment])
+        table[segment, point] = ratio(height, block.totals.pos[segment])
         return table

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from polars_roc._inputs.columns import Column
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
-from polars_roc._metrics.auc import Area, Auc, heights, most_pairs
+from polars_roc._metrics.auc import Auc, most_pairs
 from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import Totals, gather_records
+from polars_roc._ranking.partials import gather_records
 from polars_roc._ranking.products import Products
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records, Tag
@@ -130,10 +130,15 @@ class _Pooled(View):
         )
 
 
+class _Wins(NamedTuple):
+    doubled: Products
+    neg: Array
+
+
 def _against_each(ranking: Ranking, n_classes: int) -> tuple[Array, Array]:
     """By segment and other class: the AUC of the positives against it, and the pair's amount."""
 
-    def by_class(block: Block) -> Area:
+    def by_class(block: Block) -> _Wins:
         records = block.records
         cell = (
             block.of_segment(np.arange(len(block.segments)) * n_classes) + records.tags[Tag.CLASS]
@@ -145,14 +150,15 @@ def _against_each(ranking: Ranking, n_classes: int) -> tuple[Array, Array]:
             np.add.at(sums, cell, values)
             return sums.reshape(-1, n_classes)
 
-        above = block.per_record(heights(block))
-        area = Products.of(lambda a, b: add(a * b), amounts, above, most_pairs(block))
-        return Area(area, add(amounts))
+        above = block.tp + (block.tp - block.pos)  # Twice the positives that beat a negative here.
+        above = block.per_record(block.of_positives(above) if block.is_weighted else above)
+        return _Wins(
+            Products.of(lambda a, b: add(a * b), amounts, above, most_pairs(block)), add(amounts)
+        )
 
     partials = gather_records(ranking, by_class)
     if partials.is_empty:
         return np.full((ranking.n_segments, 1), np.nan), np.zeros(1)
-    (area, neg), pos = partials.sum(by_class), partials.totals.pos[:, None]
-    assert neg is not None
-    totals = Totals(pos, neg, pos, neg)
-    return Auc().estimate(Area(area, neg if totals.is_weighted else None), totals), pos + neg
+    (doubled, neg), pos = partials.sum(by_class), partials.totals.pos[:, None]
+    pairs = 2.0 * neg * (pos > 0 if partials.totals.is_weighted else pos)
+    return np.minimum(doubled.over(pairs), 1), pos + neg

@@ -12,7 +12,7 @@ from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._ranking.block import Steps
+from polars_roc._ranking.steps import Steps
 from polars_roc._ranking.views import ByScore
 from polars_roc._results.declarations import SUMMARY
 from polars_roc._results.method import PerSegment, Views
@@ -31,7 +31,9 @@ class Summary(PerSegment):
 
     def values(self, grouping: Grouping, score: Column) -> Values:
         ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
-        auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], _largest_gap)
+        auc, precision = measure_ranking(
+            ranking, [Auc(), AveragePrecision()], of_rises=[_largest_gap]
+        )
         [estimate] = estimates(grouping, [auc])
         low, high = self.inference.interval(estimate)
         gap = auc.value if auc.partials.is_empty else auc.partials.max(_largest_gap)
@@ -48,4 +50,7 @@ class Summary(PerSegment):
 
 
 def _largest_gap(steps: Steps) -> Array:
-    return steps.max(np.abs(steps.of_positives(steps.tp) - steps.of_negatives(steps.fp)))
+    """TPR leads the most at the top of a rise, and FPR at the foot of one."""
+    top = steps.of_positives(steps.tp) - steps.of_negatives(steps.fp)
+    foot = steps.of_negatives(steps.fp - steps.neg) - steps.of_positives(steps.tp - steps.pos)
+    return steps.max(np.maximum(np.maximum(top, foot), 0))

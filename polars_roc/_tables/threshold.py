@@ -84,11 +84,10 @@ class Threshold(PerSegment):
         return values
 
     def _best_of_block(self, block: Block) -> _Point:
-        totals = block.spread(block.total_pos), block.spread(block.total_neg)
+        totals = block.spread(block.totals.pos), block.spread(block.totals.neg)
         merit = self.rule.merit(block.tp, block.fp, *totals)
         best = self.rule.best(merit, block.offsets, self.rule.tolerance(block.tp))
-        records = best if block.points is None else block.points[best]
-        return _Point(block.records.key[records], block.tp[best], block.fp[best], merit[best])
+        return _Point(block.keys_at(best), block.tp[best], block.fp[best], merit[best])
 
 
 def _products(

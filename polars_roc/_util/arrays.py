@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from polars_roc._util.threads import parallel, spans
+from polars_roc._util.threads import PIECE, parallel, spans
 
 Array: TypeAlias = NDArray[Any]
 
@@ -58,9 +58,11 @@ def take(values: Array, index: Array) -> Array:
 
 def bounds(values: Array) -> tuple[Any, Any]:
     """The lowest and highest value, in one pass through memory."""
-    lows, highs = zip(
-        *parallel(lambda s: (values[s].min(), values[s].max()), spans(len(values))), strict=True
+    pieces = parallel(
+        lambda s: (values[s].min(), values[s].max()),
+        spans(len(values), 8 * PIECE // values.itemsize),
     )
+    lows, highs = zip(*pieces, strict=True)
     return min(lows).item(), max(highs).item()
 
 
@@ -96,12 +98,22 @@ def spread(values: Array, offsets: Array) -> Array:
 
 
 def group_sum(values: Array, offsets: Array) -> Array:
-    """The sum of each (non-empty) group."""
-    if values.dtype != np.bool_:
-        return np.add.reduceat(values, offsets[:-1])
-    if len(offsets) == 2:
+    if values.dtype == np.bool_ and len(offsets) == 2:
         return np.array([np.count_nonzero(values)])
-    return np.add.reduceat(values, offsets[:-1], dtype=np.int64)
+    return reduce_groups(np.add, values, offsets)
+
+
+def reduce_groups(operation: np.ufunc, values: Array, offsets: Array) -> Array:
+    """Reduce each group. An empty one gives 0."""
+    dtype = np.int64 if values.dtype == np.bool_ else values.dtype
+    if len(offsets) == 2 and len(values):
+        return operation.reduce(values, dtype=dtype, keepdims=True)
+    is_filled = offsets[1:] > offsets[:-1]
+    if is_filled.all():
+        return operation.reduceat(values, offsets[:-1], dtype=dtype)
+    reduced = np.zeros((len(is_filled), *values.shape[1:]), dtype)
+    reduced[is_filled] = operation.reduceat(values, offsets[:-1][is_filled], dtype=dtype)
+    return reduced
 
 
 def group_cumsum(values: Array, offsets: Array) -> Array:

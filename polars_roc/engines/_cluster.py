@@ -18,7 +18,8 @@ from polars_roc._dataset.dataset import Dataset, Feed
 from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.batch import Segments
 from polars_roc._ranking import runs
-from polars_roc._ranking.block import Block
+from polars_roc._ranking.carry import Carry
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.views import View
@@ -134,7 +135,7 @@ class _Ranges(Ranking):
     records: Mapping[runs.Address, Future]
     n_segments: int
 
-    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+    def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]:
         shared = self.tasks.share(function)
         evaluate = partial(self.tasks.submit, _worker.evaluate, urgent=True)
         futures = (evaluate(self.records[part.address], shared, part=part) for part in self.ranges)

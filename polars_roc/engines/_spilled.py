@@ -9,7 +9,8 @@ from polars_roc._dataset.dataset import Dataset, Feed
 from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._ranking import runs
-from polars_roc._ranking.block import Block
+from polars_roc._ranking.carry import Carry
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.views import View
@@ -140,12 +141,12 @@ class _Ranges(Ranking):
         self._source, self._ranges, self._progress = source, ranges, progress
         self.n_segments = n_segments
 
-    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+    def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]:
         self._progress.begin("Ranking", len(self._ranges), "ranges")
         for part, records in prefetched(self._source.load, self._ranges):
             ranking = part.rank(records)
             del records
-            yield from ranking.map(function)
+            yield from ranking.map_pieces(function)
             del ranking
             self._progress.advance(1)
 

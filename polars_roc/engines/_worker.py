@@ -14,6 +14,8 @@ from polars_roc._dataset.census import Census, codes_in
 from polars_roc._dataset.plan import Plan
 from polars_roc._ranking import runs
 from polars_roc._ranking.block import Block
+from polars_roc._ranking.carry import Carry
+from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.records import Records
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.dtypes import portable_dtype
@@ -94,7 +96,7 @@ def read(
 def convert(
     records: Records, function: Callable[[Block], Records], part: runs.Range
 ) -> Records | None:
-    converted = evaluate(records, function, part)
+    converted = list(part.rank(records).map(function))
     return Records.concat(converted) if converted else None
 
 
@@ -105,7 +107,7 @@ def sample_converted(
     number: int,
     capacity: int,
 ) -> Records | None:
-    converted = evaluate(records, function, part)
+    converted = list(part.rank(records).map(function))
     return runs.sample(converted, number, capacity) if converted else None
 
 
@@ -137,8 +139,10 @@ def receive(frame: pd.DataFrame, merge: Callable[[list[Any]], T]) -> T | None:
     return merge(parcels) if parcels else None
 
 
-def evaluate(records: Records, function: Callable[[Block], T], part: runs.Range) -> list[T]:
-    return list(part.rank(records).map(function))
+def evaluate(
+    records: Records, function: Callable[[Piece, Carry | None], T], part: runs.Range
+) -> list[T]:
+    return list(part.rank(records).map_pieces(function))
 
 
 def _numbered(records: Records, seen: Preview, whole: Census, grouping: int) -> Records:

@@ -1,12 +1,11 @@
 """AUC on data of awkward shapes."""
 
-import numpy as np
 import polarbearings
 import polars as pl
 
 from tests.benchmarks import data, peers
 from tests.benchmarks.core import mean_auc, ways
-from tests.benchmarks.timing import best_time, on_disk, race
+from tests.benchmarks.timing import on_disk, race
 
 S = pl.col("s")
 
@@ -29,7 +28,6 @@ def cases(n):
     yield "two key columns", grouped, lambda: frame.with_columns(**two), ["g", "h"]
     yield "20 models", models, lambda: frame
     yield "rolling windows", rolling, lambda: frame
-    yield "growth", growth, n
 
 
 def whole(case, make, y=None, positive=None):
@@ -77,23 +75,3 @@ def rolling(case, make):
         {"expression": mean(S.roc.auc("y"))},
         {"polarbearings": mean(polarbearings.roc_auc("y", "s"))},
     )
-
-
-def growth(case, n):
-    """How many times longer ten times the rows take."""
-    calls = {
-        "auc": {},
-        "auc, 100 segments": {"by": "g"},
-        "auc, weighted": {"weight": "w"},
-        "curve": {},
-        "summary": {},
-        "threshold": {},
-        "confusion": {"threshold": 0.5},
-        "compare": {"baseline": "t"},
-    }
-    frames = [data.scored(rows).with_columns(data.keys(rows, 100)) for rows in (n // 10, n)]
-    for name, options in calls.items():
-        methods = [getattr(frame.roc, name.split(",")[0]) for frame in frames]
-        small, large = (best_time(lambda m=m, o=options: m("y", "s", **o))[0] for m in methods)
-        verdict = "13x" + " **missed**" * bool(np.round(large / small, 1) > 13)
-        print(f"| {case}: {name} | frame | | | {large / small:.1f}x as long | {verdict} |")

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import numpy as np
 import polars as pl
 
 from tests.benchmarks import data, peers
@@ -20,47 +21,71 @@ def mean_auc(result):
     return result["auc"].mean()
 
 
+S, LOGIT = pl.col("s"), pl.col("logit")
+SCORES = {
+    "Float64 logits": LOGIT,
+    "Float64 probabilities": S,
+    "Float32 logits": LOGIT.cast(pl.Float32),
+    "Float32 probabilities": S.cast(pl.Float32),
+    "crowded scores": 1 - S * 1e-9,
+    "1,000 distinct floats": S.round(3),
+    "1,000 distinct integers": (S * 1000).cast(int),
+}
+# Data as it comes. Each is timed whole and by segment.
+REAL = {
+    "a fifth of the rows repeated": lambda f: f[np.arange(len(f)) % (len(f) * 4 // 5)],
+    "four decimals": lambda f: f.with_columns(S.round(4)),
+    "Float32 stored as Float64": lambda f: f.with_columns(
+        LOGIT.cast(pl.Float32).cast(float).alias("s")
+    ),
+    "rows grouped by segment": lambda f: f.sort("g"),
+    "2% nulls to drop": lambda f: f.with_columns(s=pl.when(pl.col("w") > 0.128).then(S)),
+}
+
+
 def cases(n):
     frame = data.scored(n)
-    for dtype, (kind, score) in product(
-        (pl.Float64, pl.Float32), {"probabilities": "s", "logits": "logit"}.items()
-    ):
-        yield f"AUC, {dtype} {kind}", whole, frame.with_columns(s=pl.col(score).cast(dtype)), 6
-    yield "AUC, 1,000 distinct floats", whole, frame.with_columns(pl.col("s").round(3)), 2
-    yield (
-        "AUC, 1,000 distinct integers",
-        whole,
-        frame.with_columns((pl.col("s") * 1000).cast(int)),
-        2,
-    )
+    for name, score in SCORES.items():
+        yield name, whole, frame, score
     for segments, text, skewed in product((100, 10_000, 1_000_000), (False, True), (False, True)):
         name = f"{segments:,} {'skewed' if skewed else 'even'} {'text' if text else 'integer'} keys"
-        yield name, grouped, frame, (segments, text, skewed)
-    yield "weighted AUC", weighted, frame
-    yield "full curve", curve, frame
+        if segments <= n // 10:
+            yield name, grouped, frame, (segments, text, skewed)
+    for (name, change), segments in product(REAL.items(), (1, 100, 10_000)):
+        if segments > 1 or "segment" not in name:
+            yield (
+                f"{name}, {segments:,} segments".replace("1 segments", "whole"),
+                real,
+                frame,
+                change,
+                segments,
+            )
+    tails = frame.with_columns(s=LOGIT**3)
+    yield "weighted AUC, signed scores with heavy tails", weighted, tails
+    yield "full curve, the same scores", curve, tails
 
 
-def whole(case, frame, target):
-    race(case, ways(frame), peers.whole_auc(frame), target=target, check=mean_auc)
+def whole(case, frame, score):
+    frame = frame.with_columns(s=score)
+    race(case, ways(frame), peers.whole_auc(frame), check=mean_auc)
 
 
 def grouped(case, frame, shape):
     segments, text, skewed = shape
     frame = frame.with_columns(data.keys(len(frame), segments, text=text, skewed=skewed))
-    targets = {"frame": 3, "expression": 2}
-    race(
-        case,
-        ways(frame, "g"),
-        peers.grouped_auc(frame, "g", segments),
-        target=targets,
-        check=mean_auc,
-    )
+    race(case, ways(frame, "g"), peers.grouped_auc(frame, "g", segments), check=mean_auc)
+
+
+def real(case, frame, change, segments):
+    """The peers get the rows without nulls, outside the timing."""
+    frame = change(frame.with_columns(data.keys(len(frame), segments)))
+    complete, by = frame.drop_nulls(), "g" if segments > 1 else None
+    rivals = peers.grouped_auc(complete, by, segments) if by else peers.whole_auc(complete)
+    race(case, ways(frame, by, missing="drop"), rivals, check=mean_auc)
 
 
 def weighted(case, frame):
-    race(
-        case, ways(frame, weight="w"), peers.whole_auc(frame, weight="w"), target=2, check=mean_auc
-    )
+    race(case, ways(frame, weight="w"), peers.whole_auc(frame, weight="w"), check=mean_auc)
 
 
 def curve(case, frame):
@@ -68,4 +93,4 @@ def curve(case, frame):
         "frame": lambda: frame.roc.curve("y", "s"),
         "expression": lambda: frame.select(pl.col("s").roc.curve("y")),
     }
-    race(case, ours, peers.curve(frame), target=3, check=lambda result: len(result) - 1)
+    race(case, ours, peers.curve(frame), check=lambda result: len(result) - 1)

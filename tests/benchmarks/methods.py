@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def cases(n):
             yield name, job, frame, scan
 
 
-def compete(case, frame, scan, method, options, rivals, check=None, target=2, expression=True):
+def compete(case, frame, scan, method, options, rivals, check=None, expression=True):
     """In memory, and then on Parquet that the peers must read too."""
     own = {name: value for name, value in options.items() if name != "by"}
     by, score = options.get("by"), own.pop("score", "s")
@@ -41,7 +42,7 @@ def compete(case, frame, scan, method, options, rivals, check=None, target=2, ex
     if expression:
         expr = getattr(pl.col("s").roc, method)("y", **own)
         ours["expression"] = lambda: frame.group_by(by).agg(expr) if by else frame.select(expr)
-    race(case, ours, rivals(frame), check=check, target=target)
+    race(case, ours, rivals(frame), check=check)
     race(case, {"scan": lambda: on(scan)().collect()}, rivals(scan), check=check)
 
 
@@ -78,7 +79,7 @@ def partial_auc(case, frame, scan):
             "scikit-learn": lambda: metrics.roc_auc_score(*columns(), max_fpr=0.1),
         }
 
-    compete(case, frame, scan, "partial_auc", {"max_fpr": 0.1}, rivals, target=3)
+    compete(case, frame, scan, "partial_auc", {"max_fpr": 0.1}, rivals)
 
 
 def average_precision(case, frame, scan):
@@ -89,7 +90,7 @@ def average_precision(case, frame, scan):
         )
         return found | {"polarbearings": lambda: bearings.collect().item()}
 
-    compete(case, frame, scan, "average_precision", {}, rivals, target=3)
+    compete(case, frame, scan, "average_precision", {}, rivals)
 
 
 def true_positives(result):
@@ -120,7 +121,7 @@ def confusion(case, frame, scan, by=None, weight=None):
         return found
 
     options = {"threshold": 0.5, "by": by, "weight": weight}
-    compete(case, frame, scan, "confusion", options, rivals, true_positives, target=3)
+    compete(case, frame, scan, "confusion", options, rivals, true_positives)
 
 
 def confusion_list(case, frame, scan):
@@ -130,22 +131,40 @@ def confusion_list(case, frame, scan):
         query = polarbearings.confusion_curve(source, "y", "s", thresholds=cuts, endpoints=False)
         return {"polarbearings": lambda: query.collect()["tp"].sum()}
 
-    compete(case, frame, scan, "confusion", {"threshold": cuts}, rivals, true_positives, 3, False)
+    compete(case, frame, scan, "confusion", {"threshold": cuts}, rivals, true_positives, False)
+
+
+def probability(case, frame, scan, method, segments):
+    by, keys = "g" if segments > 1 else None, data.keys(len(frame), segments)
+    exprs = {
+        "brier": (
+            polarbearings.brier_score("y", "s"),
+            polars_ds.query_l2(pl.col("y").cast(float), "s"),
+        ),
+        "log_loss": (polarbearings.log_loss("y", "s"), polars_ds.query_log_loss("y", "s")),
+    }
+
+    def rivals(source):
+        def query(expr):
+            lazy = source.lazy()
+            plan = lazy.group_by(by).agg(value=expr) if by else lazy.select(value=expr)
+            return lambda: plan.collect()["value"].mean()
+
+        return dict(zip(("polarbearings", "polars-ds"), map(query, exprs[method]), strict=True))
+
+    with on_disk(frame := frame.with_columns(keys)) as scan:
+        compete(case, frame, scan, method, {"by": by}, rivals)
 
 
 def threshold(case, frame, scan):
-    compete(
-        case, frame, scan, "threshold", {"max_fpr": 0.01, "by": "g"}, yardstick("g"), target=1.5
-    )
+    compete(case, frame, scan, "threshold", {"max_fpr": 0.01, "by": "g"}, yardstick("g"))
 
 
 def gauc(case, frame, scan):
     def rivals(source):
         return {"rank formula": lambda: peers.rank_formula(source, "user")}
 
-    compete(
-        case, frame, scan, "gauc", {"group": "user", "average": "equal"}, rivals, None, 3, False
-    )
+    compete(case, frame, scan, "gauc", {"group": "user", "average": "equal"}, rivals, None, False)
 
 
 def multiclass(case, frame, _):
@@ -173,7 +192,7 @@ def multiclass(case, frame, _):
         }
 
     with on_disk(frame) as scan:
-        compete(case, frame, scan, "multiclass_auc", {"score": names}, rivals, None, 3, False)
+        compete(case, frame, scan, "multiclass_auc", {"score": names}, rivals, None, False)
 
 
 def mean_curve(case, frame, scan):
@@ -189,42 +208,42 @@ def mean_curve(case, frame, scan):
 
         return {"scikit-learn": loop}
 
-    compete(case, frame, scan, "mean_curve", options, rivals, lambda r: r["tpr"][50], 3, False)
+    compete(case, frame, scan, "mean_curve", options, rivals, lambda r: r["tpr"][50], False)
 
 
 def summary(case, frame, scan):
-    compete(case, frame, scan, "summary", {"by": "g"}, yardstick("g"), target=1)
+    compete(case, frame, scan, "summary", {"by": "g"}, yardstick("g"))
 
 
 def summary_of_users(case, frame, scan):
-    compete(case, frame, scan, "summary", {"by": "user"}, yardstick("user"), target=1)
+    compete(case, frame, scan, "summary", {"by": "user"}, yardstick("user"))
 
 
 def compare(case, frame, scan):
-    compete(case, frame, scan, "compare", {"baseline": "t"}, yardstick(None), target=None)
+    compete(case, frame, scan, "compare", {"baseline": "t"}, yardstick(None))
 
 
 def cohorts(case, frame, scan):
-    compete(case, frame, scan, "cohorts", {"dimensions": "g"}, yardstick("g"), None, None, False)
+    compete(case, frame, scan, "cohorts", {"dimensions": "g"}, yardstick("g"), None, False)
 
 
 def against_proc(case, frame, _):
     if not shutil.which("Rscript"):
-        print(f"| {case} | | | needs Rscript with pROC on the PATH | | |")
+        print(f"| {case} | | | needs Rscript with pROC on the PATH | |")
         return
     jobs = {
-        "summary": (lambda **o: frame.roc.summary("y", "s", **o), "auc_low", 10),
-        "compare": (lambda **o: frame.roc.compare("y", "s", baseline="t", **o), "statistic", 5),
+        "summary": (lambda **o: frame.roc.summary("y", "s", **o), "auc_low"),
+        "compare": (lambda **o: frame.roc.compare("y", "s", baseline="t", **o), "statistic"),
     }
     with tempfile.TemporaryDirectory() as folder:
         for name in "yst":
             frame[name].cast(pl.Float64).to_numpy().tofile(Path(folder, name))
-        for job, (ours, column, target) in jobs.items():
+        for job, (ours, column) in jobs.items():
             command = ["Rscript", Path(__file__).with_name("proc.R"), job, folder, str(len(frame))]
             elapsed, value = map(float, subprocess.check_output(command, text=True).split())
             np.testing.assert_allclose(ours(method="delong")[column][0], value, 1e-8)
             own = best_time(ours)[0]
-            cells = seconds(own), f"{seconds(elapsed)} pROC", f"{elapsed / own:.1f}x", f"{target}x"
+            cells = seconds(own), f"{seconds(elapsed)} pROC", f"{elapsed / own:.1f}x"
             print(f"| {job} | frame |", " | ".join(cells), "|")
 
 
@@ -237,7 +256,6 @@ def bootstrap(case, frame, _):
         {"frame": lambda: frame.roc.bootstrap("y", "s")},
         {"rapidstats": lambda: sampler.roc_auc(frame["y"], frame["s"])[::2]},
         check=lambda result: result["low", "high"].row(0),
-        target=5,
         tolerance=0.3 / np.sqrt(len(frame)),
     )
 
@@ -253,8 +271,8 @@ def report(case, frame, _):
         y, *scores = columns()
         return [metrics.roc_auc_score(y, score) for score in scores]
 
-    race(case, {"frame": ours}, {"~scikit-learn (two AUCs)": sklearn}, check=lambda _: 0, target=1)
-    print(f"| {case} | size | {len(pages[0].encode()) / 1e6:.1f} MB | | | 3 MB |")
+    race(case, {"frame": ours}, {"~scikit-learn (two AUCs)": sklearn}, check=lambda _: 0)
+    print(f"| {case} | size | {len(pages[0].encode()) / 1e6:.1f} MB | | |")
 
 
 JOBS = {
@@ -267,6 +285,13 @@ JOBS = {
     "confusion, 100 segments": lambda *inputs: confusion(*inputs, by="g"),
     "confusion, weighted": lambda *inputs: confusion(*inputs, weight="w"),
     "confusion, 20 thresholds": confusion_list,
+    **{
+        f"{method}, {segments:,} segments".replace(", 1 segments", ""): partial(
+            probability, method=method, segments=segments
+        )
+        for method in ("brier", "log_loss")
+        for segments in (1, 100, 10_000)
+    },
     "threshold, 100 segments": threshold,
     "gauc, 10 rows a user": gauc,
     "multiclass_auc, 3 classes": multiclass,

@@ -5,9 +5,10 @@ import polars as pl
 import pytest
 
 from polars_roc._inputs.segments import encode
-from polars_roc._ranking.keys import from_keys, to_keys
-from polars_roc._ranking.pieces import sorted_pieces
+from polars_roc._ranking.keys import from_keys, sortable, to_keys
 from polars_roc._ranking.records import Records
+from polars_roc._ranking.sort import sorted_pieces
+from polars_roc._ranking.ties import shrink
 from polars_roc._util.arrays import constant, group_cumsum
 
 N = 3000
@@ -19,6 +20,18 @@ SHAPES = {
     "logits": lambda rng: rng.normal(size=N),
     "float32": lambda rng: rng.normal(size=N).astype(np.float32),
     "float16": lambda rng: rng.normal(size=N).astype(np.float16),
+    "once float32": lambda rng: rng.normal(size=N).astype(np.float32).astype(float),
+    "once float32 but one": lambda rng: np.append(rng.random(N - 1, np.float32), 0.1),
+    "rounded": lambda rng: rng.normal(size=N).round(1),
+    "repeated rows": lambda rng: rng.choice(rng.normal(size=N // 2), N),
+    "colliding": lambda rng: (
+        rng.choice([-1e200, 0.5, 3], N) * (1 + rng.integers(0, 9, N) * 2.0**-52)
+    ),
+    "colliding twice": lambda rng: (
+        rng.choice([-(2**62), 0, 2**62], N) + (rng.integers(0, 2, N) << rng.integers(0, 40, N))
+    ),
+    "zeros": lambda rng: rng.choice([-0.0, 0.0], N),
+    "multiples": lambda rng: ~(rng.integers(-3, 3, N) << 61),
     "crowded": lambda rng: np.where(rng.random(N) < 0.01, 0, 1 - rng.random(N) * 1e-13),
     "all magnitudes": lambda rng: rng.normal(size=N) * 10.0 ** rng.integers(-320, 300, N),
     "extremes": lambda rng: rng.choice([-np.inf, -5e-324, -0.0, 0.0, 5e-324, np.inf], N),
@@ -30,7 +43,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("n_segments", [1, 5, 1000])
+@pytest.mark.parametrize("n_segments", [1, 5, 7, 1000])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("tiny", [False, True])
 def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, request):
@@ -41,9 +54,11 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
     segment = (
         (rng.random(N) ** 4 * n_segments).astype(np.uint16) if n_segments > 1 else constant(0, N)
     )
+    segment = np.sort(segment) + 300 if n_segments == 7 else segment  # Rows that come grouped.
     mass = rng.integers(1, 1000, N).astype(float) if weighted else None
 
-    pieces = sorted_pieces(Records(segment, to_keys(pl.Series(scores)), positive, mass=mass))
+    records = Records(segment, sortable(pl.Series(scores)), positive, mass=mass)
+    pieces = [piece.plain() for piece in sorted_pieces(shrink(records))]
 
     found = Records.concat(pieces)
     rows = np.arange(len(found)).repeat(1 if found.count is None else found.count)

@@ -1,0 +1,42 @@
+"""Buffers that each thread reuses. Fresh memory costs a page fault for every 512 words."""
+
+import threading
+from functools import cache
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from polars_roc._util.arrays import Array
+
+_BYTES = 1 << 21
+
+
+class _Buffers(threading.local):
+    def __init__(self) -> None:
+        self.by_slot: dict[int, Array] = {}
+
+
+_buffers = _Buffers()
+
+
+def counting(length: int, dtype: DTypeLike = np.int64) -> Array:
+    """`np.arange`, to be read only."""
+    if length * 8 > _BYTES:
+        return np.arange(length, dtype=dtype)
+    return _counted(np.dtype(dtype))[:length]
+
+
+@cache
+def _counted(dtype: np.dtype[np.generic]) -> Array:
+    numbers = np.arange(_BYTES // 8, dtype=dtype)
+    numbers.flags.writeable = False
+    return numbers
+
+
+def scratch(length: int, dtype: DTypeLike, slot: int = 0) -> Array:
+    """An array that is the caller's until this thread next asks for the same `slot`."""
+    if length * 8 > _BYTES:
+        return np.empty(length, dtype)
+    if slot not in _buffers.by_slot:
+        _buffers.by_slot[slot] = np.empty(_BYTES, np.uint8)
+    return np.ndarray((length,), dtype, _buffers.by_slot[slot])
