@@ -48,7 +48,7 @@ class Field:
             low, high = np.minimum.reduce(piece), np.maximum.reduce(piece)
             used = np.bitwise_or.reduce(piece.view(unsigned)) if may_have_zeros else 1
             if low > 0 or high < 0:
-                return low, high, int(used), int(min(abs(low), abs(high)).view(unsigned))
+                return low, high, int(used), int(np.abs(low if low > 0 else high).view(unsigned))
             distance = np.abs(piece, out=scratch(len(piece), piece.dtype)).view(unsigned)
             distance -= 1  # Zero wraps round to the largest value.
             return low, high, int(used), int(np.minimum.reduce(distance)) + 1

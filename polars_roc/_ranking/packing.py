@@ -11,7 +11,10 @@ from polars_roc._ranking.keys import key_dtype
 from polars_roc._ranking.records import Records
 from polars_roc._util.arrays import Array, group_offsets
 from polars_roc._util.scratch import counting, scratch
-from polars_roc._util.threads import PIECE, parallel, spans
+
+# With the next bit set, a word is an ordinary positive float. Without AVX-512, NumPy sorts those
+# a sixth faster than integers.
+WORD_BITS = 61
 
 
 @dataclass(slots=True)
@@ -34,9 +37,9 @@ class Packing:
     @staticmethod
     def of(records: Records, *, with_rows: bool = False) -> Packing:
         packing = Packing(Field.of_codes(records.segment), Field.of_keys(records.key))
-        if with_rows or not records.is_bare or packing.bits > 64:
+        if with_rows or not records.is_bare or packing.bits > WORD_BITS:
             packing.row_bits = max(1, (len(records) - 1).bit_length())
-            packing.cut = max(0, packing.bits - 64)
+            packing.cut = max(0, packing.bits - WORD_BITS)
         return packing
 
     @property
@@ -47,28 +50,31 @@ class Packing:
     def _below_segment(self) -> int:
         return self.keys.bits - self.cut + 1 + self.row_bits
 
-    def pack(self, records: Records) -> Array:
-        words: Array = np.empty(len(records), np.uint32 if self.bits <= 32 else np.uint64)
+    @property
+    def dtype(self) -> np.dtype[np.unsignedinteger]:
+        return np.dtype(np.uint32 if self.bits <= 32 else np.uint64)
 
-        def fill(rows: slice) -> None:
-            word = self.keys.encode(records.key[rows], words[rows])
-            other = scratch(len(word), word.dtype)
-            if self.cut:
-                word >>= self.cut
-            word += word
-            np.copyto(other, records.positive[rows].view(np.uint8))
-            word |= other
-            if self.row_bits:
-                word <<= self.row_bits
-                word |= np.add(counting(len(word), word.dtype), rows.start, out=other)
-            if self.segments.bits:
-                np.copyto(other, records.segment[rows], casting="unsafe")
-                if self.segments.low:
-                    other -= self.segments.low
-                word |= np.left_shift(other, self._below_segment, out=other)
+    @property
+    def _float_bit(self) -> int:
+        return 0 if self.bits <= 32 else 1 << WORD_BITS
 
-        parallel(fill, spans(len(words), PIECE // 2))
-        return words
+    def pack(self, records: Records, rows: slice, word: Array) -> Array:
+        """Write the words of these `rows`."""
+        other = scratch(len(self.keys.encode(records.key[rows], word)), word.dtype)
+        if self.cut:
+            word >>= self.cut
+        word += word
+        np.copyto(other, records.positive[rows].view(np.uint8))
+        word |= other
+        if self.row_bits:
+            word <<= self.row_bits
+            word += counting(len(word), word.dtype)
+        if self.segments.bits:
+            np.copyto(other, records.segment[rows], casting="unsafe")
+            word += np.left_shift(other, self._below_segment, out=other)
+        lowest = self.segments.low << self._below_segment if self.segments.bits else 0
+        offset = self._float_bit - lowest + (rows.start if self.row_bits else 0)
+        return np.add(word, offset % (1 << 8 * word.itemsize), out=word)
 
     def rows(self, words: Array) -> Array:
         rows = words & (1 << self.row_bits) - 1
@@ -77,13 +83,13 @@ class Packing:
     def whole_keys(self, words: Array, like: Array) -> Array:
         """The keys of words that were not cut, in the dtype of those of the values `like`."""
         codes = words >> self.row_bits + 1
-        if self.segments.bits:
-            codes &= (1 << self.keys.bits) - 1
+        codes &= (1 << self.keys.bits) - 1
         return self.keys.decode(codes, key_dtype(like.dtype))
 
     def segment_offsets(self, words: Array) -> tuple[Array, Array]:
         """The segments of sorted words, and where each starts."""
-        shift, low = self._below_segment, self.segments.low
+        shift = self._below_segment
+        low = self.segments.low - (self._float_bit >> shift)
         first, last = (int(word) >> shift for word in (words[0], words[-1]))
         if first == last:
             return np.array([first + low]), np.array([0, len(words)])

@@ -4,9 +4,7 @@ Sorting plain words is about ten times faster than an argsort. Where a word hold
 only neighbours with the same one are looked up again, to tell true ties from collisions.
 """
 
-from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -14,9 +12,18 @@ from polars_roc._ranking.keys import WIDE, as_keys, split_wide
 from polars_roc._ranking.packing import Packing
 from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.records import Records
-from polars_roc._util.arrays import Array, concatenate, is_constant, starts_group, take
+from polars_roc._ranking.words import sorted_words
+from polars_roc._util.arrays import (
+    Array,
+    concatenate,
+    holds_throughout,
+    is_constant,
+    split,
+    starts_group,
+    take,
+)
 from polars_roc._util.scratch import scratch
-from polars_roc._util.threads import PIECE, free_threads, parallel, spans
+from polars_roc._util.threads import PIECE, parallel, spans
 
 _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 
@@ -29,7 +36,7 @@ def sorted_pieces(records: Records) -> list[Piece]:
     if is_constant(records.segment) and (ordered := _if_in_order(records)):
         return parallel(lambda rows: Piece.of(ordered[rows]), spans(len(ordered)))
     packing = Packing.of(records)
-    return parallel(partial(unpack, packing, records), _sorted_words(packing, records))
+    return parallel(partial(_unpack, packing, records), _sorted_words(packing, records))
 
 
 def sort(records: Records) -> Records:
@@ -57,7 +64,7 @@ def argsort(group: Array, key: Array, positive: Array) -> Array:
     return concatenate(parallel(rows, _sorted_words(packing, records)))
 
 
-def unpack(packing: Packing, source: Records, words: Array) -> Piece:
+def _unpack(packing: Packing, source: Records, words: Array) -> Piece:
     """The piece that sorted `words` stand for."""
     positive, starts = _classes_and_starts(packing, source, words)
     rows = None if source.is_bare else packing.rows(words)
@@ -110,36 +117,11 @@ def _separate_collisions(
 
 def _sorted_words(packing: Packing, records: Records) -> list[Array]:
     """The words in order, cut into pieces between two shortened keys."""
-    words = packing.pack(records)
+    words = sorted_words(packing, records)
     if len(words) < 2 * PIECE:
-        _sort_parts([words])
         return [words]
-    marks = np.arange(PIECE, len(words) - PIECE // 2, PIECE)
-    segment = records.segment
-    is_grouped = not is_constant(segment) and _holds_throughout(np.less_equal, segment)
-    _sort_parts(_split(words, segment.searchsorted(segment[marks])) if is_grouped else [words])
-    below_key = packing.row_bits + 1
-    return _split(words, words.searchsorted(words[marks] >> below_key << below_key))
-
-
-def _split(words: Array, cuts: Array) -> list[Array]:
-    ends = sorted({0, *cuts.tolist(), len(words)})
-    return [words[start:stop] for start, stop in pairwise(ends)]
-
-
-def _sort_parts(parts: Sequence[Array]) -> None:
-    """Sort each in place. Those above a thread's share are first split by value."""
-    share = max(-(-sum(map(len, parts)) // free_threads()), PIECE // 4)
-    while large := [part for part in parts if len(part) > share]:
-        halves = [half for both in parallel(_halve, large) for half in both]
-        parts = [*halves, *(part for part in parts if len(part) <= share)]
-    parallel(np.ndarray.sort, parts)
-
-
-def _halve(words: Array) -> tuple[Array, Array]:
-    middle = len(words) // 2
-    words.partition(middle)
-    return words[:middle], words[middle:]
+    marks, below_key = words[PIECE : -PIECE // 2 : PIECE], packing.row_bits + 1
+    return split(words, words.searchsorted(marks >> below_key << below_key))
 
 
 def _if_in_order(records: Records) -> Records | None:
@@ -147,15 +129,4 @@ def _if_in_order(records: Records) -> Records | None:
     highest_first = np.greater if records.key.dtype.kind == "f" else np.less
     if highest_first(records.key[1], records.key[0]):
         records = records[::-1]
-    return records if _holds_throughout(highest_first, records.key) else None
-
-
-def _holds_throughout(order: np.ufunc, values: Array) -> bool:
-    """Whether each value stands in this order to the next. Most fail on the first few."""
-
-    def check(rows: slice) -> bool:
-        return bool(order(values[rows], values[rows.start + 1 : rows.stop + 1]).all())
-
-    return check(slice(0, min(64, len(values) - 1))) and all(
-        parallel(check, spans(len(values) - 1))
-    )
+    return records if holds_throughout(highest_first, records.key) else None

@@ -1,23 +1,30 @@
 """Merge records that tie, so that one score can hold most of a billion rows."""
 
-from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from polars_roc._ranking.keys import WIDE
-from polars_roc._ranking.packing import Packing
 from polars_roc._ranking.records import Records
-from polars_roc._ranking.sort import argsort, sort, unpack
+from polars_roc._ranking.sort import argsort, sort
 from polars_roc._util.arrays import (
+    Array,
+    constant,
     differences,
     group_offsets,
     group_sum,
+    is_constant,
     spread,
     starts_group,
+    take,
 )
+from polars_roc._util.scratch import scratch
 from polars_roc._util.threads import PIECE, parallel, spans
 
 _SAMPLE = 1 << 13
+_SLOTS = 1 << 16
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def merge_ties(records: Records) -> Records:
@@ -58,20 +65,48 @@ def shrink(records: Records) -> Records:
     sample = sort(records[:: max(1, len(records) // _SAMPLE)])
     if 2 * len(group_offsets(sample.key, sample.segment)) > len(sample):
         return records
-    return Records.concat(parallel(lambda rows: _tabulate(records[rows]), spans(len(records))))
+    merge = _count if records.is_bare and records.key.dtype != WIDE else _sort_and_merge
+    return Records.concat(
+        parallel(lambda rows: merge(records[rows]), spans(len(records), 4 * PIECE))
+    )
 
 
-def _tabulate(records: Records) -> Records:
-    """Merge the ties of unsorted records. Words can be counted before they are unpacked."""
-    if records.key.dtype == WIDE or (packing := Packing.of(records)).row_bits:
-        return merge_ties(sort(records))
-    words = packing.pack(records)
-    if 1 << packing.bits <= len(words):
-        counts = np.bincount(words)
-        distinct = counts.nonzero()[0].astype(words.dtype)
-        counts = counts[distinct]
-    else:
-        words.sort()
-        offsets = group_offsets(words)
-        distinct, counts = words[offsets[:-1]], differences(offsets)
-    return replace(unpack(packing, records, distinct).plain(), count=counts)
+def _sort_and_merge(records: Records) -> Records:
+    return merge_ties(sort(records))
+
+
+def _count(records: Records) -> Records:
+    """Count bare records in a hash table. The few that find their slot taken stay as they are."""
+    bits = records.key.view(f"u{records.key.itemsize}")
+    varying = [bits] if is_constant(records.segment) else [bits, records.segment]
+    owners = [np.zeros(_SLOTS, column.dtype) for column in varying]
+    counts, strays = np.zeros(2 * _SLOTS + 1, np.int64), []
+
+    def slots(rows: slice) -> Array:
+        slot = scratch(len(bits[rows]), np.uint64)
+        np.multiply(bits[rows], _SCATTER, out=slot)
+        for column in varying[1:]:
+            slot += column[rows]
+            slot *= _SCATTER
+        return np.right_shift(slot, 65 - _SLOTS.bit_length(), out=slot).view(np.int64)
+
+    sample = slice(None, None, len(records) // _SLOTS + 1)
+    claimed = slots(sample)
+    for owner, column in zip(owners, varying, strict=True):
+        owner[claimed] = column[sample]
+    for rows in spans(len(records)):
+        cell = slots(rows)
+        is_stray = reduce(
+            or_, (take(o, cell) != c[rows] for o, c in zip(owners, varying, strict=True))
+        )
+        cell += cell
+        cell += records.positive[rows].view(np.uint8)
+        cell[own := is_stray.nonzero()[0]] = 2 * _SLOTS
+        counts += np.bincount(cell, minlength=len(counts))
+        strays.append(own + rows.start)
+
+    cell = (counts[:-1] > 0).nonzero()[0]
+    key, *segment = (owner[cell >> 1] for owner in owners)
+    codes = segment[0] if segment else constant(records.segment[0], len(cell))
+    counted = Records(codes, key.view(records.key.dtype), cell % 2 == 1, counts[cell])
+    return Records.concat([counted, records.take(np.concatenate(strays))])

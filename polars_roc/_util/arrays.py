@@ -1,6 +1,7 @@
 """Vectorised operations on arrays that are divided into consecutive groups."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -64,6 +65,22 @@ def bounds(values: Array) -> tuple[Any, Any]:
     )
     lows, highs = zip(*pieces, strict=True)
     return min(lows).item(), max(highs).item()
+
+
+def holds_throughout(order: np.ufunc, values: Array) -> bool:
+    """Whether each value stands in this order to the next. Most arrays fail on the first few."""
+
+    def check(rows: slice) -> bool:
+        return bool(order(values[rows], values[rows.start + 1 : rows.stop + 1]).all())
+
+    n_pairs = len(values) - 1
+    return check(slice(0, min(64, n_pairs))) and all(parallel(check, spans(n_pairs)))
+
+
+def split(values: Array, cuts: Array) -> list[Array]:
+    """`np.split` without empty parts."""
+    ends = sorted({0, *cuts.tolist(), len(values)})
+    return [values[start:stop] for start, stop in pairwise(ends)]
 
 
 def group_offsets(*columns: Array) -> Array:
