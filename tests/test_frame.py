@@ -130,6 +130,56 @@ def test_a_lazy_result_that_is_used_twice_is_computed_once(engine, use):
         assert_same(result, expected)
 
 
+G = pl.col("g")
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    ("method", "options", "is_pruned"),
+    [
+        ("auc", {}, True),
+        ("curve", {"by": ["g", (pl.col("n") > 1).alias("many")]}, True),
+        ("gauc", {"group": "user"}, True),
+        ("compare", {"baseline": "t", "adjust": None}, True),
+        ("compare", {"baseline": "t"}, False),
+        ("cohorts", {"dimensions": "n"}, False),
+        ("auc", {"overall": True}, False),
+        ("auc", {"weight": pl.col("w").rank()}, False),
+    ],
+)
+def test_a_filter_on_a_key_skips_partitions_where_it_changes_nothing(
+    tmp_path, engine, method, options, is_pruned
+):
+    frame, options = sample(0).sort("g", maintain_order=True), {"by": "g", **options}
+    frame.write_parquet(tmp_path, partition_by="g")
+    result = getattr(pl.scan_parquet(tmp_path).roc, method)("y", "s", **options)
+    keep = (G == 0) & (pl.nth(-1) >= 0)
+    expected = getattr(frame.roc, method)("y", "s", **options).filter(keep)
+    assert_same(result.filter(keep).collect(engine=engine), expected)
+    if is_pruned:
+        next((tmp_path / "g=2").iterdir()).write_text("damaged")
+        assert_same(result.filter(keep).collect(engine=engine), expected)
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda r: r.filter(G == 4),
+        lambda r: r.filter(G.mean() < G),
+        lambda r: r.head(2).filter(G > 0),
+        lambda r: r.filter((G == 0) | (pl.col("auc") > 0.5)),
+        lambda r: r.filter(G.is_in([2, 4]), pl.col("n") == 1),
+        lambda r: r.sort("g", "n", descending=True).head(2),
+        lambda r: r.join(r.filter(G == 2).select("n"), on="n").sort("g", "n"),
+    ],
+)
+def test_a_filter_on_a_computed_key(engine, chain):
+    frame, by = sample(0), [G * 2, "n"]
+    found = chain(frame.lazy().roc.auc("y", "s", by=by)).collect(engine=engine)
+    assert_same(found, chain(frame.roc.auc("y", "s", by=by)))
+
+
 def test_different_results_in_one_query_stay_apart():
     scan = sample(0).lazy()
     both = pl.concat([scan.roc.auc("y", "s"), scan.roc.auc("y", "t")]).collect()

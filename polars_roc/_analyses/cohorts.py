@@ -42,6 +42,11 @@ class Cohorts(Method):
     def result(self) -> declarations.Declaration:
         return declarations.cohorts(self.metric.name)
 
+    @property
+    def relates_segments(self) -> bool:
+        # A `reference` need only occur in some segment.
+        return self.inference.adjust is not None or self.reference is not None
+
     def check(self, inputs: Inputs) -> None:
         self.metric.check(inputs)
 

@@ -28,6 +28,10 @@ class Compare(Method):
         declare = declarations.comparison if self.with_verdicts else declarations.paired_test
         return declare(self.metric.name)
 
+    @property
+    def relates_segments(self) -> bool:
+        return self.inference.adjust is not None
+
     def check(self, inputs: Inputs) -> None:
         self.metric.check(inputs)
 

@@ -6,10 +6,11 @@ from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.measure import measure, views_for
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
-from polars_roc._metrics.metric import Metric
+from polars_roc._metrics.metric import Metric, SumMetric
 from polars_roc._results import declarations
 from polars_roc._results.method import PerSegment, Views
 from polars_roc._results.rows import Values, row_counts
+from polars_roc._sums.views import Summand
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Value(PerSegment):
 
     def views(self, inputs: Inputs) -> Views:
         return (view for score in inputs.scores for view in views_for([self.metric], score, inputs))
+
+    def as_row_mean(self, inputs: Inputs) -> Summand | None:
+        if isinstance(self.metric, SumMetric) and self.metric.is_mean:
+            return self.metric.summand(inputs.scores[0], inputs)
+        return None
 
     def values(self, grouping: Grouping, score: Column) -> Values:
         [measured] = measure(grouping, [self.metric], score)

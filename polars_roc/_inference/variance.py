@@ -75,17 +75,22 @@ def ranked_variances(
     """The effective class sizes, and a variance for each of `count` kinds of influence."""
 
     def squares(block: Block) -> _Squares:
-        records, offsets = block.records, block.records.offsets
-        weights, shares = (
-            records.squared_shares(block.of_class(block.totals.pos, block.totals.neg)),
-            None,
-        )
+        records, totals = block.records, block.totals
+        offsets, scale = records.offsets, (bessel(totals.n_pos), bessel(totals.n_neg))
         if block.is_weighted:
-            of_positives = weights * records.positive
-            by_class = of_positives, weights - of_positives
+            weights = records.squared_shares(block.of_class(totals.pos, totals.neg))
+            by_class = (of_positives := weights * records.positive), weights - of_positives
             shares = np.column_stack([group_sum(own, offsets) for own in by_class])
-        weights *= block.of_class(bessel(block.totals.n_pos), bessel(block.totals.n_neg))
-        sums = [group_sum(weights * influence**2, offsets) for influence in influences(block)]
+        else:
+            shares, scale = (
+                None,
+                (share(scale[0], totals.pos**2.0), share(scale[1], totals.neg**2.0)),
+            )
+            weights = records.count
+        factor = block.of_class(*scale)
+        if weights is not None:
+            factor *= weights
+        sums = [block.dot_records(factor * own, own) for own in influences(block)]
         return _Squares(shares, np.column_stack(sums))
 
     partials = gather_records(ranking, squares)

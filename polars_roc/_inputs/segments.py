@@ -1,13 +1,13 @@
 """Number the distinct keys of a batch in their sorted order, nulls last."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_roc._util.arrays import Array, constant, take
 from polars_roc._util.dtypes import portable
+from polars_roc._util.scratch import counting
 from polars_roc._util.series import map_pieces
 from polars_roc._util.threads import PIECE, parallel, spans
 
@@ -29,6 +29,16 @@ def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
         columns = [outer.gather(pairs // width) for outer in columns]
         columns.append(distinct.gather(pairs % width))
     return codes, columns
+
+
+def run_codes(sizes: Array) -> Array:
+    """Each row's code, where the rows come segment by segment in these numbers."""
+    if len(sizes) == 1:
+        return constant(0, sizes[0])
+    codes = np.arange(len(sizes), dtype=code_dtype(len(sizes)))
+    if sizes.mean() < 2000:
+        return codes.repeat(sizes)
+    return np.concatenate([constant(*run, codes.dtype) for run in enumerate(sizes.tolist())])
 
 
 def code_dtype(n_codes: int) -> np.dtype[np.unsignedinteger]:
@@ -77,25 +87,33 @@ def _by_rank(keys: pl.Series) -> tuple[Array, pl.Series]:
 
 def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
     """Codes and an example row of each, for integers that lie close together."""
-    ends: list[Any] = map_pieces(lambda piece, _: (piece.min(), piece.max()), keys, 8 * PIECE)
-    values = [end for pair in ends for end in pair if end is not None]
+    if keys.dtype in (pl.Int128, pl.UInt128):
+        return None
+    ends = map_pieces(lambda piece, _: _ends(piece), keys, 2 * PIECE)
+    values = [end for pair in ends for end in pair]
     low, high = min(values), max(values)
     size = high - low + 1 + keys.has_nulls()
-    if size > max(2 * len(keys), 1 << 10) or keys.dtype in (pl.Int128, pl.UInt128):
+    if size > max(2 * len(keys), 1 << 10):
         return None
     dtype = code_dtype(size)
     slots, table = np.empty(len(keys), dtype), _Table(size, len(keys))
 
     def fill(piece: pl.Series, rows: slice) -> None:
         values = (piece.fill_null(strategy="zero") if piece.has_nulls() else piece).to_numpy()
-        np.subtract(values.astype(dtype), low % (1 << 8 * dtype.itemsize), out=slots[rows])
+        np.copyto(slots[rows], values, casting="unsafe")
+        slots[rows] -= low % (1 << 8 * dtype.itemsize)
         if piece.has_nulls():
             slots[rows][piece.is_null().to_numpy()] = size - 1
         table.mark(slots[rows], rows)
 
-    map_pieces(fill, keys)
+    map_pieces(fill, keys, 2 * PIECE)
     codes, examples = table.number()
     return (slots if len(examples) == size else _look_up(codes, slots)), examples
+
+
+def _ends(keys: pl.Series) -> list[int]:
+    values = (keys.drop_nulls() if keys.has_nulls() else keys).to_numpy()
+    return [int(values.min()), int(values.max())] if len(values) else []
 
 
 def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
@@ -137,9 +155,10 @@ class _Table:
         self._is_small = size < n_rows // 64
 
     def mark(self, slots: Array, rows: slice) -> None:
-        if not (self._is_small and self._rows.all()):
-            numbers = np.arange(rows.start + 1, rows.stop + 1, dtype=self._rows.dtype)
-            self._rows[slots.astype(np.intp, copy=False)] = numbers
+        if self._is_small and self._rows.all():
+            return
+        first, kind = rows.start + 1, self._rows.dtype
+        self._rows[slots.astype(np.intp, copy=False)] = counting(len(slots), kind) + first
 
     def number(self, *, by_row: bool = False) -> tuple[Array, Array]:
         """The code of each slot, and the row of each code. Codes follow the slots, or the rows."""

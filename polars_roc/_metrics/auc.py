@@ -37,9 +37,13 @@ class Auc(RankMetric[Area]):
 
     def influence(self, block: Block, whole: Whole[Area]) -> tuple[Array, Array]:
         """A row's placement, the share of the other class that it beats, less the AUC."""
-        auc = block.spread(whole.estimate[block.segments])
-        of_positive = (1 - auc) - block.of_negatives(block.fp - block.neg / 2)
-        return of_positive, block.of_positives(block.tp - block.pos / 2) - auc
+        auc, half = block.spread(whole.estimate[block.segments]), np.multiply(block.neg, 0.5)
+        of_positive = block.of_negatives(np.subtract(half, block.fp, out=half))
+        of_positive += 1 - auc
+        half = np.multiply(block.pos, -0.5, out=half)
+        of_negative = block.of_positives(np.add(half, block.tp, out=half))
+        of_negative -= auc
+        return of_positive, of_negative
 
 
 def most_pairs(steps: Steps) -> float:

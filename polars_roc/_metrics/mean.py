@@ -20,6 +20,8 @@ from polars_roc._util.arrays import Array, ratio
 
 @dataclass(frozen=True)
 class MeanMetric(SumMetric):
+    is_mean = True
+
     @abstractmethod
     def term(self, probability: Array, positive: Array) -> Array:
         """Each row's term, as Float64. The probabilities keep their own float dtype."""

@@ -93,7 +93,15 @@ class RankMetric(Metric, Generic[P]):
 
 
 class SumMetric(Metric):
-    """A metric of sums over rows, which needs no sort."""
+    """A metric of sums over rows, which needs no sort.
+
+    Attributes
+    ----------
+    is_mean
+        Whether it is simply the mean of the rows' terms.
+    """
+
+    is_mean: ClassVar[bool] = False
 
     @abstractmethod
     def summand(self, score: Column, inputs: Inputs) -> Summand:

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from polars_roc._inputs.columns import refusal
 from polars_roc._util.text import as_text
-from polars_roc._util.unstable import lazy_frame
+from polars_roc._util.unstable import Wanted, lazy_frame
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
@@ -47,7 +47,7 @@ def from_arrow(data: object) -> Frame:
 
 
 def _batches(
-    data: object, reader: pa.RecordBatchReader, names: list[str], wanted: list[str] | None
+    data: object, reader: pa.RecordBatchReader, names: list[str], wanted: Wanted
 ) -> Generator[pl.DataFrame]:
     """A reader that has been read gives what is left, or nothing, without complaint."""
     if isinstance(data, pa.RecordBatchReader):
@@ -57,7 +57,7 @@ def _batches(
     is_empty = True
     for batch in reader:
         is_empty = False
-        yield pl.DataFrame(batch.select(wanted or names))
+        yield pl.DataFrame(batch.select(wanted.columns or names))
     if is_empty and not isinstance(data, Sized):
         raise InputError(_SPENT)
 

@@ -13,12 +13,13 @@ from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column, no_score
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Inputs, Missing
-from polars_roc._inputs.segments import code_dtype
+from polars_roc._inputs.segments import run_codes
 from polars_roc._query.call import Call
+from polars_roc._query.row_mean import row_mean
 from polars_roc._results.declarations import Shape
 from polars_roc._results.method import Method
 from polars_roc._results.rows import ResultRows
-from polars_roc._util.arrays import Array, constant
+from polars_roc._util.arrays import Array
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.series import literal_column
 from polars_roc._util.unstable import with_dtypes
@@ -47,6 +48,9 @@ def aggregate(method: Method, call: Call) -> pl.Expr:
         others = {role: columns[role] for role in call.optional_columns}
         inputs = call.inputs(columns["label"], [columns["score"]], others, [])
         method.check(inputs)
+        summand = method.as_row_mean(inputs)
+        if summand and (mean := row_mean(summand, inputs)) is not None:
+            return mean
         kernel = _Kernel(method, inputs, list(columns.values()))
         # Each argument arrives as a list column with one list per group.
         lists = [column.expr.implode() for column in columns.values()]
@@ -112,11 +116,7 @@ class _Kernel:
         rows, sizes = self._inputs.read(values), sizes[groups]
         labels |= rows.labels
         n_groups = len(sizes)
-        codes = (
-            np.arange(n_groups, dtype=code_dtype(n_groups)).repeat(sizes)
-            if n_groups > 1
-            else constant(0, sizes[0])
-        )
+        codes = run_codes(sizes)
         batch = Batch(rows, rows.keep(codes), Segments.counted([], n_groups, codes, rows.missing))
         [found] = self._method.evaluate(
             [Grouping(MemoryDataset([batch], _SPARE_BYTES), self._inputs)]

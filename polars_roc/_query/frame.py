@@ -58,12 +58,36 @@ class Query:
 
     def run(self) -> Frame:
         if self._is_lazy:
-            return lazy_result(self._frames, self._schema, f"roc.{type(self._method).__name__}")
+            name = f"roc.{type(self._method).__name__}"
+            return lazy_result(self._frames, self._schema, name, self._separable_keys())
         with panics_as_errors():
             frames = list(self._frames())
         if len(frames) == 1:
             return frames[0]
         return pl.concat([pl.DataFrame(schema=self._schema), *frames])
+
+    def _separable_keys(self) -> list[str]:
+        """The keys on which a filter of the result can be applied to the source instead."""
+        if self._overall or self._method.relates_segments:
+            return []
+        schema = self._parts[0].collect_schema()
+        computed = (c.source for c in self._columns if isinstance(c.source, pl.Expr))
+        if not all(expr.meta.is_row_separable(schema=schema) for expr in computed):
+            return []
+        return [key.name for key in self._by]
+
+    def _parts_where(self, predicate: pl.Expr) -> list[Frame]:
+        """The source's rows whose keys meet a predicate on the result's key columns."""
+        used = [key for key in self._by if key.name in predicate.meta.root_names()]
+        if all(isinstance(key.source, str) for key in used):
+            return [part.lazy().filter(predicate) for part in self._parts]
+        keys = pl.struct(key.expr.alias(key.name) for key in used)
+        meets = keys.map_batches(
+            lambda rows: rows.struct.unnest().select(predicate).to_series(),
+            pl.Boolean,
+            is_elementwise=True,
+        )
+        return [part.lazy().filter(meets) for part in self._parts]
 
     def _result_schema(self) -> pl.Schema:
         result = {
@@ -99,11 +123,12 @@ class Query:
         row = record * method.records_per_row(inputs) + keys
         return Plan(inputs, self._columns, groupings, ranked, summed, row, record + 8)
 
-    def _frames(self) -> Generator[pl.DataFrame]:
+    def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
+        parts = self._parts if predicate is None else self._parts_where(predicate)
         outer = [self._by, []] if self._overall and self._by else [self._by]
         plan = self._plan([[*by, *inner] for by in outer for inner in self._inner])
         positions = count()
-        with self._engine.open(self._parts, plan) as dataset:
+        with self._engine.open(parts, plan) as dataset:
             for by in outer:
                 groupings = [
                     Grouping(

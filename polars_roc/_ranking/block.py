@@ -11,6 +11,7 @@ from polars_roc._ranking.piece import Piece
 from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import (
     Array,
+    constant,
     differences,
     group_cumsum,
     group_sum,
@@ -39,6 +40,10 @@ class Block(Steps):
             return self.records.keys_at(slice(None) if points is None else points)
         return self.records.keys_at(self.points[:-1] if points is None else self.points[points])
 
+    def dot_records(self, left: Array, right: Array) -> Array:
+        """The sum over each segment's records of the products. This uses `left` up."""
+        return group_sum(np.multiply(left, right, out=left), self.records.offsets)
+
     def per_record(self, values: Array) -> Array:
         """From per point to per record."""
         return values if self.points is None else values.repeat(differences(self.points))
@@ -49,7 +54,9 @@ class Block(Steps):
 
     def of_class(self, positives: Array, negatives: Array) -> Array:
         """From per segment and class to per record."""
-        cell = self.of_segment(np.arange(0, 2 * len(positives), 2)) + self.records.positive
+        cell = self.records.positive.astype(np.intp)
+        if len(positives) > 1:
+            cell += self.of_segment(np.arange(0, 2 * len(positives), 2))
         return take(np.column_stack([negatives, positives]).ravel(), cell)
 
 
@@ -86,16 +93,10 @@ def make_rises(records: Piece, carry: Carry | None) -> Steps:
         first_negative[0] -= int(carry.before[ROWS, 1])
 
     rank = counting(len(place))
-    pos, neg = (np.broadcast_to(np.int64(amount), len(place)) for amount in (1, 0))
+    pos, neg = (constant(amount, len(place), np.int64) for amount in (1, 0))
     if records.starts is not None:
-        # The last positive of a tie stands for all of it.
-        rank = take(records.starts[1:], place).nonzero()[0]
-        place, offsets, pos = (
-            take(place, rank),
-            rank.searchsorted(offsets),
-            np.diff(rank, prepend=-1),
-        )
-        neg = _tie_sizes(records, place) - pos
+        rank, pos, neg = _merged_ties(records.starts, records.positive, place)
+        place, offsets = take(place, rank), rank.searchsorted(offsets)
 
     tp, fp = rank - spread(first - 1, offsets), np.subtract(place, rank, out=place)
     fp -= spread(first_negative, offsets)
@@ -105,14 +106,16 @@ def make_rises(records: Piece, carry: Carry | None) -> Steps:
     )
 
 
-def _tie_sizes(records: Piece, last: Array) -> Array:
-    """The sizes of the ties that end in a positive, given the place of that one."""
-    starts, sizes = records.starts, np.ones(len(last), np.int64)
-    assert starts is not None
+def _merged_ties(starts: Array, positive: Array, place: Array) -> tuple[Array, Array, Array]:
+    """The rank of the last positive of each tie, and the tie's positives and negatives."""
+    rank = take(starts[1:], place).nonzero()[0]
+    pos, neg = rank + 1, np.zeros(len(rank), np.int64)
+    pos[1:] = differences(rank)
     edges = np.flatnonzero(starts[1:] != starts[:-1])  # The first and last of each longer tie.
-    longer = edges[1::2] - edges[::2] + 1
-    sizes[~take(starts, last)] = longer[take(records.positive, edges[1::2])]
-    return sizes
+    sizes = (differences(edges)[::2] + 1).compress(take(positive, edges[1::2]))
+    longer = (~take(starts, take(place, rank))).nonzero()[0]
+    neg[longer] = sizes - take(pos, longer)
+    return rank, pos, neg
 
 
 def _rows(n_pos: Array, n_neg: Array, carry: Carry | None) -> tuple[Array, Array]:

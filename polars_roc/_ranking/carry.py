@@ -115,7 +115,11 @@ def anchor(sums: Array, start: Array, end: Array) -> Array:
     Float sums taken in different orders differ in the last bit. Left alone, a weighted curve
     could step backwards between two blocks, or miss (1, 1).
     """
-    return np.where(sums == sums[-1], end, np.minimum(sums + start, end))
+    is_final = sums == sums[-1]
+    anchored = sums + start
+    np.minimum(anchored, end, out=anchored)
+    np.copyto(anchored, end, where=is_final)
+    return anchored
 
 
 def _totals(records: Payload, part: slice) -> Array:

@@ -10,13 +10,18 @@ from polars_roc._inputs.rows import Inputs
 from polars_roc._ranking.views import View
 from polars_roc._results.declarations import Declaration
 from polars_roc._results.rows import ResultRows, Values
-from polars_roc._sums.views import SumView
+from polars_roc._sums.views import Summand, SumView
 
 Views: TypeAlias = Iterable[View | SumView]
 
 
 class Method(ABC):
     """The options of one call, checked when they are set."""
+
+    @property
+    def relates_segments(self) -> bool:
+        """Whether one segment's rows depend on other segments, as adjusted p-values do."""
+        return False
 
     @property
     @abstractmethod
@@ -36,6 +41,10 @@ class Method(ABC):
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         """The ways in which the method divides each segment further."""
         return [[]]
+
+    def as_row_mean(self, inputs: Inputs) -> Summand | None:
+        """Where the value of one score is just the mean of a term: that term."""
+        return None
 
     def copies(self, inputs: Inputs) -> int:
         """How many copies of a record are in memory at the same time."""

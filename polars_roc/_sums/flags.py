@@ -13,7 +13,7 @@ from polars_roc._ranking.keys import to_keys
 from polars_roc._sums.sums import Sums
 from polars_roc._sums.views import Summand, Terms
 from polars_roc._util.arrays import Array
-from polars_roc._util.series import map_pieces
+from polars_roc._util.series import map_pieces, to_array
 from polars_roc._util.threads import PIECE
 
 _LINEAR_SEARCH = 127  # Up to this many thresholds, comparing with each beats bisection.
@@ -38,7 +38,7 @@ class Flags(Summand):
 
         def of_rows(rows: slice) -> Terms:
             own = cuts if len(cuts) == 1 else cuts.gather(batch.codes[rows])
-            return Terms(_falls_short(scores[rows], own).to_numpy().view(np.int8))
+            return Terms(to_array(_falls_short(scores[rows], own)).view(np.int8))
 
         return of_rows
 

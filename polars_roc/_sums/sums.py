@@ -9,6 +9,7 @@ import numpy as np
 
 from polars_roc._inputs.weights import Amounts
 from polars_roc._util.arrays import Array, fieldwise, share, take
+from polars_roc._util.scratch import scratch
 
 NEGATIVE, POSITIVE = 0, 1
 
@@ -48,6 +49,8 @@ class Sums(NamedTuple):
         """Add up entries by their flat `cell`, in a table of so many segments and bins."""
 
         def add(values: Array | None) -> Array:
+            if cell.dtype == np.bool_:
+                return _by_class(cell, values)
             return np.bincount(cell, values, 2 * shape[0] * shape[1]).reshape(*shape, 2)
 
         count, mass, grain = amounts
@@ -61,7 +64,9 @@ class Sums(NamedTuple):
             return sums
         if mass is None and term is None:
             return sums._replace(moments=Moments(np.ones(sums.rows.shape)))
-        part = (1 if amount is None else amount) / take(sums.amount.ravel(), cell)
+        part = (1 if amount is None else amount) / take(
+            sums.amount.ravel(), cell.astype(np.intp, copy=False)
+        )
         means = [add(part := part if mass is None else part * (mass if grain is None else grain))]
         if term is not None:
             means += [add(part := part * term) for _ in Moments._fields[1:]]
@@ -102,6 +107,16 @@ class Sums(NamedTuple):
         ):
             if own is not None:
                 own[segments] += other
+
+
+def _by_class(positive: Array, values: Array | None) -> Array:
+    """The table of a lone segment and bin. Adding into one place again and again is slow."""
+    if values is None:
+        n_pos = np.count_nonzero(positive)
+        return np.array([[[len(positive) - n_pos, n_pos]]])
+    of_positives = np.multiply(values, positive, out=scratch(len(values), np.float64))
+    total = of_positives.sum()
+    return np.array([[[np.subtract(values, of_positives, out=of_positives).sum(), total]]])
 
 
 def over_cells(table: Array) -> Array:

@@ -19,6 +19,7 @@ from polars_roc._ranking.records import Records
 from polars_roc._ranking.views import View, as_records, cluster_tag
 from polars_roc._sums.sums import Sums
 from polars_roc._util.arrays import Array, concatenate, constant, is_constant
+from polars_roc._util.scratch import scratch
 from polars_roc._util.threads import PIECE, free_threads, parallel, parallel_stream, spans
 
 
@@ -74,7 +75,7 @@ class SumView:
             return slice(None), Sums.of(cell, shape, amounts, term, spread=self.spread)
 
         # A piece must outweigh the table that it fills.
-        size = max(PIECE // 2, min(8 * n_cells, -(-len(batch) // free_threads())))
+        size = max(PIECE, min(8 * n_cells, -(-len(batch) // free_threads())))
         pieces = spans(len(batch), size)
         if len(pieces) < 2:
             return of_piece(slice(0, len(batch)))[1]
@@ -122,13 +123,16 @@ def ranked_sums(
 
 def _cells(segment: Array, bins: Array | None, positive: Array, shape: tuple[int, int]) -> Array:
     """Each row's place in a flat table. Narrow integers make this several times faster."""
+    if shape == (1, 1):
+        return positive
     cell = segment.astype(code_dtype(2 * shape[0] * shape[1]))
     if bins is not None:
         cell *= shape[1]
         np.add(cell, bins, out=cell, casting="unsafe")
     cell += cell
     cell += positive.view(np.uint8)
-    return cell.astype(np.intp)
+    np.copyto(wide := scratch(len(cell), np.intp, slot=2), cell)
+    return wide
 
 
 @dataclass(frozen=True)

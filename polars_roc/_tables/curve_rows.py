@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ class CurveWriter:
     totals: Totals
     auc: Array
     average_precision: Array
+    _buffers: dict[float, pl.Series] = field(default_factory=dict, init=False)
 
     def full(self, block: Block) -> ResultRows:
         points = block.keys_at(), block.tp, block.fp
@@ -47,7 +48,7 @@ class CurveWriter:
         def repeated(values: Array) -> Array | pl.Series:
             if len(segments) > 1:
                 return values[segments].repeat(sizes)
-            return pl.Series(values[segments], nan_to_null=True).new_from_index(0, len(key))
+            return self._repeated(values[segments[0]], len(key))
 
         values: Values = {
             "threshold": with_nulls(threshold, origins) if len(starts) else threshold,
@@ -61,6 +62,16 @@ class CurveWriter:
         }
         segment = segments.repeat(sizes) if len(segments) > 1 else constant(segments[0], len(key))
         return ResultRows.of(self.schema, values, segment)
+
+    def _repeated(self, value: float, length: int) -> pl.Series:
+        """The blocks of a long curve share one buffer, since fresh memory is what they cost."""
+        column = self._buffers.get(value)
+        if column is None or len(column) < length:
+            column = pl.Series(np.full(length + length // 8, value), nan_to_null=True)
+            if len(self._buffers) > 3:
+                self._buffers.clear()
+            self._buffers[value] = column
+        return column.head(length)
 
     def lone_origins(self) -> list[ResultRows]:
         """The one row that a segment without usable rows keeps."""

@@ -1,11 +1,11 @@
 """Vectorised operations on arrays that are divided into consecutive groups."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from polars_roc._util.threads import PIECE, parallel, spans
 
@@ -16,9 +16,9 @@ P = TypeVar("P")
 _LONG_GROUP = 256
 
 
-def constant(value: int, length: int) -> Array:
+def constant(value: int, length: int, dtype: DTypeLike | None = None) -> Array:
     """An array of one repeated value that takes no memory."""
-    one = np.array(value, np.min_scalar_type(value))
+    one = np.array(value, dtype or np.min_scalar_type(value))
     return np.ndarray((length,), one.dtype, one, strides=(0,))
 
 
@@ -33,12 +33,19 @@ def is_one_value(arrays: Sequence[Array]) -> bool:
 
 
 def concatenate(arrays: Sequence[Array]) -> Array:
-    """`np.concatenate` that keeps a constant array constant."""
+    """`np.concatenate` in threads, which keeps a constant array constant."""
     if len(arrays) == 1:
         return arrays[0]
     if is_one_value(arrays):
         return constant(arrays[0][0], sum(map(len, arrays)))
-    return np.concatenate(arrays)
+    ends = list(accumulate(map(len, arrays)))
+    if ends[-1] < max(8 * PIECE, len(arrays) * PIECE // 8) or arrays[0].ndim > 1:
+        return np.concatenate(arrays)
+    joined = np.empty(ends[-1], np.result_type(*{array.dtype for array in arrays}))
+    parallel(
+        lambda i: np.copyto(joined[ends[i] - len(arrays[i]) : ends[i]], arrays[i]), range(len(ends))
+    )
+    return joined
 
 
 def fieldwise(function: Callable[[list[Array]], Array], parts: Sequence[P]) -> P:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -28,15 +29,22 @@ def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         yield from filter(len, frames)
 
 
+class Wanted(NamedTuple):
+    """A query needs only these columns of the rows that meet the predicate; None means all."""
+
+    columns: list[str] | None
+    predicate: pl.Expr | None
+
+
 def lazy_frame(
-    produce: Callable[[list[str] | None], Iterator[pl.DataFrame]], schema: pl.Schema, name: str
+    produce: Callable[[Wanted], Iterator[pl.DataFrame]], schema: pl.Schema, name: str
 ) -> pl.LazyFrame:
-    """A LazyFrame whose rows `produce` yields on collection, given the columns that are wanted."""
+    """A LazyFrame whose rows `produce` yields on collection. It may yield more than is wanted."""
 
     def scan(
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        for frame in produce(columns):
+        for frame in produce(Wanted(columns, predicate if limit is None else None)):
             if limit is not None:
                 frame = frame.head(limit)
                 limit -= len(frame)
@@ -50,23 +58,28 @@ def lazy_frame(
 
 
 def lazy_result(
-    compute: Callable[[], Generator[pl.DataFrame]], schema: pl.Schema, name: str
+    compute: Callable[[pl.Expr | None], Generator[pl.DataFrame]],
+    schema: pl.Schema,
+    name: str,
+    filterable: Collection[str],
 ) -> pl.LazyFrame:
     """A `lazy_frame` for long work: Ctrl-C stops it, and a query that uses it twice runs it once.
 
     Polars can only drop a source between two of its frames, and a long sort yields none. So the
-    work runs in a thread, while Polars is handed empty frames.
+    work runs in a thread, while Polars is handed empty frames. `compute` gets the query's
+    predicate on the `filterable` columns, if there is one.
     """
 
-    def work(send: Send) -> None:
-        with closing(compute()) as frames:
-            any(map(send, frames))
+    def produce(wanted: Wanted) -> Background:
+        def work(send: Send) -> None:
+            with closing(compute(wanted.predicate)) as frames:
+                any(map(send, frames))
 
-    nothing = partial(pl.DataFrame, schema=schema)
-    source = lazy_frame(lambda _: Background("query", work, nothing), schema, name)
-    return _shared(source, schema.names())
+        return Background("query", work, partial(pl.DataFrame, schema=schema))
+
+    return _shared(lazy_frame(produce, schema, name), [c for c in schema if c not in filterable])
 
 
 def _shared(source: pl.LazyFrame, columns: Collection[str]) -> pl.LazyFrame:
-    """Polars repeats a bare scan for each use and each filter, but shares a computed column."""
+    """Polars repeats a bare scan for each use, but not a computed column. No filter passes one."""
     return source.with_columns(pl.coalesce(literal_column(name)) for name in columns)

@@ -9,11 +9,16 @@ from tests.benchmarks import data, peers
 from tests.benchmarks.timing import race
 
 
+def grouped_by(frame, by, expr):
+    """In a lazy query, as the peers' expressions are timed."""
+    return (frame.lazy().group_by(by).agg(expr) if by else frame.lazy().select(expr)).collect()
+
+
 def ways(frame, by=None, **options):
     expr = pl.col("s").roc.auc("y", **options).alias("auc")
     return {
         "frame": lambda: frame.roc.auc("y", "s", by=by, **options),
-        "expression": lambda: frame.group_by(by).agg(expr) if by else frame.select(expr),
+        "expression": lambda: grouped_by(frame, by, expr),
     }
 
 

@@ -15,6 +15,7 @@ import scors
 from sklearn import metrics
 
 from tests.benchmarks import data, peers
+from tests.benchmarks.core import grouped_by
 from tests.benchmarks.timing import best_time, on_disk, race, seconds
 
 
@@ -41,7 +42,7 @@ def compete(case, frame, scan, method, options, rivals, check=None, expression=T
     ours = {"frame": on(frame)}
     if expression:
         expr = getattr(pl.col("s").roc, method)("y", **own)
-        ours["expression"] = lambda: frame.group_by(by).agg(expr) if by else frame.select(expr)
+        ours["expression"] = lambda: grouped_by(frame, by, expr)
     race(case, ours, rivals(frame), check=check)
     race(case, {"scan": lambda: on(scan)().collect()}, rivals(scan), check=check)
 

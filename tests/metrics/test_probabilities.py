@@ -47,3 +47,34 @@ def test_other_dtypes(call, metric, dtype):
 def test_other_scores_are_refused(call, metric, scores):
     with pytest.raises(InputError, match="probabilit"):
         call({"y": [0, 1], "s": scores}, metric)
+
+
+@each_metric
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize("label", [pl.Boolean, pl.Int8, pl.String], ids=str)
+def test_the_expression_in_every_context(metric, engine, label):
+    frame = probabilities(0).with_row_index().cast({"y": label})
+    frame = frame.with_columns(s=pl.when(pl.col("g") > 0, pl.col("n") > 1).then("s"))
+    options = {"missing": "drop", "positive": "true" if label == pl.String else None}
+    expr = getattr(pl.col("s").roc, metric)("y", **options)
+
+    def expected(rows, **more):
+        return close(getattr(rows.roc, metric)("y", "s", **options, **more)[metric].to_list())
+
+    def found(query):
+        return query.collect(engine=engine)["s"].to_list()
+
+    lazy, by_segment = frame.lazy(), expected(frame, by="g")
+    assert found(lazy.select(expr)) == expected(frame)
+    assert found(lazy.clear().select(expr)) == [None]
+    assert found(lazy.group_by("g").agg(expr).sort("g")) == by_segment
+    assert found(lazy.select(expr.over("g"))) == [by_segment[g] for g in frame["g"]]
+    assert found(lazy.rolling("index", period="30i").agg(expr))[-1:] == expected(frame[-30:])
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_labels_are_checked_across_the_parts_of_a_stream(by):
+    parts = [pl.LazyFrame({"g": 0, "y": [other, 1], "s": 0.5}) for other in (0, -1)]
+    rows, expr = pl.concat(parts), pl.col("s").roc.brier("y")
+    with pytest.raises(InputError, match="-1, 0, 1"):
+        (rows.group_by(by).agg(expr) if by else rows.select(expr)).collect(engine="streaming")
