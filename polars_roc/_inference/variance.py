@@ -77,6 +77,7 @@ def ranked_variances(
     def squares(block: Block) -> _Squares:
         records, totals = block.records, block.totals
         offsets, scale = records.offsets, (bessel(totals.n_pos), bessel(totals.n_neg))
+        weights: Array | None
         if block.is_weighted:
             weights = records.squared_shares(block.of_class(totals.pos, totals.neg))
             by_class = (of_positives := weights * records.positive), weights - of_positives

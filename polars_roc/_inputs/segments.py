@@ -13,6 +13,7 @@ from polars_roc._util.threads import PIECE, parallel, spans
 
 _MAX_SLOT_BITS = 22
 _FEW_ROWS = 20_000
+_PLAIN = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 
 
 def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
@@ -71,6 +72,8 @@ def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
 
 def _copies(keys: pl.Series, rows: Array) -> pl.Series:
     """Some keys. Gathered text would still point into, and keep alive, the text of all rows."""
+    if keys.dtype.base_type() in _PLAIN and keys.n_chunks() == 1 and not keys.has_nulls():
+        return pl.Series(keys.name, keys.to_numpy()[rows])  # Spares a query.
     gathered = keys.gather(rows)
     return (gathered + "" if keys.dtype == pl.String else gathered).rechunk()
 

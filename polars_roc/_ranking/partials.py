@@ -5,7 +5,6 @@ segments, or a named tuple of such arrays.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from operator import itemgetter
 from typing import NamedTuple, TypeVar, cast
 
@@ -14,7 +13,7 @@ import numpy as np
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.steps import Place, Steps, Totals
-from polars_roc._util.arrays import Array, concatenate, differences, fieldwise, group_offsets
+from polars_roc._util.arrays import Array, concatenate, fieldwise
 
 P = TypeVar("P")
 S = TypeVar("S", bound=Steps)
@@ -23,6 +22,7 @@ S = TypeVar("S", bound=Steps)
 class _Found(NamedTuple):
     segments: Array
     start: Place | None
+    is_repeat: bool
     results: tuple[object, ...]
 
 
@@ -35,19 +35,22 @@ class Partials:
         if self.is_empty:
             self.totals = Totals(*np.zeros((4, size), np.int64))
             return
-        self.segment = concatenate([block.segments for block in blocks])
-        self._offsets = group_offsets(self.segment)
         self.totals = self.max(_totals)
+
+    @property
+    def segment(self) -> Array:
+        """The segment of each partial result."""
+        return concatenate([block.segments for block in self._blocks])
 
     def joined(self, measure: Callable[[Block], P]) -> P:
         """The blocks' results end to end, in step with `segment`."""
         return fieldwise(concatenate, self.each(measure))
 
     def sum(self, measure: Callable[[Block], P]) -> P:
-        return fieldwise(partial(self._reduce, np.add), self.each(measure))
+        return self._reduce(np.add, self.each(measure))
 
     def max(self, measure: Callable[[Block], P]) -> P:
-        return fieldwise(partial(self._reduce, np.maximum), self.each(measure))
+        return self._reduce(np.maximum, self.each(measure))
 
     def sums_after(self, measure: Callable[[Block], P]) -> dict[Place, P]:
         """For each place where a segment passes between blocks, its sum from there on."""
@@ -65,16 +68,23 @@ class Partials:
         pick = itemgetter(self._measures.index(measure))
         return [cast(P, pick(block.results)) for block in self._blocks]
 
-    def _reduce(self, operation: np.ufunc, parts: Sequence[Array]) -> Array:
+    def _reduce(self, operation: np.ufunc, parts: Sequence[P]) -> P:
         """A segment without blocks gets 0."""
-        values, starts = concatenate(parts), self._offsets[:-1]
-        if len(starts) < len(values):
-            values = _reduce_repeats(operation, values, self._offsets)
-        if len(values) == self.n_segments:
+        if len(parts) == 1 and len(self.segment) == self.n_segments:
+            return parts[0]
+
+        def of_field(arrays: Sequence[Array]) -> Array:
+            values = np.zeros((self.n_segments, *arrays[0].shape[1:]), arrays[0].dtype)
+            for block, own in zip(self._blocks, arrays, strict=True):
+                first, last = block.segments[0], block.segments[-1]
+                earlier = values[first].copy()
+                is_dense = last - first + 1 == len(own)
+                values[slice(first, last + 1) if is_dense else block.segments] = own
+                if block.start or block.is_repeat:
+                    values[first] = operation(earlier, own[0])
             return values
-        complete = np.zeros((self.n_segments, *values.shape[1:]), values.dtype)
-        complete[self.segment[starts]] = values
-        return complete
+
+        return fieldwise(of_field, parts)
 
 
 def gather_rises(ranking: Ranking, *measures: Callable[[Steps], object]) -> Partials:
@@ -104,20 +114,11 @@ def _gather(
     def of_steps(steps: S) -> _Found | None:
         if steps.is_repeat and not with_repeats:
             return None
-        return _Found(steps.segments, steps.start, tuple(measure(steps) for measure in measures))
+        results = tuple(measure(steps) for measure in measures)
+        return _Found(steps.segments, steps.start, steps.is_repeat, results)
 
     return Partials(list(filter(None, map_steps(of_steps))), measures, n_segments)
 
 
 def _totals(steps: Steps) -> Totals:
     return steps.totals
-
-
-def _reduce_repeats(operation: np.ufunc, values: Array, offsets: Array) -> Array:
-    """`reduceat`, which is slow per group, on just the segments that span blocks."""
-    if len(values) < 1000:
-        return operation.reduceat(values, offsets[:-1])
-    reduced = values[offsets[:-1]]
-    for group in (differences(offsets) > 1).nonzero()[0]:
-        reduced[group] = operation.reduce(values[offsets[group] : offsets[group + 1]])
-    return reduced

@@ -82,6 +82,15 @@ def make_run(records: Records) -> list[Records]:
     return parallel(compact, pieces)
 
 
+def arrange(records: Records, splitters: Sequence[Splitter]) -> Records:
+    """A run for known splitters. If none lies inside a segment, the keys can wait for the range."""
+    if records.segment.itemsize > 2 or any(splitter.key is not None for splitter in splitters):
+        return Records.concat(make_run(records))
+    records = shrink(records)
+    records = records.take(records.segment.argsort(kind="stable"))
+    return replace(records, key=as_keys(records.key))
+
+
 def sample(pieces: Sequence[Records], number: int, capacity: int) -> Records:
     """Random records of the run with this `number`, each counting those it stands for."""
     ends = np.cumsum([len(piece) for piece in pieces])

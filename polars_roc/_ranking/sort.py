@@ -31,7 +31,7 @@ _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 def sorted_pieces(records: Records) -> list[Piece]:
     """Any number of records in order. They are never changed in place."""
     if len(records) <= _FEW_ROWS or records.key.dtype == WIDE:
-        order = argsort(records.segment, as_keys(records.key), records.positive)
+        order = argsort(records.segment, records.key, records.positive)
         return [Piece.of(records.take(order))] if len(records) else []
     if is_constant(records.segment) and (ordered := _if_in_order(records)):
         return parallel(lambda rows: Piece.of(ordered[rows]), spans(len(ordered)))
@@ -46,7 +46,7 @@ def sort(records: Records) -> Records:
 def argsort(group: Array, key: Array, positive: Array) -> Array:
     """The order that sorts by group, key and class."""
     if len(key) <= _FEW_ROWS:
-        return np.lexsort((positive, key, group))
+        return np.lexsort((positive, as_keys(key), group))
     if key.dtype == WIDE:
         high, low = ((word ^ np.uint64(1 << 63)).view(np.int64) for word in split_wide(key))
         order = argsort(group, high, positive)

@@ -35,7 +35,7 @@ def _pack_in_halves(packing: Packing, records: Records, words: Array) -> list[Ar
 
     def fill(rows: slice) -> None:
         own = packing.pack(records, rows, scratch(rows.stop - rows.start, words.dtype, slot=2))
-        n_low = np.count_nonzero(own < pivot)
+        n_low = int(np.count_nonzero(own < pivot))
         own.partition(min(n_low, len(own) - 1))
         with lock:
             front, back = ends

@@ -75,13 +75,15 @@ def bounds(values: Array) -> tuple[Any, Any]:
 
 
 def holds_throughout(order: np.ufunc, values: Array) -> bool:
-    """Whether each value stands in this order to the next. Most arrays fail on the first few."""
+    """Whether each value stands in this order to the next. Most arrays fail on a sample."""
 
     def check(rows: slice) -> bool:
         return bool(order(values[rows], values[rows.start + 1 : rows.stop + 1]).all())
 
-    n_pairs = len(values) - 1
-    return check(slice(0, min(64, n_pairs))) and all(parallel(check, spans(n_pairs)))
+    sample = values[:: len(values) // 64 + 1]
+    return bool(order(sample[:-1], sample[1:]).all()) and all(
+        parallel(check, spans(len(values) - 1))
+    )
 
 
 def split(values: Array, cuts: Array) -> list[Array]:

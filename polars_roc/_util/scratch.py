@@ -38,5 +38,8 @@ def scratch(length: int, dtype: DTypeLike, slot: int = 0) -> Array:
     if length * 8 > _BYTES:
         return np.empty(length, dtype)
     if slot not in _buffers.by_slot:
+        # glibc hands a block's other temporaries back to the system each time, until the process
+        # has freed something larger. Any call on a million rows does; this is for smaller ones.
+        np.empty(4 * _BYTES, np.uint8)
         _buffers.by_slot[slot] = np.empty(_BYTES, np.uint8)
     return np.ndarray((length,), dtype, _buffers.by_slot[slot])

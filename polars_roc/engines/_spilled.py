@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from polars_roc._dataset.census import Census, codes_in, key_frame
@@ -17,7 +18,7 @@ from polars_roc._ranking.views import View
 from polars_roc._sums.sums import Sums
 from polars_roc._sums.views import SumView
 from polars_roc._util.arrays import Array, constant
-from polars_roc._util.threads import prefetched
+from polars_roc._util.threads import PIECE, parallel_stream, prefetched
 from polars_roc.engines._batches import Budget
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
@@ -47,8 +48,11 @@ class SpilledDataset(Dataset):
             return
         for batch, by_view, keys in zip(batches, self._runs, self._batch_keys, strict=True):
             keys.append(self._file.store_frame(key_frame(batch.segments.keys)))
-            for view, own in by_view.items():
-                own.add(view.records(batch))
+            # A small batch, as of many models, is too little for several threads.
+            each = parallel_stream if len(batch) < 2 * PIECE else map
+            made = each(partial(_make_run, batch), self._plan.ranked)
+            for own in by_view.values():
+                own.add(next(made))
 
     def finish(self) -> None:
         self._counts = [Census.merge(self._counts, self._plan.inputs)]
@@ -78,10 +82,14 @@ class SpilledDataset(Dataset):
                 # A range of the feed is in memory as well.
                 if sum(map(len, held)) >= self._capacity // 2:
                     records, held = Records.concat(held), []
-                    result.add(records)
+                    result.add(runs.make_run(records))
         if held:
-            result.add(Records.concat(held))
+            result.add(runs.make_run(Records.concat(held)))
         return _Ranges(result, result.ranges(), n_segments, self._progress)
+
+
+def _make_run(batch: Batch, view: View) -> list[Records]:
+    return runs.make_run(view.records(batch))
 
 
 class _Runs:
@@ -95,8 +103,7 @@ class _Runs:
         self._cuts: list[Array] = []
         self._ranges: list[runs.Range] = []
 
-    def add(self, records: Records) -> None:
-        run = runs.make_run(records)
+    def add(self, run: Sequence[Records]) -> None:
         sample = runs.sample(run, len(self._runs), self._capacity)
         self._file.settle()  # One run at a time waits in memory to be written.
         self._samples.append(StoredRecords.of([sample], self._file.store))

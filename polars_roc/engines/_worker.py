@@ -117,10 +117,10 @@ def send(
     make: Callable[..., Records | None],
     number: int,
 ) -> pd.DataFrame:
-    """Sort the records that `make` gives. Parcel 0 is their survey; the others are slices."""
+    """Cut up the records that `make` gives. Parcel 0 is their survey; the others are slices."""
     if (records := make(*inputs)) is None:
         return parcel_frame({})
-    run = Records.concat(runs.make_run(records))
+    run = runs.arrange(records, splitters)
     slices = runs.slices(runs.cut(run, splitters), number, splitters)
     numbers = {address: n for n, address in enumerate(runs.addresses(splitters), start=1)}
     parcels = {numbers[address]: run[rows] for address, rows in slices.items()}

@@ -6,7 +6,7 @@ a tiny run of the same query, so it includes Polars' reader and writer.
 
 import tempfile
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 import numpy as np
 import polars as pl
@@ -42,18 +42,22 @@ METHODS = {
 
 
 def cases(n):
-    """Each job is the larger of a pair. The smaller has a tenth of the size that grows."""
+    """Each job is the larger of a pair. The smaller has a tenth of the size that grows.
+
+    Both exceed the limit: a job that fits in memory sorts once, not twice.
+    """
+    yield "Polars' reader alone: rows", tenfold, {"method": "read", "rows": n}, "rows"
     for name, options in METHODS.items():
-        job = {"method": name.split(",")[0], "rows": n // 10, "segments": 10, **options}
+        job = {"method": name.split(",")[0], "rows": n // 10, "segments": 2, **options}
         yield f"{name}: rows", tenfold, job | {"rows": n}, "rows"
         yield f"{name}: segments", tenfold, job | {"segments": 2000}, "segments"
-        yield f"{name}: models", tenfold, job | {"rows": n // 20, "models": 10}, "models"
+        yield f"{name}: models", tenfold, job | {"models": 10}, "models"
     for name, options in {
         "ovr": {},
         "ovo": {"scheme": "ovo"},
         "micro": {"average": "micro"},
     }.items():
-        job = {"method": "multiclass_auc", "rows": n // 20, "classes": 100, **options}
+        job = {"method": "multiclass_auc", "rows": n // 10, "classes": 100, **options}
         yield f"multiclass_auc, {name}: rows", tenfold, job, "rows"
         yield f"multiclass_auc, {name}: classes", tenfold, job, "classes"
         many = job | {"classes": 10, "segments": 2000}
@@ -99,6 +103,9 @@ def run(folder, method, rows, segments=1, models=1, classes=0, folds=5, threshol
 
 def measure(folder, method, scores, options):
     def call(scan):
+        if method == "read":  # It reads ahead while a slow consumer works.
+            scan.select("y", "g", *scores).sink_batches(lambda rows: sleep(len(rows) * 4e-8))
+            return
         engine = polars_roc.LocalEngine(memory_limit=LIMIT)
         result = getattr(scan.roc, method)("y", scores, engine=engine, **options)
         if method == "report":

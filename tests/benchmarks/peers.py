@@ -1,4 +1,7 @@
-"""The same jobs in other libraries. NumPy peers get their arrays outside the timing."""
+"""The same jobs in other libraries. NumPy peers get their arrays outside the timing.
+
+Up to 1,000 rows in memory, where the cost of a call is all there is, scors is left out.
+"""
 
 import polarbearings
 import polars as pl
@@ -52,7 +55,8 @@ def array_peers(source, y, weight, name, sklearn):
         "scors": lambda: getattr(scors, name)(*arrays()),
         "scikit-learn": with_sklearn,
     }
-    if not query.collect_schema()["s"].is_float():
+    is_tiny = isinstance(source, pl.DataFrame) and len(source) <= 1000
+    if is_tiny or not query.collect_schema()["s"].is_float():
         del peers["scors"]
     return peers
 

@@ -7,9 +7,10 @@ import pytest
 from polars_roc._inputs.segments import encode
 from polars_roc._ranking.keys import from_keys, sortable, to_keys
 from polars_roc._ranking.records import Records
-from polars_roc._ranking.sort import sorted_pieces
+from polars_roc._ranking.sort import argsort, sorted_pieces
 from polars_roc._ranking.ties import shrink
 from polars_roc._util.arrays import constant, group_cumsum
+from polars_roc._util.series import to_array
 
 N = 3000
 SHAPES = {
@@ -125,3 +126,25 @@ def test_segment_codes_follow_polars_sort(key, n):
 def test_a_light_group_survives_a_heavy_one():
     sums = group_cumsum(np.array([1e200, 1e200, 1.0, 2.0]), np.array([0, 2, 4]))
     assert sums.tolist() == [1e200, 2e200, 1.0, 3.0]
+
+
+@pytest.mark.parametrize("bits", [34, 40])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_forced_collisions_are_separated(monkeypatch, tiny_pieces, bits, shape):
+    """With a short word, nearly every shortened key is shared."""
+    monkeypatch.setattr("polars_roc._ranking.packing.WORD_BITS", bits)
+    rng = np.random.default_rng(bits)
+    scores, positive = SHAPES[shape](rng), rng.random(N) < 0.5
+    segment = rng.integers(0, 3, N).astype(np.uint32) << 17
+    order = argsort(segment, sortable(pl.Series(scores)), positive)
+    expected = np.lexsort((positive, -np.unique(scores, return_inverse=True)[1], segment))
+    assert sorted(order) == list(range(N))
+    assert all((column[order] == column[expected]).all() for column in (segment, scores, positive))
+
+
+@pytest.mark.parametrize("start", [0, 3, 8])
+def test_labels_come_from_any_offset_of_a_bitmap(tiny_pieces, start):
+    labels = np.random.default_rng(0).random(100) < 0.5
+    column = pl.concat([pl.Series(labels[:40]), pl.Series(labels[40:])], rechunk=False)
+    for values in (column, column.rechunk()):
+        assert np.array_equal(to_array(values[start:]), labels[start:])
