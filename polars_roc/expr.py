@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_roc._analyses.compare import Compare, check_baseline
+from polars_roc._analyses.compare import Compare, split_baseline
+from polars_roc._analyses.evaluate import Evaluate
 from polars_roc._analyses.value import Value
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.options import check_optional_interval
@@ -13,6 +14,7 @@ from polars_roc._inputs.thresholds import check_given, check_single
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.brier import Brier
+from polars_roc._metrics.catalog import all_named, named
 from polars_roc._metrics.log_loss import LogLoss
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
@@ -281,6 +283,51 @@ class ExprNamespace:
         call = Call(label, self._score, positive, weight, count, missing, cluster)
         return aggregate(Summary(Inference(method, level)), call)
 
+    def evaluate(
+        self,
+        label: IntoColumn,
+        *,
+        metric: str = "auc",
+        threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        prevalence: float | None = None,
+        level: float = 0.95,
+        cluster: IntoColumn | None = None,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+    ) -> pl.Expr:
+        """Any metrics with their intervals, from one read and at most one ranking a model.
+
+        Parameters
+        ----------
+        label
+            Each row's true class.
+        metric, threshold, max_fpr, min_tpr, prevalence, level, cluster
+            As on `FrameMethods.evaluate`. There is one metric.
+        positive, weight, count, missing
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        Expr
+            A struct of the frame method's columns.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
+        >>> frame.select(pl.col("s").roc.evaluate("y", metric="tpr", threshold=3)).item()["estimate"]
+        0.5
+        """
+        check_single(threshold)
+        metrics = all_named([metric], threshold, max_fpr, min_tpr, prevalence)
+        call = Call(
+            label, self._score, positive, weight, count, missing, cluster, threshold=threshold
+        )
+        return aggregate(Evaluate(metrics, Inference(level=level)), call)
+
     def confusion(
         self,
         label: IntoColumn,
@@ -371,7 +418,12 @@ class ExprNamespace:
         self,
         label: IntoColumn,
         *,
-        baseline: IntoColumn,
+        baseline: IntoColumn | float,
+        metric: str = "auc",
+        threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        margin: float | None = None,
         method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
@@ -380,13 +432,13 @@ class ExprNamespace:
         count: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
-        """The paired test of each score's AUC against that of a baseline.
+        """Test each score against a baseline, on the same rows.
 
         Parameters
         ----------
         label
             Each row's true class.
-        baseline, method, level, cluster
+        baseline, metric, threshold, max_fpr, min_tpr, margin, method, level, cluster
             As on `FrameMethods.compare`.
         positive, weight, count, missing
             The options that methods share; see `FrameMethods`.
@@ -394,7 +446,7 @@ class ExprNamespace:
         Returns
         -------
         Expr
-            A struct of the frame method's columns up to `p_value`.
+            A struct of the frame method's columns up to `p_value`, and `passed`.
 
         Examples
         --------
@@ -404,7 +456,9 @@ class ExprNamespace:
         >>> round(test["diff"], 3), test["p_value"] < 0.05
         (0.204, True)
         """
-        check_baseline(baseline)
-        compare = Compare(Auc(), Inference(method, level), with_verdicts=False)
-        call = Call(label, self._score, positive, weight, count, missing, cluster, baseline)
+        check_single(threshold)
+        chosen = named(metric, threshold, max_fpr, min_tpr)
+        other, known = split_baseline(baseline)
+        compare = Compare(chosen, Inference(method, level), known, margin, with_verdicts=False)
+        call = Call(label, self._score, positive, weight, count, missing, cluster, other, threshold)
         return aggregate(compare, call)

@@ -1,6 +1,7 @@
 """The `.roc` methods that turn a DataFrame or LazyFrame into a result frame."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
@@ -9,7 +10,9 @@ import polars as pl
 
 from polars_roc._analyses.bootstrap import Bootstrap
 from polars_roc._analyses.cohorts import Cohorts
-from polars_roc._analyses.compare import Compare, check_baseline
+from polars_roc._analyses.compare import Compare, split_baseline
+from polars_roc._analyses.evaluate import Evaluate
+from polars_roc._analyses.trend import Trend
 from polars_roc._analyses.value import Value
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.classes import class_label, split_mapping
@@ -18,7 +21,7 @@ from polars_roc._inputs.thresholds import check_given
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.brier import Brier
-from polars_roc._metrics.catalog import resampled
+from polars_roc._metrics.catalog import all_named, named, resampled
 from polars_roc._metrics.log_loss import LogLoss
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
@@ -83,6 +86,15 @@ class FrameMethods(Generic[FrameT]):
         The confidence level of intervals and verdicts.
     cluster
         The unit, such as a user or patient, whose rows are not independent.
+    metric
+        `"auc"`, `"gini"`, `"average_precision"` or `"partial_auc"`, which needs `max_fpr` or
+        `min_tpr`. At a `threshold`: `"tpr"`, `"fpr"`, `"specificity"`, `"precision"`, `"npv"`,
+        `"f1"`, `"accuracy"`, `"balanced_accuracy"`, `"mcc"`, `"flag_rate"`, `"lift"`, `"lr_pos"`
+        or `"lr_neg"`. Of probabilities: `"brier"`, `"log_loss"`, `"bias"` or `"ece"`.
+    threshold
+        A value, `{model: value}`, or the frame that `threshold` returned. It is held fixed.
+    max_fpr, min_tpr
+        The range of a partial AUC.
     method
         `"robust"`, which holds in small samples, or `"delong"` for pROC's figures.
     adjust
@@ -393,6 +405,65 @@ class FrameMethods(Generic[FrameT]):
         call = Call(label, score, positive, weight, count, missing, cluster)
         return self._run(Summary(Inference(method, level)), call, by, overall, engine)
 
+    def evaluate(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        metric: str | Sequence[str] = "auc",
+        threshold: IntoThreshold | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        prevalence: float | None = None,
+        level: float = 0.95,
+        cluster: IntoColumn | None = None,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """Any metrics with their intervals, from one read and at most one ranking a model.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        prevalence
+            A share of positives for which to restate the metrics that depend on it.
+        metric, threshold, max_fpr, min_tpr, level, cluster, by, overall, positive, weight, count,
+        missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `metric, estimate, se, low, high, n_pos, n_neg`, with a row for each metric in the order
+            given.
+
+        Examples
+        --------
+        >>> i = pl.int_range(200)
+        >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
+        >>> found = frame.roc.evaluate("y", "new", metric=["auc", "tpr"], threshold=5)
+        >>> found.select("metric", pl.col("estimate", "low", "high").round(2))
+        shape: (2, 4)
+        ┌────────┬──────────┬──────┬──────┐
+        │ metric ┆ estimate ┆ low  ┆ high │
+        │ ---    ┆ ---      ┆ ---  ┆ ---  │
+        │ str    ┆ f64      ┆ f64  ┆ f64  │
+        ╞════════╪══════════╪══════╪══════╡
+        │ auc    ┆ 0.84     ┆ 0.78 ┆ 0.88 │
+        │ tpr    ┆ 0.71     ┆ 0.61 ┆ 0.79 │
+        └────────┴──────────┴──────┴──────┘
+        """
+        names = [metric] if isinstance(metric, str) or not isinstance(metric, Sequence) else metric
+        metrics = all_named(names, threshold, max_fpr, min_tpr, prevalence)
+        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        return self._run(Evaluate(metrics, Inference(level=level)), call, by, overall, engine)
+
     def confusion(
         self,
         label: IntoColumn,
@@ -512,7 +583,12 @@ class FrameMethods(Generic[FrameT]):
         label: IntoColumn,
         score: IntoColumns,
         *,
-        baseline: IntoColumn,
+        baseline: IntoColumn | float,
+        metric: str = "auc",
+        threshold: IntoThreshold | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        margin: float | None = None,
         method: IntervalMethod = "robust",
         adjust: Adjustment = "holm",
         level: float = 0.95,
@@ -525,22 +601,25 @@ class FrameMethods(Generic[FrameT]):
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
-        """The paired test of each score's AUC against that of a baseline.
+        """Test each score against a baseline, on the same rows.
 
         Parameters
         ----------
         label, score
             Each row's true class, and its score or scores. Higher means more positive.
         baseline
-            The score to compare against, on the same rows.
-        method, adjust, level, cluster, by, overall, positive, weight, count, missing, engine
+            Another score, or a known value of the metric.
+        margin
+            The largest loss to accept. `passed` then says whether the interval rules out more.
+        metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
+        weight, count, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         DataFrame or LazyFrame
-            `auc, baseline_auc, diff, diff_se, diff_low, diff_high, statistic, p_value, p_adjusted,
-            verdict, n_pos, n_neg`
+            `<metric>, baseline_<metric>, diff, diff_se, diff_low, diff_high, statistic, p_value,
+            p_adjusted, verdict, n_pos, n_neg`, and with a `margin`, `passed`.
 
         Examples
         --------
@@ -556,9 +635,10 @@ class FrameMethods(Generic[FrameT]):
         │ 0.204 ┆ better  │
         └───────┴─────────┘
         """
-        check_baseline(baseline)
-        compare = Compare(Auc(), Inference(method, level, adjust))
-        call = Call(label, score, positive, weight, count, missing, cluster, baseline)
+        chosen = named(metric, threshold, max_fpr, min_tpr)
+        other, known = split_baseline(baseline)
+        compare = Compare(chosen, Inference(method, level, adjust), known, margin)
+        call = Call(label, score, positive, weight, count, missing, cluster, other, threshold)
         return self._run(compare, call, by, overall, engine)
 
     def cohorts(
@@ -567,6 +647,10 @@ class FrameMethods(Generic[FrameT]):
         score: IntoColumns,
         *,
         dimensions: IntoColumn | Sequence[IntoColumns],
+        metric: str = "auc",
+        threshold: IntoThreshold | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
         reference: object = None,
         min_gap: float = 0.0,
         method: IntervalMethod = "robust",
@@ -581,7 +665,7 @@ class FrameMethods(Generic[FrameT]):
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
-        """Test each cohort against the mean AUC of the others in its dimension.
+        """Test each cohort against the mean of the others in its dimension.
 
         Parameters
         ----------
@@ -594,14 +678,15 @@ class FrameMethods(Generic[FrameT]):
             `{dimension: cohort}`.
         min_gap
             The smallest difference that earns a verdict.
-        method, adjust, level, cluster, by, overall, positive, weight, count, missing, engine
+        metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
+        weight, count, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         DataFrame or LazyFrame
-            `dimension, cohort, auc, reference_auc, diff, diff_se, diff_low, diff_high, statistic,
-            p_value, p_adjusted, verdict, n_pos, n_neg`
+            `dimension, cohort, <metric>, reference_<metric>, diff, diff_se, diff_low, diff_high,
+            statistic, p_value, p_adjusted, verdict, n_pos, n_neg`
 
         Examples
         --------
@@ -618,9 +703,80 @@ class FrameMethods(Generic[FrameT]):
         │ 1      ┆ 0.9608 ┆ above others │
         └────────┴────────┴──────────────┘
         """
-        cohorts = Cohorts(Auc(), dimensions, Inference(method, level, adjust), reference, min_gap)
-        call = Call(label, score, positive, weight, count, missing, cluster)
+        chosen = named(metric, threshold, max_fpr, min_tpr)
+        cohorts = Cohorts(chosen, dimensions, Inference(method, level, adjust), reference, min_gap)
+        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
         return self._run(cohorts, call, by, overall, engine)
+
+    def trend(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        time: IntoColumn,
+        every: str | timedelta | None = None,
+        metric: str = "auc",
+        threshold: IntoThreshold | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        reference: pl.Expr | None = None,
+        min_gap: float = 0.0,
+        adjust: Adjustment = "holm",
+        level: float = 0.95,
+        cluster: IntoColumn | None = None,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """Test each period against the reference periods of its segment, and fit a slope.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores. Higher means more positive.
+        time, every
+            Each row's time, and the length of a period to truncate a date to, such as `"1w"`.
+        reference
+            A Boolean expression on the period. The default is the first quarter of a segment's
+            periods.
+        min_gap
+            The smallest difference that earns a verdict.
+        metric, threshold, max_fpr, min_tpr, adjust, level, cluster, by, overall, positive, weight,
+        count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `<time>, estimate, low, high, reference, diff, p_value, p_adjusted, verdict, slope,
+            slope_p, n_pos, n_neg`
+
+        Examples
+        --------
+        >>> i = pl.int_range(600)
+        >>> frame = pl.select(y=i % 2, week=i // 200, s=i % 7 + 5 * (i % 2) * (i < 400))
+        >>> frame.roc.trend("y", "s", time="week").select("week", pl.col("estimate").round(2), "verdict")
+        shape: (3, 3)
+        ┌──────┬──────────┬─────────────────────┐
+        │ week ┆ estimate ┆ verdict             │
+        │ ---  ┆ ---      ┆ ---                 │
+        │ i64  ┆ f64      ┆ str                 │
+        ╞══════╪══════════╪═════════════════════╡
+        │ 0    ┆ 0.96     ┆ reference           │
+        │ 1    ┆ 0.96     ┆ no clear difference │
+        │ 2    ┆ 0.5      ┆ lower               │
+        └──────┴──────────┴─────────────────────┘
+        """
+        chosen = named(metric, threshold, max_fpr, min_tpr)
+        trend = Trend(
+            chosen, Inference(level=level, adjust=adjust), time, every, reference, min_gap
+        )
+        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        return self._run(trend, call, by, overall, engine)
 
     def bootstrap(
         self,
@@ -628,7 +784,9 @@ class FrameMethods(Generic[FrameT]):
         score: IntoColumns,
         *,
         metric: str = "auc",
+        threshold: IntoThreshold | None = None,
         max_fpr: float | Sequence[float] | None = None,
+        min_tpr: float | None = None,
         baseline: IntoColumn | None = None,
         resamples: int = 1000,
         seed: int = 0,
@@ -648,22 +806,22 @@ class FrameMethods(Generic[FrameT]):
         ----------
         label, score
             Each row's true class, and its score or scores. Higher means more positive.
-        metric
-            `"auc"`, `"average_precision"`, or `"tpr"` at `max_fpr`.
         max_fpr
-            One value, or a list for a row each. With it, the AUC is the standardised partial one.
+            One value, or a list for a row each. With `"auc"` it gives the standardised partial AUC.
+            With `"tpr"` it chooses a threshold anew in each segment and resample.
         baseline
             A score to subtract: the result is then the paired difference.
         resamples, seed
             How many resamples to draw, and which.
-        level, cluster, by, overall, positive, weight, count, missing, engine
+        metric, threshold, min_tpr, level, cluster, by, overall, positive, weight, count, missing,
+        engine
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         DataFrame or LazyFrame
             `estimate, low, high`, after `max_fpr` if that is given. The bounds are null under 30
-            units of either class.
+            units of a class, or 3 negatives within `max_fpr`.
 
         Examples
         --------
@@ -680,8 +838,9 @@ class FrameMethods(Generic[FrameT]):
         └──────────┴─────┴──────┘
         """
         caps = None if max_fpr is None else np.ravel(max_fpr).tolist()
-        bootstrap = Bootstrap(resampled(metric, caps), caps, resamples, seed, level)
-        call = Call(label, score, positive, weight, count, missing, cluster, baseline)
+        metrics = resampled(metric, threshold, caps, min_tpr)
+        bootstrap = Bootstrap(metrics, caps, resamples, seed, level)
+        call = Call(label, score, positive, weight, count, missing, cluster, baseline, threshold)
         return self._run(bootstrap, call, by, overall, engine)
 
     def gauc(
@@ -779,8 +938,8 @@ class FrameMethods(Generic[FrameT]):
         │ b     ┆ 1.0 │
         └───────┴─────┘
         """
-        named, scores = split_mapping(score)
-        classes = partial(class_label, named=named)
+        names, scores = split_mapping(score)
+        classes = partial(class_label, named=names)
         call = Call(label, scores, None, weight, count, missing, classes=classes)
         return self._run(MulticlassAuc(scheme, average), call, by, overall, engine)
 

@@ -1,122 +1,232 @@
-"""Seeded simulations of the intervals and tests. Each run is one segment of one frame.
+"""Seeded simulations of the intervals and tests.
 
-`python -m tests.simulations` prints the full-size results; tests/test_coverage.py runs fewer.
+`python -m tests.simulations [part]` prints the worst cells; tests/test_coverage.py runs fewer.
 """
 
-from itertools import product
+import sys
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from scipy.stats import norm
 
-import polars_roc  # noqa: F401
+from tests.designs import METRICS, Design, options_of, truth, varied
 
-SIZES = [(3, 9), (5, 200), (10, 10), (20, 500), (50, 50), (200, 500)]
-SHAPES = list(product((0.6, 0.8, 0.95), (1, 2)))  # True AUC, and the positives' spread.
-
-
-def draw(runs, n_pos, n_neg, auc=0.8, spread=1, *, correlation=0.6, per_user=1, seed=0):
-    """Two equally good models `s` and `t`. Half of a score's variance belongs to its user."""
-    rng = np.random.default_rng([seed, n_pos, n_neg, int(auc * 100), spread])
-    n = n_pos + n_neg
-    y = np.tile(np.arange(n) < n_pos, runs)
-    user = np.tile(np.arange(n) // per_user, runs)
-
-    def noise():
-        shared = rng.normal(size=(runs, n))[:, np.arange(n) // per_user].ravel()
-        return (shared + rng.normal(size=runs * n)) / np.sqrt(2)
-
-    first = noise()
-    second = correlation * first + np.sqrt(1 - correlation**2) * noise()
-    shift, scale = y * norm.ppf(auc) * np.hypot(1, spread), np.where(y, spread, 1)
-    columns = {"run": np.arange(runs).repeat(n), "y": y, "user": user}
-    scores = {"s": shift + scale * first, "t": shift + scale * second}
-    return pl.DataFrame(columns | scores | {"w": rng.lognormal(size=runs * n)})
-
-
-def covered(result, name, truth):
-    is_covered = pl.lit(float(truth)).is_between(f"{name}_low", f"{name}_high")
-    return result.select(is_covered.fill_null(False).mean()).item()
-
-
-def grid_coverage(runs, method="robust"):
-    """Coverage of the AUC interval, for each pair of class sizes and each shape."""
-    return {
-        sizes: [
-            covered(
-                draw(runs, *sizes, *shape).roc.summary("y", "s", by="run", method=method),
-                "auc",
-                shape[0],
-            )
-            for shape in SHAPES
-        ]
+SIZES = [(5, 200), (10, 10), (20, 500), (50, 50), (100, 300), (300, 600)]
+SCORES = "five grades", "binary", "mixture"
+GRID = [
+    *(
+        d
         for sizes in SIZES
-    }
+        for d in varied(Design(*sizes), auc=(0.6, 0.8, 0.95, 0.99), spread=(1, 2))
+    ),
+    *(
+        d
+        for sizes in SIZES[1::2] + SIZES[4:5]
+        for d in varied(Design(*sizes), auc=(0.8, 0.99), scores=SCORES)
+    ),
+    *varied(Design(100, 300), auc=(0.8, 0.95, 0.99), sampling=("lognormal", "class", "score")),
+    *varied(Design(300, 900), auc=(0.8, 0.95, 0.99), clusters=("even", "Zipf", "giant", "six")),
+]
+# Those with enough of each class for a verdict, and the same with near-identical models.
+TESTED = [design for design in GRID if design.n_pos >= 20]
+CLOSE = [replace(d, correlation=0.998) for d in TESTED if d.spread == 1 and d.auc != 0.6]
+UNEQUAL = [
+    Design(m, 300, auc, 2.5, correlation=r, other_spread=1)
+    for m in (15, 30, 100)
+    for auc in (0.8, 0.95, 0.99)
+    for r in (0.8, 0.95)
+]
+SOME_METRICS = (
+    "auc",
+    "average_precision",
+    "partial_auc",
+    "tpr",
+    "fpr",
+    "precision",
+    "mcc",
+    "lr_pos",
+    "brier",
+    "log_loss",
+    "bias",
+)
+DIFFERENT = pl.col("verdict").is_in(["no clear difference", "too few", "reference"]).not_()
 
 
-def design_coverage(runs):
-    """Coverage of the AUC's and the TPR's interval with uneven weights, and with repeat users."""
+def rates(result, expr, by="metric"):
+    return dict(result.group_by(by, maintain_order=True).agg(rate=expr.mean()).rows())
+
+
+def coverage(runs, designs=GRID):
+    """A run in which a metric is undefined claims nothing, and is no miss."""
     found = {}
-    designs = {"uneven weights": (1, {"weight": "w"}), "repeat users": (5, {"cluster": "user"})}
-    for (name, (per_user, options)), sizes in product(designs.items(), [(100, 400), (500, 1000)]):
-        frame = draw(runs, *sizes, per_user=per_user)
-        summary = frame.roc.summary("y", "s", by="run", **options)
-        rates = frame.roc.confusion("y", "s", by="run", threshold=1, level=0.95, **options)
-        tpr = norm.cdf(norm.ppf(0.8) * np.sqrt(2) - 1)
-        found[name, sizes] = [
-            covered(summary, "auc", 0.8),
-            covered(rates, "tpr", tpr),
-            covered(rates, "fpr", norm.cdf(-1)),
-        ]
+    for design in designs:
+        options = options_of(design, METRICS) | design.options
+        result = design.draw(runs).roc.evaluate("y", "s", by="run", **options)
+        true = pl.col("metric").replace_strict({m: truth(design)["s", m] for m in METRICS})
+        covered = true.is_between("low", "high") | pl.col("estimate").is_null()
+        found |= {(m, design): rate for m, rate in rates(result, covered.fill_null(False)).items()}
     return found
 
 
-def width_ratios(runs):
-    """The default interval's mean width over DeLong's, from 1,000 rows of each class."""
+def widths(runs):
+    """Over that of the estimate plus or minus z standard errors, from 1,000 of each class."""
+    found, plain = {}, Design(1000, 1000)
+    designs = [
+        *varied(plain, auc=(0.6, 0.8, 0.95, 0.99), n_neg=(1000, 20_000)),
+        *varied(plain, auc=(0.8, 0.95), scores=SCORES),
+        *varied(plain, sampling=("lognormal", "class")),
+        *varied(plain, clusters=["even"]),
+    ]
+    for design in designs:
+        frame, options = design.draw(runs), {"by": "run", **design.options}
+        result = frame.roc.evaluate("y", "s", **options, **options_of(design, METRICS))
+        result = result.group_by("metric").agg(
+            (pl.col("high") - pl.col("low")).mean() / pl.mean("se")
+        )
+        found |= {(m, design): width / (2 * norm.ppf(0.975)) for m, width in result.rows()}
+        for own in (design, replace(design, correlation=0.998)):
+            paired = own.draw(runs).roc.compare("y", "s", baseline="t", **options)
+            width = (paired["diff_high"] - paired["diff_low"]).mean() / paired["diff_se"].mean()
+            found["paired auc", own] = width / (2 * norm.ppf(0.975))
+    return found
 
-    def width(frame, method):
-        result = frame.roc.summary("y", "s", by="run", method=method)
-        return (result["auc_high"] - result["auc_low"]).mean()
 
-    frames = (
-        draw(runs, *sizes, *shape) for sizes in [(1000, 1000), (1000, 20_000)] for shape in SHAPES
+def compared(frame, design, metric, **options):
+    options = {"by": "run", "adjust": None, "baseline": "t", **design.options, **options}
+    return frame.roc.compare("y", "s", **options, **options_of(design, metric))
+
+
+def equal_models(runs, designs=(*TESTED, *CLOSE, *UNEQUAL), metrics=SOME_METRICS):
+    found = {}
+    for design in designs:
+        frame = design.draw(runs)
+        for metric in ["auc"] if design.other_spread else metrics:
+            found[metric, design] = compared(frame, design, metric).select(DIFFERENT.mean()).item()
+    return found
+
+
+def known_values(runs, designs=TESTED, metrics=SOME_METRICS):
+    """How often a model differs from its own true value."""
+    found = {}
+    for design in designs:
+        frame = design.draw(runs)
+        for metric in metrics:
+            result = compared(frame, design, metric, baseline=truth(design)["s", metric])
+            found[metric, design] = result.select(DIFFERENT.mean()).item()
+    return found
+
+
+def parts_of(design, runs, count, **changes):
+    """`count` independent samples for each run, the later ones smaller; `changes` list values."""
+    designs = [replace(design, **{k: v[n] for k, v in changes.items()}) for n in range(count)]
+    return pl.concat(
+        own.draw(runs, seed=n + 1).with_columns(pl.col("user") + n * 10**6, part=n)
+        for n, own in enumerate(designs)
     )
-    return [width(frame, "robust") / width(frame, "delong") for frame in frames]
 
 
-def false_differences(runs):
-    """How often two equal models are called different."""
+def equal_parts(runs, designs=TESTED[::2], metrics=SOME_METRICS):
+    """Of four equal cohorts or periods: the share that are called different, and slopes found."""
     found = {}
-    for sizes, auc, correlation in product(
-        [(10, 10), (20, 500), (200, 500)], (0.6, 0.95), (0, 0.9)
-    ):
-        frame = draw(runs, *sizes, auc, correlation=correlation)
-        result = frame.roc.compare("y", "s", baseline="t", by="run", adjust=None)
-        found[sizes, auc, correlation] = (result["verdict"] != "no clear difference").mean()
+    for design in designs:
+        frame = parts_of(design, runs // 2, 4)
+        for metric in metrics:
+            options = {"by": "run", "adjust": None, **design.options, **options_of(design, metric)}
+            cohorts = frame.roc.cohorts("y", "s", dimensions="part", **options)
+            trend = frame.roc.trend("y", "s", time="part", **options)
+            found[f"cohorts {metric}", design] = cohorts.select(DIFFERENT.mean()).item()
+            found[f"periods {metric}", design] = (
+                trend.filter(pl.col("part") > 0).select(DIFFERENT.mean()).item()
+            )
+            found[f"slope {metric}", design] = (trend["slope_p"] < 0.05).fill_null(False).mean()
     return found
 
 
-def flagged_cohorts(runs, weakest=0.8):
-    """Among 40 cohorts of mixed size: how often any is flagged, and how often the last one."""
-    sizes = np.geomspace(5, 300, 40).astype(int).tolist()
-    cohorts = [
-        draw(runs, n, 4 * n, weakest if k == 39 else 0.8, seed=k).with_columns(cohort=k)
-        for k, n in enumerate(sizes)
+def power(runs):
+    """How often `compare` finds a gain, over how often DeLong's test does."""
+    found = {}
+    bases = [
+        Design(m, n, auc, correlation=r)
+        for m, n in [(30, 300), (100, 300), (300, 600)]
+        for auc in (0.7, 0.9)
+        for r in (0.5, 0.9, 0.998)
     ]
-    flags = [
-        part.roc.cohorts("y", "s", dimensions="cohort")["verdict"].str.ends_with("others")
-        for part in pl.concat(cohorts).partition_by("run")
+    bases += [
+        d
+        for base in bases[7::4]
+        for d in (*varied(base, scores=SCORES), *varied(base, sampling=("lognormal", "class")))
     ]
-    return np.mean([flag.any() for flag in flags]), np.mean([flag[-1] for flag in flags])
+    for base in [*bases, *varied(Design(300, 900), clusters=["even"], correlation=(0.5, 0.998))]:
+        # A gain of about three standard errors, which DeLong's test finds in most runs.
+        error = compared(base.draw(200), base, "auc", method="delong")["diff_se"].mean()
+        slope = (truth(replace(base, gain=0.05))["s", "auc"] - truth(base)["s", "auc"]) / 0.05
+        design = replace(base, gain=round(3 * error / slope, 3))
+        frame = design.draw(runs)
+        ours, delong = (
+            (compared(frame, design, "auc", method=m)["verdict"] == "better").mean()
+            for m in ("robust", "delong")
+        )
+        found["auc", design] = ours / delong
+    return found
 
+
+def falls(runs):
+    """A steady fall from 0.80 to 0.74 in 12 periods: found by `slope_p`, over by weighted least squares."""
+    found = {}
+    for design in [
+        Design(30, 300),
+        Design(100, 300),
+        Design(300, 600),
+        Design(100, 300, scores="five grades"),
+        Design(100, 300, sampling="lognormal"),
+        Design(300, 900, clusters="even"),
+    ]:
+        frame = parts_of(design, runs, 12, auc=np.linspace(0.8, 0.74, 12))
+        trend = frame.roc.trend("y", "s", time="part", by="run", adjust=None, **design.options)
+        periods = frame.roc.summary("y", "s", by=["run", "part"], **design.options)
+        weight, x = pl.col("auc_se") ** -2, pl.col("part")
+        x = x - (weight * x).sum() / weight.sum()
+        z = periods.group_by("run").agg(
+            z=(weight * x * pl.col("auc")).sum() / (weight * x**2).sum().sqrt()
+        )["z"]
+        ours = ((trend["slope_p"] < 0.05) & (trend["slope"] < 0)).mean()
+        found["auc", design] = ours / (z < norm.ppf(0.025)).mean()
+    return found
+
+
+def passes(runs, designs=(*TESTED[::2], *CLOSE[::2]), metrics=("auc", "tpr", "precision", "brier")):
+    """How often a model that is worse by exactly the margin passes."""
+    found = {}
+    for base in designs:
+        design = replace(base, gain=-0.08 if base.correlation > 0.9 else -0.3)
+        frame = design.draw(runs)
+        for metric in metrics:
+            margin = abs(truth(design)["s", metric] - truth(design)["t", metric])
+            found[metric, design] = compared(frame, design, metric, margin=margin)["passed"].mean()
+    return found
+
+
+PARTS = {
+    "coverage": (coverage, 4000, False),
+    "widths": (widths, 40, True),
+    "equal_models": (equal_models, 2000, True),
+    "known_values": (known_values, 2000, True),
+    "equal_parts": (equal_parts, 2000, True),
+    "power": (power, 2000, False),
+    "falls": (falls, 1000, False),
+    "passes": (passes, 2000, True),
+}
 
 if __name__ == "__main__":
-    for method in ("robust", "delong"):
-        for sizes, cells in grid_coverage(10_000, method).items():
-            print(f"{method} {sizes}: {min(cells):.3f} to {max(cells):.3f}")
-    for design, values in design_coverage(4000).items():
-        print(design, "AUC, TPR, FPR:", np.round(values, 3))
-    print("width over DeLong's:", np.round(width_ratios(100), 3))
-    print("equal models called different:", np.round(list(false_differences(10_000).values()), 3))
-    print("any equal cohort flagged:", flagged_cohorts(1000)[0])
-    print("a cohort of AUC 0.7 found:", flagged_cohorts(200, weakest=0.7)[1])
+    for name in sys.argv[1:] or PARTS:
+        simulate, runs, is_high_bad = PARTS[name]
+        cells = sorted(simulate(runs).items(), key=lambda cell: cell[1], reverse=is_high_bad)
+        print(
+            f"{name}: {len(cells)} cells, median {cells[len(cells) // 2][1]:.3f}, best {cells[-1][1]:.3f}"
+        )
+        worst = {metric: (value, design) for (metric, design), value in reversed(cells)}
+        for metric, (value, design) in sorted(
+            worst.items(), key=lambda w: w[1][0], reverse=is_high_bad
+        ):
+            print(f"  {metric:24} {value:.3f}  {design}", flush=True)

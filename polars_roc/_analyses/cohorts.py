@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._inference.inference import Inference
-from polars_roc._inference.measure import views_for
-from polars_roc._inference.others import against_others
+from polars_roc._inference.inference import Contrast, Inference
+from polars_roc._inference.measure import measure, views_for
+from polars_roc._inference.others import against_others, reference_weights, siblings
+from polars_roc._inference.variance import Estimate, row_estimates
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver, require_distinct
 from polars_roc._inputs.options import check_number
 from polars_roc._inputs.rows import Inputs
@@ -79,7 +80,7 @@ class Cohorts(Method):
         references = self._references(groupings, cohorts)
         dimensions = list(zip(groupings, cohorts, references, strict=True))
         contrasts = [
-            against_others(grouping, self.metric, score, is_reference, self.inference.level)
+            self._contrast(grouping, score, is_reference)
             for score in inputs.scores
             for grouping, _, is_reference in dimensions
         ]
@@ -91,7 +92,7 @@ class Cohorts(Method):
             dimensions * len(inputs.scores), contrasts, tests, adjusted, strict=True
         ):
             verdict = self.inference.verdicts(
-                test.diff, p_adjusted, "above others", "below others", self.min_gap
+                self.metric, test.diff, p_adjusted, "above others", "below others", self.min_gap
             )
             if is_reference is not None:
                 verdict.scatter(is_reference.nonzero()[0], "reference")
@@ -110,6 +111,15 @@ class Cohorts(Method):
             )
         each = len(groupings)
         return [interleave(results[start : start + each]) for start in range(0, len(results), each)]
+
+    def _contrast(
+        self, grouping: Grouping, score: Column, is_reference: Array | None
+    ) -> tuple[Estimate, Contrast]:
+        [measured] = measure(grouping, [self.metric], score, spread=True)
+        [by_row] = row_estimates([measured])
+        weight = reference_weights(by_row, is_reference)
+        found = siblings(grouping, measured, by_row, weight)
+        return found.estimate, against_others(grouping, found, weight, self.inference.level)
 
     def _references(
         self, groupings: Sequence[Grouping], cohorts: Sequence[pl.Series]

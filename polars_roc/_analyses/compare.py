@@ -1,32 +1,58 @@
-"""Each model against a baseline, on the same rows."""
+"""Each model against a baseline: another score on the same rows, or a known value."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._inference.estimates import Pair, estimate_pair, pair_views
-from polars_roc._inference.inference import Contrast, Inference, Test
-from polars_roc._inference.score_interval import ScoreModel, correlation
+from polars_roc._inference.estimates import estimate_pair, estimates, pair_views
+from polars_roc._inference.inference import Inference, Test
+from polars_roc._inference.measure import measure, views_for
+from polars_roc._inputs.columns import Column, IntoColumn
+from polars_roc._inputs.options import check_number
 from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import Metric
+from polars_roc._ranking.steps import Totals
 from polars_roc._results import declarations
 from polars_roc._results.method import Method, Views
 from polars_roc._results.rows import ResultRows, Values, row_counts
+from polars_roc._util.arrays import Array
+from polars_roc._util.noise import without_noise
 from polars_roc.errors import InputError
 
 _VERDICTS = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}
+
+
+class _Tested(NamedTuple):
+    value: Array
+    baseline: Array
+    totals: Totals
+    test: Test
 
 
 @dataclass(frozen=True)
 class Compare(Method):
     metric: Metric
     inference: Inference
+    known: float | None = None
+    margin: float | None = None
     with_verdicts: bool = True
+
+    def __post_init__(self) -> None:
+        low, high = self.metric.limits
+        ends = "[)" if high == np.inf else "[]"
+        if self.known is not None:
+            check_number("baseline", self.known, low, high, ends=ends)
+        if self.margin is not None:
+            check_number("margin", self.margin, 0, high - low, ends=ends)
 
     @property
     def result(self) -> declarations.Declaration:
         declare = declarations.comparison if self.with_verdicts else declarations.paired_test
-        return declare(self.metric.name)
+        return declare(self.metric.name, with_margin=self.margin is not None)
 
     @property
     def relates_segments(self) -> bool:
@@ -36,48 +62,59 @@ class Compare(Method):
         self.metric.check(inputs)
 
     def copies(self, inputs: Inputs) -> int:
+        if inputs.baseline is None:
+            return super().copies(inputs)
         return 3 if inputs.cluster is None else 7
 
     def views(self, inputs: Inputs) -> Views:
-        return (view for score in inputs.scores for view in pair_views(self.metric, score, inputs))
+        for score in inputs.scores:
+            if inputs.baseline:
+                yield from pair_views(self.metric, score, inputs)
+            else:
+                yield from views_for([self.metric], score, inputs, spread=True)
 
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
-        [grouping], name = groupings, self.metric.name
-        pairs = [estimate_pair(grouping, self.metric, score) for score in grouping.inputs.scores]
-        tests = [self._test(pair) for pair in pairs]
-        adjusted = [test.p_value for test in tests]
+        [grouping], metric = groupings, self.metric
+        tested = [self._test(grouping, score) for score in grouping.inputs.scores]
+        adjusted = [one.test.p_value for one in tested]
         if not grouping.is_overall:
             adjusted = self.inference.adjusted(adjusted)
 
-        results = []
-        for pair, test, p_adjusted in zip(pairs, tests, adjusted, strict=True):
+        results, words = [], _VERDICTS[metric.better]
+        for (value, baseline, totals, test), p_adjusted in zip(tested, adjusted, strict=True):
             values: Values = {
-                name: pair.model.value,
-                f"baseline_{name}": pair.baseline.value,
+                metric.name: value,
+                f"baseline_{metric.name}": baseline,
                 **test._asdict(),
                 "p_adjusted": p_adjusted,
-                "verdict": self.inference.verdicts(
-                    test.diff, p_adjusted, *_VERDICTS[self.metric.better]
-                ),
-                **row_counts(pair.model.totals, grouping),
+                "verdict": self.inference.verdicts(metric, test.diff, p_adjusted, *words),
+                **row_counts(totals, grouping),
+                "passed": self._passed(test),
             }
             results.append([ResultRows.of(self.result.schema(grouping.inputs), values)])
         return results
 
-    def _test(self, pair: Pair) -> Test:
-        model, baseline, variance = pair
-        units, level = model.units.min(axis=0), self.inference.level
-        covariance = (model.variance + baseline.variance - variance) / 2
-        contrast = Contrast(
-            ScoreModel.of(model, level),
-            ScoreModel.of(baseline, level),
-            variance,
-            correlation(model.variance, baseline.variance, covariance, units),
-            units,
-        )
-        return self.inference.test(contrast)
+    def _test(self, grouping: Grouping, score: Column) -> _Tested:
+        if self.known is None:
+            pair = estimate_pair(grouping, self.metric, score)
+            test = self.inference.test_pair(pair)
+            return _Tested(pair.model.value, pair.baseline.value, pair.model.totals, test)
+        [own] = estimates(grouping, measure(grouping, [self.metric], score, spread=True))
+        test = self.inference.test_against(own, float(self.known))
+        return _Tested(own.value, np.full(grouping.size, float(self.known)), own.totals, test)
+
+    def _passed(self, test: Test) -> Array:
+        """Without a better way, a change in either direction is a loss."""
+        better = self.metric.better
+        losses = {"higher": -test.diff_low, "lower": test.diff_high}
+        loss = losses[better] if better else np.maximum(*losses.values())
+        return ~np.isnan(test.p_value) & (without_noise(loss - (self.margin or 0)) <= 0)
 
 
-def check_baseline(baseline: object) -> None:
+def split_baseline(baseline: IntoColumn | float) -> tuple[IntoColumn | None, float | None]:
+    """The score column, or else the known value."""
     if baseline is None:
-        raise InputError("`baseline` is None. Name the score column to compare against.")
+        raise InputError(
+            "`baseline` is None. Name a score column, or give the metric's known value."
+        )
+    return (None, baseline) if isinstance(baseline, Real) else (baseline, None)  # type: ignore[return-value]

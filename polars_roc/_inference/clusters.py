@@ -15,14 +15,15 @@ import numpy as np
 
 from polars_roc._dataset.dataset import Dataset, Feed
 from polars_roc._inference.measure import Influence, Measured
-from polars_roc._inference.variance import Estimate, bessel, real_variance
+from polars_roc._inference.variance import Clustering, Estimate, bessel, real_variance
+from polars_roc._metrics.metric import CLASSES, Basis
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.partials import gather
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records, Tag
 from polars_roc._ranking.runs import relabel
 from polars_roc._ranking.sort import argsort
-from polars_roc._util.arrays import Array, group_offsets, ratio
+from polars_roc._util.arrays import Array, group_offsets, ratio, share
 from polars_roc._util.noise import without_noise
 
 
@@ -39,12 +40,31 @@ class Clusters:
     share: Array
 
 
+def prevalences(estimate: Estimate) -> Array | None:
+    """The share of positives in each segment, for a metric that pools the classes."""
+    if set(estimate.metric.basis) <= set(CLASSES):
+        return None
+    return share(estimate.totals.pos, estimate.totals.pos + estimate.totals.neg)
+
+
+def leveraged(influence: Array, shares: Array, prevalence: Array | None) -> tuple[Array, Array]:
+    """How far the estimate moves without each cluster, and the cluster's shares of the basis.
+
+    A large cluster pulls the estimate towards itself, which hides its influence. Dividing by one
+    less its share undoes that: a one-step jackknife.
+    """
+    if prevalence is not None:
+        shares = np.tile(shares[0] * prevalence + shares[1] * (1 - prevalence), (2, 1))
+    return share(influence, without_noise(1 - shares)).sum(axis=0), shares
+
+
 class ClusterSums(NamedTuple):
-    """What clusters add to a member's variance. Each starts with the positives, or both classes."""
+    """What clusters add to a member's variance, by class and for both."""
 
     pos: Array
     neg: Array
     both: Array
+    leveraged: Array
     with_pos: Array
     with_neg: Array
     with_any: Array
@@ -52,9 +72,18 @@ class ClusterSums(NamedTuple):
     neg_share: Array
 
     @staticmethod
-    def of(influence: Array, shares: Array) -> ClusterSums:
-        (pos, neg), has = influence, shares > 0
-        return ClusterSums(pos**2, neg**2, pos * neg, has[0], has[1], has[0] | has[1], *shares**2)
+    def of(influence: Array, shares: Array, prevalence: Array | None) -> ClusterSums:
+        (pos, neg), (has_pos, has_neg) = influence, shares > 0
+        moved, shares = leveraged(influence, shares, prevalence)
+        squares = pos**2, neg**2, pos * neg, moved**2
+        return ClusterSums(*squares, has_pos, has_neg, has_pos | has_neg, *shares**2)
+
+
+N_SUMS = len(ClusterSums._fields)
+
+
+def at_members(values: Array | None, clusters: Clusters) -> Array | None:
+    return None if values is None else values[clusters.member]
 
 
 def feed(measured: Measured, parents: Array, members: Array) -> Feed:
@@ -84,31 +113,41 @@ def sum_clusters(
     return totals
 
 
-N_SUMS = len(ClusterSums._fields)
-
-
 def clustered(by_row: Estimate, measured: Measured, dataset: Dataset) -> Estimate:
     """The estimate of each segment on its own."""
-    segments = np.arange(len(by_row.value), dtype=np.uint32)
+    if not by_row.metric.has_variance:
+        return by_row
+    segments, prevalence = np.arange(len(by_row.value), dtype=np.uint32), prevalences(by_row)
+
+    def terms(clusters: Clusters) -> ClusterSums:
+        return ClusterSums.of(clusters.influence, clusters.share, at_members(prevalence, clusters))
+
     feeds, size = [feed(measured, segments, segments)], len(segments)
-    sums = sum_clusters(
-        dataset, feeds, size, size, lambda c: ClusterSums.of(c.influence, c.share), N_SUMS
+    return with_clusters(
+        by_row, ClusterSums(*sum_clusters(dataset, feeds, size, size, terms, N_SUMS))
     )
-    return with_clusters(by_row, ClusterSums(*sums))
 
 
 def with_clusters(by_row: Estimate, sums: ClusterSums) -> Estimate:
-    """Replace the variance of independent rows."""
-    units = np.array([sums.with_pos, sums.with_neg])
-    separate = sums.pos * bessel(units[0]) + sums.neg * bessel(units[1])
-    variance = without_noise(separate + 2 * sums.both * bessel(sums.with_any), separate)
-    return replace(
-        by_row,
-        variance=np.where(units.min(axis=0) > 1, real_variance(variance), np.nan),
-        units=units,
-        effective_units=ratio(1.0, np.array([sums.pos_share, sums.neg_share])),
-        clusters=sums.with_any,
+    basis = by_row.metric.basis
+    counts = {Basis.POSITIVES: sums.with_pos, Basis.NEGATIVES: sums.with_neg}
+    units = np.minimum([counts.get(group, sums.with_any) for group in basis], by_row.rows)
+    squares = [sums.neg_share if group is Basis.NEGATIVES else sums.pos_share for group in basis]
+    fewest = units.min(axis=0)
+    scale = [
+        bessel(n if basis == CLASSES else fewest)
+        for n in (sums.with_pos, sums.with_neg, sums.with_any)
+    ]
+    separate = sums.pos * scale[0] + sums.neg * scale[1]
+    variances = (
+        without_noise(separate + 2 * sums.both * scale[2], separate),
+        without_noise(sums.leveraged, separate) / np.maximum(bessel(fewest), 1),
     )
+    plain, jackknife = np.where(
+        (fewest > 1) & ~np.isnan(by_row.value), real_variance(np.array(variances)), np.nan
+    )
+    effective = np.minimum(ratio(1.0, np.array(squares)), by_row.effective_rows)
+    return replace(by_row, clustering=Clustering(plain, jackknife, units, effective, sums.with_any))
 
 
 def count_clusters(dataset: Dataset, ranking: Ranking) -> Array:

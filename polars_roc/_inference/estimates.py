@@ -10,22 +10,25 @@ from polars_roc._inference.clusters import (
     N_SUMS,
     Clusters,
     ClusterSums,
+    at_members,
     clustered,
     feed,
+    prevalences,
     sum_clusters,
     with_clusters,
 )
 from polars_roc._inference.measure import Measured, Summed, measure, measure_ranking, views_for
 from polars_roc._inference.variance import (
     Estimate,
-    ranked_variances,
-    row_estimate,
+    bessel,
+    ranked_estimate,
+    ranked_spread,
     row_estimates,
     summed_variance,
 )
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
-from polars_roc._metrics.metric import Metric, RankMetric, SumMetric
+from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.records import Records, Tag
 from polars_roc._ranking.views import ByScore, View
@@ -34,11 +37,12 @@ from polars_roc._util.arrays import Array
 
 
 class Pair(NamedTuple):
-    """Two estimates on the same rows, and the variance of their difference."""
+    """Two estimates on the same rows, and the variance of their difference, also with leverage."""
 
     model: Estimate
     baseline: Estimate
     variance: Array
+    leveraged: Array
 
 
 def estimates(grouping: Grouping, measured: Sequence[Measured]) -> list[Estimate]:
@@ -57,7 +61,7 @@ def pair_views(metric: Metric, score: Column, inputs: Inputs) -> Iterator[View |
         return
     for side in (score, inputs.baseline):
         yield from views_for([metric], side, inputs, spread=True)
-    if isinstance(metric, SumMetric) and not inputs.cluster:
+    if isinstance(metric, SumMetric) and metric.has_variance and not inputs.cluster:
         summands = (metric.summand(side, inputs) for side in (score, inputs.baseline))
         yield SumView(Difference(*summands), spread=True)
 
@@ -70,6 +74,9 @@ def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
     [model], [baseline] = (
         measure(grouping, [metric], side, spread=True) for side in (score, inputs.baseline)
     )
+    if not metric.has_variance:
+        unknown = np.full(grouping.size, np.nan)
+        return Pair(row_estimates([model])[0], row_estimates([baseline])[0], unknown, unknown)
     if inputs.cluster:
         return _pair_clusters(grouping, model, baseline)
     assert isinstance(model, Summed)
@@ -82,7 +89,7 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
 
     Each record then knows both its influences, and no row needs an identity.
     """
-    [baseline] = measure_ranking(grouping.ranking(view), [metric])
+    [baseline] = measure_ranking(grouping.ranking(view), [metric], spread=True)
     ranking, of_baseline = baseline.influences()
 
     def by_model(block: Block) -> Records:
@@ -91,43 +98,54 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
 
     ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
     baseline.ranking = ranking  # This lets go of the first.
-    [model] = measure_ranking(ranking, [metric])
+    [model] = measure_ranking(ranking, [metric], spread=True)
     of_model = model.influences()[1]
 
     def influences(block: Block) -> list[Array]:
         own, other = of_model(block), block.records.tags[Tag.OTHER_INFLUENCE].view(np.float64)
         return [own, other, own - other]
 
-    effective, (own, other, paired) = ranked_variances(ranking, influences, 3)
-    return Pair(
-        row_estimate(model, own, effective), row_estimate(baseline, other, effective), paired
-    )
+    spread = ranked_spread(ranking, influences, 3)
+    own, other, paired = spread.variances
+    estimates = ranked_estimate(model, own, spread), ranked_estimate(baseline, other, spread)
+    return Pair(*estimates, paired, paired)
 
 
 def _pair_summed(grouping: Grouping, model: Summed, baseline: Summed) -> Pair:
     sums = grouping.sums(SumView(Difference(model.summand, baseline.summand), spread=True))
-    first, second = (side.metric.influence(side.sums) for side in (model, baseline))
-    influence = (first[:, :, None] - second[:, None, :]).reshape(sums.rows.shape)
+    first, second = (side.metric.influence(side.sums).offset for side in (model, baseline))
+    slopes = Slopes((first[:, :, None] - second[:, None, :]).reshape(sums.rows.shape))
     own, other = row_estimates([model, baseline])
-    return Pair(own, other, summed_variance(sums, influence))
+    # The crossed bins are not those of a basis, so the two sides lend their small-sample factor.
+    factor = bessel(np.minimum(own.rows, other.rows).min(axis=0))
+    variance = np.where(
+        np.isnan(own.variance + other.variance), np.nan, summed_variance(sums, slopes) * factor
+    )
+    return Pair(own, other, variance, variance)
 
 
 def _pair_clusters(grouping: Grouping, model: Measured, baseline: Measured) -> Pair:
     segments = np.arange(grouping.size, dtype=np.uint32)
     feeds = [feed(one, segments, 2 * segments + side) for side, one in enumerate((model, baseline))]
 
+    [own], [other] = row_estimates([model]), row_estimates([baseline])
+    prevalence = None if (shares := prevalences(own)) is None else shares.repeat(2)
+
     def terms(clusters: Clusters) -> list[Array]:
         # Both models see every cluster, so their sums alternate.
         influence = clusters.influence
         difference = (influence[:, 0::2] - influence[:, 1::2]).repeat(2, axis=1)
-        return [t for own in (influence, difference) for t in ClusterSums.of(own, clusters.share)]
+        rest = clusters.share, at_members(prevalence, clusters)
+        return [*ClusterSums.of(influence, *rest), *ClusterSums.of(difference, *rest)]
 
     sums = sum_clusters(
         grouping.dataset, feeds, grouping.size, 2 * grouping.size, terms, 2 * N_SUMS
     )
-    [own], [other] = row_estimates([model]), row_estimates([baseline])
+    paired = with_clusters(own, ClusterSums(*sums[N_SUMS:, 0::2])).clustering
+    assert paired is not None
     return Pair(
         with_clusters(own, ClusterSums(*sums[:N_SUMS, 0::2])),
         with_clusters(other, ClusterSums(*sums[:N_SUMS, 1::2])),
-        with_clusters(own, ClusterSums(*sums[N_SUMS:, 0::2])).variance,
+        paired.variance,
+        paired.leveraged,
     )

@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._inference import score_interval
-from polars_roc._inference.score_interval import ScoreModel
+from polars_roc._inference.estimates import Pair
+from polars_roc._inference.models import score_model
+from polars_roc._inference.paired import paired_test
+from polars_roc._inference.score_interval import ScoreModel, difference, z_value
 from polars_roc._inference.variance import Estimate
-from polars_roc._inference.wilson import z_value
 from polars_roc._inputs.options import check_choice, check_level
+from polars_roc._metrics.metric import Metric
 from polars_roc._util.arrays import Array, ratio
 from polars_roc._util.noise import without_noise
 
@@ -32,16 +34,16 @@ class Test(NamedTuple):
 
 @dataclass(slots=True)
 class Contrast:
-    """Two AUCs per row, to be told apart.
+    """Two values per segment, from different rows, to be told apart.
 
     Attributes
     ----------
     variance, correlation
         Of the difference, and between the two.
     units
-        The fewest independent units in a class on either side.
-    degrees_of_freedom
-        Set where DeLong's test is a t test.
+        The fewest independent units in a group of the basis, on either side.
+    freedom
+        The degrees of freedom of DeLong's test.
     """
 
     first: ScoreModel
@@ -49,7 +51,7 @@ class Contrast:
     variance: Array
     correlation: Array
     units: Array
-    degrees_of_freedom: Array | None = None
+    freedom: Array | float = np.inf
 
 
 @dataclass(frozen=True)
@@ -66,31 +68,35 @@ class Inference:
     def interval(self, estimate: Estimate) -> tuple[Array, Array]:
         z = z_value(self.level)
         if self.method == "robust":
-            return ScoreModel.of(estimate, self.level).bounds(z)
-        reach = z * np.sqrt(estimate.variance)
-        return np.maximum(estimate.value - reach, 0), np.minimum(estimate.value + reach, 1)
+            return score_model(estimate, self.level).bounds(z)
+        reach, (low, high) = z * np.sqrt(estimate.variance), estimate.metric.limits
+        return np.maximum(estimate.value - reach, low), np.minimum(estimate.value + reach, high)
 
     def test(self, contrast: Contrast) -> Test:
-        from scipy import special
-
         diff = without_noise(contrast.first.value - contrast.second.value)
-        error = np.where(np.isnan(diff), np.nan, np.sqrt(contrast.variance))
-        freedom = contrast.degrees_of_freedom
-        if self.method == "robust":
-            tested, freedom = (contrast.units >= MIN_UNITS) & ~np.isnan(diff), None
-            low, high, statistic = score_interval.difference(
-                contrast.first, contrast.second, contrast.correlation, self.level, tested=tested
-            )
-        else:
-            tail = (1 + self.level) / 2
-            reach = error * (
-                special.ndtri(tail) if freedom is None else special.stdtrit(freedom, tail)
-            )
-            low, high = diff - reach, diff + reach
-            statistic = np.where((diff == 0) & (error == 0), 0, ratio(diff, error))
-        below = -np.abs(statistic)
-        p_value = 2 * (special.ndtr(below) if freedom is None else special.stdtr(freedom, below))
-        return Test(diff, error, low, high, statistic, p_value)
+        if self.method == "delong":
+            return self._wald(diff, contrast.variance, contrast.freedom)
+        tested = (contrast.units >= MIN_UNITS) & ~np.isnan(diff + contrast.first.flat)
+        found = difference(
+            contrast.first, contrast.second, contrast.correlation, self.level, tested=tested
+        )
+        return _test(diff, contrast.variance, *found, np.inf)
+
+    def test_against(self, estimate: Estimate, known: float) -> Test:
+        model, zeros = score_model(estimate, self.level), np.zeros(len(estimate.value))
+        target = ScoreModel.known(model.limits, zeros + known)
+        return self.test(
+            Contrast(model, target, estimate.variance, zeros, estimate.units.min(axis=0))
+        )
+
+    def test_pair(self, pair: Pair) -> Test:
+        diff = without_noise(pair.model.value - pair.baseline.value)
+        if self.method == "delong" or not pair.model.metric.has_variance:
+            return self._wald(diff, pair.variance, np.inf)
+        low, high, statistic, freedom = paired_test(pair, self.level)
+        units = np.minimum(pair.model.units, pair.baseline.units).min(axis=0)
+        tested = (units >= MIN_UNITS) & ~np.isnan(diff)
+        return _test(diff, pair.variance, low, high, np.where(tested, statistic, np.nan), freedom)
 
     def adjusted(self, family: Sequence[Array]) -> list[Array]:
         """P-values adjusted for all the defined ones in `family`, in the same shape."""
@@ -105,8 +111,16 @@ class Inference:
         return np.split(p_values, np.cumsum([len(part) for part in family])[:-1])
 
     def verdicts(
-        self, diff: Array, p_adjusted: Array, above: str, below: str, min_gap: float = 0
+        self,
+        metric: Metric,
+        diff: Array,
+        p_adjusted: Array,
+        above: str,
+        below: str,
+        min_gap: float = 0,
     ) -> pl.Series:
+        if not metric.has_variance:
+            return pl.Series(dtype=pl.String).clear(len(diff))
         is_clear = (p_adjusted < 1 - self.level) & (without_noise(np.abs(diff) - min_gap) > 0)
         cases = {
             "too few": np.isnan(p_adjusted),
@@ -115,3 +129,20 @@ class Inference:
             "no clear difference": ~is_clear,
         }
         return pl.Series(list(cases)).gather(np.select(list(cases.values()), range(len(cases))))
+
+    def _wald(self, diff: Array, variance: Array, freedom: Array | float) -> Test:
+        from scipy.special import stdtrit
+
+        error = np.sqrt(variance)
+        reach = error * stdtrit(freedom, (1 + self.level) / 2)
+        statistic = np.where((diff == 0) & (error == 0), 0, ratio(diff, error))
+        return _test(diff, variance, diff - reach, diff + reach, statistic, freedom)
+
+
+def _test(
+    diff: Array, variance: Array, low: Array, high: Array, statistic: Array, freedom: Array | float
+) -> Test:
+    from scipy.special import stdtr
+
+    error = np.where(np.isnan(diff), np.nan, np.sqrt(variance))
+    return Test(diff, error, low, high, statistic, 2 * stdtr(freedom, -np.abs(statistic)))

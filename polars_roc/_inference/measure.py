@@ -12,7 +12,7 @@ import numpy as np
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
-from polars_roc._metrics.metric import Metric, RankMetric, SumMetric, Whole
+from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric, Whole
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.partials import Partials, gather, gather_rises
 from polars_roc._ranking.ranking import Ranking
@@ -40,8 +40,10 @@ class Ranked:
     def influences(self) -> tuple[Ranking, Influence]:
         if self.partials.is_empty:
             return self.ranking, lambda block: np.zeros(len(block.records))
-        reduce = self.metric.reduce
-        whole = Whole(self.value, self.partials.sum(reduce), self.partials.sums_after(reduce))
+        sums = self.metric.groundwork
+        whole: Whole[Any] = Whole(
+            self.value, self.partials.sum(sums), self.partials.sums_after(sums)
+        )
         return self.ranking, partial(_by_point, self.metric, whole)
 
 
@@ -72,7 +74,7 @@ def views_for(
     for metric in metrics:
         if isinstance(metric, SumMetric):
             yield SumView(summand := metric.summand(score, inputs), spread)
-            if spread and inputs.cluster:
+            if spread and inputs.cluster and metric.has_variance:
                 yield ByBin(summand, inputs.cluster)
         else:
             yield ByScore(score, inputs.cluster)
@@ -84,13 +86,19 @@ def measure(
     ranked = [metric for metric in metrics if isinstance(metric, RankMetric)]
     found: list[Measured] = []
     if ranked:
-        found += measure_ranking(grouping.ranking(ByScore(score, grouping.inputs.cluster)), ranked)
+        ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
+        found += measure_ranking(ranking, ranked, spread=spread)
     for position, metric in enumerate(metrics):
         if isinstance(metric, SumMetric):
             summand = metric.summand(score, grouping.inputs)
             sums = grouping.sums(SumView(summand, spread))
-            summed = Summed(metric, metric.estimate(sums), totals_of(sums), grouping, summand, sums)
-            found.insert(position, summed)
+            value = metric.estimate(sums)
+            if (
+                "threshold" in metric.takes
+                and (is_known := grouping.cuts(score).is_known) is not None
+            ):
+                value = np.where(is_known, value, np.nan)
+            found.insert(position, Summed(metric, value, totals_of(sums), grouping, summand, sums))
     return found
 
 
@@ -98,11 +106,13 @@ def measure_ranking(
     ranking: Ranking,
     metrics: Sequence[RankMetric[Any]],
     *,
+    spread: bool = False,
     of_rises: Sequence[Callable[[Steps], object]] = (),
     of_blocks: Sequence[Callable[[Block], object]] = (),
 ) -> list[Ranked]:
-    """In one pass, which also applies the other measures."""
+    """In one pass, which also applies the other measures. `spread` prepares for influences."""
     measures = [*(metric.reduce for metric in metrics), *of_rises]
+    measures += [metric.groundwork for metric in metrics if spread]
     partials = (
         gather(ranking, *measures, *of_blocks) if of_blocks else gather_rises(ranking, *measures)
     )
@@ -123,18 +133,19 @@ def _estimate(metric: RankMetric[P], partials: Partials) -> Array:
     return metric.estimate(partials.sum(metric.reduce), partials.totals)
 
 
-def _by_point(metric: RankMetric[P], whole: Whole[P], block: Block) -> Array:
+def _by_point(metric: RankMetric[P], whole: Whole[Array], block: Block) -> Array:
     of_positive, influence = map(block.per_record, metric.influence(block, whole))
     positives = block.records.positive.nonzero()[0]  # Three times as fast as `np.where`.
     influence[positives] = take(of_positive, positives)
     return influence
 
 
-def _by_cell(table: Array, block: Block) -> Array:
+def _by_cell(slopes: Slopes, block: Block) -> Array:
     records = block.records
-    influence = table[records.segment, bin_of(block), records.positive.view(np.uint8)]
+    cell = records.segment, bin_of(block), records.positive.view(np.uint8)
+    influence = slopes.offset[cell]
     if records.value is not None:
-        influence += records.value
+        influence += records.value * np.broadcast_to(slopes.slope, slopes.offset.shape)[cell]
     total = block.totals.pos + block.totals.neg
     return influence * block.of_class(
         ratio(block.totals.pos, total), ratio(block.totals.neg, total)

@@ -1,6 +1,8 @@
-"""Hold each segment against the mean of the other segments of its parent."""
+"""Hold each segment against the mean of other segments of its parent."""
 
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,78 +11,105 @@ from polars_roc._inference.clusters import (
     N_SUMS,
     Clusters,
     ClusterSums,
+    at_members,
     feed,
+    leveraged,
+    prevalences,
     sum_clusters,
     with_clusters,
 )
 from polars_roc._inference.inference import Contrast
-from polars_roc._inference.measure import measure
-from polars_roc._inference.score_interval import ScoreModel, correlation
-from polars_roc._inference.variance import Estimate, real_variance, row_estimates
-from polars_roc._inputs.columns import Column
-from polars_roc._metrics.metric import Metric
+from polars_roc._inference.measure import Measured
+from polars_roc._inference.models import score_model
+from polars_roc._inference.score_interval import correlation
+from polars_roc._inference.variance import Estimate, real_variance
 from polars_roc._util.arrays import Array, differences, group_sum, ratio, share
 from polars_roc._util.noise import without_noise
 
 
-def against_others(
-    grouping: Grouping, metric: Metric, score: Column, is_reference: Array | None, level: float
-) -> tuple[Estimate, Contrast]:
-    """The others are those that are `is_reference`, or else all."""
-    [measured] = measure(grouping, [metric], score, spread=True)
-    [own] = row_estimates([measured])
-    weight = own.totals.rows.sum(axis=0) if is_reference is None else is_reference
-    weight, cross = np.where(np.isnan(own.value), 0.0, weight), np.zeros(grouping.size)
-    if grouping.inputs.cluster:
-        feeds = [feed(measured, grouping.parent_codes, np.arange(grouping.size))]
-        sizes, terms = (grouping.parents.size, grouping.size), partial(_terms, weight)
-        *sums, cross = sum_clusters(grouping.dataset, feeds, *sizes, terms, N_SUMS + 1)
-        own = with_clusters(own, ClusterSums(*sums))
-    return own, _contrast(own, weight, cross, grouping, level)
+class Siblings(NamedTuple):
+    """An estimate, and each segment's covariance with the others' sum under some weights.
+
+    Only clusters that span segments give one. It comes without and with leverage.
+    """
+
+    estimate: Estimate
+    cross: Array
+    leveraged_cross: Array
 
 
-def _terms(weight: Array, clusters: Clusters) -> list[Array]:
-    """Also a cluster's influence on a segment, times its weighted influence on the others."""
-    influence = clusters.influence.sum(axis=0)
-    weighted = weight[clusters.member] * influence
-    total = group_sum(weighted, clusters.offsets).repeat(differences(clusters.offsets))
-    return [*ClusterSums.of(clusters.influence, clusters.share), influence * (total - weighted)]
+def siblings(grouping: Grouping, measured: Measured, by_row: Estimate, weight: Array) -> Siblings:
+    if not grouping.inputs.cluster or not by_row.metric.has_variance:
+        return Siblings(by_row, *np.zeros((2, grouping.size)))
+    feeds = [feed(measured, grouping.parent_codes, np.arange(grouping.size))]
+    sizes, terms = (
+        (grouping.parents.size, grouping.size),
+        partial(_terms, weight, prevalences(by_row)),
+    )
+    *sums, cross, leveraged_cross = sum_clusters(grouping.dataset, feeds, *sizes, terms, N_SUMS + 2)
+    estimate = with_clusters(by_row, ClusterSums(*sums))
+    units = np.maximum(estimate.units.min(axis=0), 1)
+    return Siblings(estimate, cross, leveraged_cross * (units - 1) / units)
 
 
-def _contrast(
-    own: Estimate, weight: Array, cross: Array, grouping: Grouping, level: float
-) -> Contrast:
+def reference_weights(by_row: Estimate, is_reference: Array | None) -> Array:
+    """By size, not by observed precision, which goes with the value."""
+    weight = np.where(np.isnan(by_row.value), 0, by_row.size)
+    return weight if is_reference is None else weight * is_reference
+
+
+def against_others(grouping: Grouping, found: Siblings, weight: Array, level: float) -> Contrast:
+    """Each segment against the mean, by `weight`, of the others."""
+    own, model = found.estimate, score_model(found.estimate, level)
+
     def others(values: Array) -> Array:
         values = np.where(weight > 0, values, 0)
         return grouping.sum_by_parent(values)[grouping.parent_codes] - values
 
-    def mean_of_variances(values: Array) -> Array:
-        return np.maximum(others(weight**2 * values), 0) / rest**2
+    rest = np.where(others(weight > 0) > 0, others(weight), np.nan)
 
-    model, rest = ScoreModel.of(own, level), others(weight)
-    rest = np.where(rest > 0, rest, np.nan)
-    values = np.clip(others(weight * own.value) / rest, *own.metric.limits)
-    # A cohort with one row in a class has no variance of its own; the model's stands in.
-    separate = mean_of_variances(np.where(np.isnan(own.variance), model.variance(), own.variance))
-    between = (others(weight * cross) - weight * cross) / rest**2
-    variance = real_variance(without_noise(separate + between, separate))
-    covariance = cross / rest
-    scale = np.where(separate > 0, share(variance, separate), 1)
-    reference = ScoreModel(
-        values, *(mean_of_variances(v) * scale for v in (model.flat, model.curved))
-    )
+    def of_mean(variances: Array) -> Array:
+        return np.maximum(others(weight**2 * variances), 0) / rest**2
 
-    units = np.minimum(own.units.min(axis=0), np.minimum(*map(others, own.units)))
-    sizes = own.totals.rows.sum(axis=0) if own.clusters is None else own.clusters
-    both = own.variance + variance
-    welch = ratio(
-        both**2, ratio(own.variance**2, sizes - 1) + ratio(variance**2, others(sizes) - 1)
+    def reference_variances(variances: Array, cross: Array) -> tuple[Array, Array]:
+        """Were the others independent, and as they are."""
+        # A segment with one row in a class has no variance of its own; the model's stands in.
+        separate = of_mean(np.where(np.isnan(variances), model.variance(), variances))
+        between = (others(weight * cross) - weight * cross) / rest**2
+        return separate, real_variance(without_noise(separate + between, separate))
+
+    robust = own.clustering.leveraged if own.clustering else own.variance
+    separate, joint = reference_variances(robust, found.leveraged_cross)
+    value = np.clip(others(weight * own.value) / rest, *own.metric.limits)
+    reference = replace(
+        model.apply(of_mean), value=value, blend=others(weight * model.blend) / rest
     )
-    return Contrast(
-        model,
-        reference,
-        real_variance(without_noise(both - 2 * covariance, both)),
-        correlation(own.variance, variance, covariance, units),
-        units,
-        np.where(welch > 0, welch, np.inf),
-    )
+    reference = reference.scaled(np.where(separate > 0, share(joint, separate), 1))
+
+    units = np.min([*own.units, *map(others, own.units)], axis=0)
+    # A high correlation narrows the interval, but few units estimate it poorly.
+    rho, few = correlation(robust, joint, found.leveraged_cross / rest), np.maximum(units, 1)
+    rho = np.clip(1 - (1 - rho) * (1 + 4 / few), np.minimum(rho, 0), 1 - 1 / few**2.0)
+
+    plain = reference_variances(own.variance, found.cross)[1]
+    both = own.variance + plain
+    sizes = own.clustering.count if own.clustering else own.totals.rows.sum(axis=0)
+    welch = ratio(both**2, ratio(own.variance**2, sizes - 1) + ratio(plain**2, others(sizes) - 1))
+    variance = real_variance(without_noise(both - 2 * found.cross / rest, both))
+    return Contrast(model, reference, variance, rho, units, np.where(welch > 0, welch, np.inf))
+
+
+def _terms(weight: Array, prevalence: Array | None, clusters: Clusters) -> list[Array]:
+    """Also a cluster's influence on a segment, times its weighted influence on the others."""
+    sums = clusters.influence, clusters.share, at_members(prevalence, clusters)
+
+    def cross(influence: Array) -> Array:
+        weighted = weight[clusters.member] * influence
+        total = group_sum(weighted, clusters.offsets).repeat(differences(clusters.offsets))
+        return influence * (total - weighted)
+
+    return [
+        *ClusterSums.of(*sums),
+        cross(clusters.influence.sum(axis=0)),
+        cross(leveraged(*sums)[0]),
+    ]

@@ -18,7 +18,8 @@ from polars_roc._ranking.carry import ROWS
 from polars_roc._ranking.keys import WIDE, split_wide
 from polars_roc._ranking.records import Tag
 from polars_roc._ranking.steps import Steps, Totals
-from polars_roc._util.arrays import Array, group_cumsum, take
+from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
+from polars_roc._util.arrays import Array, group_cumsum, group_offsets, take
 from polars_roc._util.threads import PIECE, spans
 
 _WINDOW_BITS = 18
@@ -90,10 +91,11 @@ class Replicates:
         ends = (ends if block.points is None else block.points[ends]) - rows.start
 
         self._batch = max(1, PIECE // (rows.stop - rows.start))
-        self._sides = []
+        self._sides, self._members = [], []
         for is_member in (block.records.positive[rows], ~block.records.positive[rows]):
             members = is_member.nonzero()[0]
             draw = self._drawer(units, members + rows.start)
+            self._members.append(members + rows.start)
             self._sides.append((draw, members.searchsorted(np.append(0, ends))))
 
     def batches(self) -> list[slice]:
@@ -124,6 +126,22 @@ class Replicates:
         offsets = np.arange(len(total_pos) + 1) * (len(tp) // len(total_pos))
         of_batch = Totals(total_pos, total_neg, total_pos, total_neg)
         return Steps(np.arange(batch.start, batch.stop), offsets, pos, neg, tp, fp, of_batch, None)
+
+    def sums(self, batch: slice, bins: Array, n_bins: int, term: Array | None) -> Sums:
+        """A table with a row for each resample of `batch`, given each record's bin and term."""
+        mass, total = np.zeros((2, batch.stop - batch.start, n_bins, 2))
+        for side, (draw, _), rows in zip(
+            (POSITIVE, NEGATIVE), self._sides, self._members, strict=True
+        ):
+            if len(rows):
+                # Bins follow the scores, so each is one stretch of the records.
+                amounts, starts = draw(batch).astype(np.float64), group_offsets(bins[rows])[:-1]
+                mass[:, bins[rows[starts]], side] = np.add.reduceat(amounts, starts, axis=1)
+                if term is not None:
+                    total[:, bins[rows[starts]], side] = np.add.reduceat(
+                        amounts * term[rows], starts, axis=1
+                    )
+        return Sums(mass, None, None if term is None else total)
 
     def _drawer(self, units: Units, rows: Array) -> Callable[[slice], Array]:
         """A function from a batch of resamples to the amounts of `rows` in each."""

@@ -1,75 +1,118 @@
-"""Intervals and tests that stay honest in small samples.
+"""Intervals that stay honest in small samples.
 
-DeLong's variance is itself poorly estimated from few rows, and is 0 whenever they happen to be
-separated. A score interval instead takes the variance that each candidate AUC would have, under
-the model of Hanley and McNeil as modified by Newcombe, scaled to what the data show.
+A variance is itself poorly estimated from few rows, and is 0 whenever they happen to agree. A
+score interval instead takes the variance that each candidate value would have. It also reaches as
+far as a few unseen rows could move the value.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
-from polars_roc._inference.variance import Estimate
-from polars_roc._inference.wilson import wilson, with_floor, z_value
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 from polars_roc._util.threads import parallel, spans
 
-_RELIABLE_UNITS = 60
-_SMALLEST_SCALE = 1e-6
+DOWN, UP = 0, 1
 _ITERATIONS = 8
 _LARGEST_Z = 40.0  # Its p-value is below the smallest Float64.
 
 
+def z_value(level: float) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def wilson(rate: Array, scale: Array) -> tuple[Array, Array]:
+    """The two solutions p of `(rate - p)**2 == scale * p * (1 - p)`."""
+    reach = np.sqrt(scale * (rate * (1 - rate) + scale / 4)) + scale / 2
+    # Written as quotients, the bounds are exactly 0 and 1 where the rate is.
+    return share(rate**2, rate + reach), 1 - share((1 - rate) ** 2, 1 - rate + reach)
+
+
 @dataclass(slots=True)
 class ScoreModel:
-    """An AUC whose variance, were the true value t, is `t * (1 - t) * (flat + curved * h(t))`."""
+    """Values, and the variance that each would have were the truth some other `t`.
 
+    With the `limits` scaled to 0 and 1, that is `t * (1 - t) * (flat + curved * h(t))`, where `h`
+    is Hanley and McNeil's. Without an upper limit it is `t * flat`, as for a count.
+
+    Attributes
+    ----------
+    down, up
+        How far unseen rows can move the value each way, per squared z, while that is little.
+    blend
+        How much of the shorter of the two reaches, by variance and by unseen rows, adds to the other.
+    """
+
+    limits: tuple[float, float]
     value: Array
     flat: Array
     curved: Array
+    down: Array
+    up: Array
+    blend: Array
 
     @staticmethod
-    def of(estimate: Estimate, level: float) -> ScoreModel:
-        values, variance = estimate.value, estimate.variance
-        is_informative = (without_noise(values * (1 - values)) > 0) & ~np.isnan(variance)
-        sizes = np.where(is_informative, estimate.effective_rows, estimate.effective_units)
-        sizes = np.where(np.isnan(values), 1.0, sizes)
-        flat = 1 / (sizes[0] * sizes[1])
-        model = ScoreModel(values, flat, flat * np.maximum(sizes.mean(axis=0) - 1, 0))
+    def known(limits: tuple[float, float], value: Array) -> ScoreModel:
+        return ScoreModel(limits, value, *np.zeros((5, len(value))))
 
-        observed = ratio(variance * _few_clusters(estimate, level), model.variance())
-        observed = np.where(is_informative, observed, 1)
-        units = np.where(is_informative, estimate.effective_units.min(axis=0), 0)
-        scale = np.maximum(
-            with_floor(observed, np.ones(1), units, _RELIABLE_UNITS), _SMALLEST_SCALE
-        )
-        return ScoreModel(values, model.flat * scale, model.curved * scale)
+    def __getitem__(self, rows: Array | slice) -> ScoreModel:
+        return self.apply(lambda field: field[rows])
 
-    def variance(self) -> Array:
-        return self.value * (1 - self.value) * self._factor(self.value)
+    def apply(self, function: Callable[[Array], Array]) -> ScoreModel:
+        fields = self.value, self.flat, self.curved, self.down, self.up, self.blend
+        return ScoreModel(self.limits, *map(function, fields))
+
+    def scaled(self, factor: Array | float) -> ScoreModel:
+        """With so many times the variance."""
+        return replace(self, flat=self.flat * factor, curved=self.curved * factor)
+
+    def variance(self, truth: Array | None = None) -> Array:
+        (low, high), truth = self.limits, self.value if truth is None else truth
+        if high == np.inf:
+            return np.maximum(truth - low, 0) * self.flat
+        t = np.clip((truth - low) / (high - low), 0, 1)
+        return t * (1 - t) * self._factor(t) * (high - low) ** 2
 
     def bounds(self, z: float) -> tuple[Array, Array]:
         low, high = np.empty((2, len(self.value)))
 
         def fill(rows: slice) -> None:
-            part = ScoreModel(self.value[rows], self.flat[rows], self.curved[rows])
-            low[rows], high[rows] = part.bound(z, 0), part.bound(z, 1)
+            low[rows], high[rows] = (self[rows].bound(z, side) for side in (DOWN, UP))
 
         parallel(fill, spans(len(self.value), 1 << 14))
         return low, high
 
     def bound(self, z: Array | float, side: int) -> Array:
-        """The lower (0) or upper (1) AUC that lies `z` of its own standard errors away.
+        plain = self._score_bound(z, side)
+        by_variance, by_unseen = np.abs(plain - self.value), self.unseen_reach(z, side)
+        shorter = np.minimum(by_variance, by_unseen)
+        reach = np.sqrt(np.maximum(by_variance, by_unseen) ** 2 + self.blend * shorter**2)
+        bound = np.clip(self.value + (reach if side == UP else -reach), *self.limits)
+        return np.where(without_noise(reach - by_variance, reach) > 0, bound, plain)
+
+    def unseen_reach(self, z: Array | float, side: int) -> Array:
+        reach, room = z**2 * (self.down, self.up)[side], np.abs(self.limits[side] - self.value)
+        return np.where(room > 0, ratio(reach, 1 + ratio(reach, room)), 0)
+
+    def _score_bound(self, z: Array | float, side: int) -> Array:
+        """The value that lies `z` of its own standard errors away.
 
         `h` only ranges from 1/2 to 2/3, so solving with it held fixed converges quickly.
         """
-        bound = self.value
-        for _ in range(_ITERATIONS):
-            bound = wilson(self.value, z**2 * self._factor(bound))[side]
-        return bound
+        low, high = self.limits
+        if high == np.inf:
+            value, scale = self.value - low, z**2 * self.flat
+            upper = value + scale / 2 + np.sqrt(scale * (value + scale / 4))
+            return low + (upper if side == UP else share(value**2, upper))
+        bound = value = np.clip((self.value - low) / (high - low), 0, 1)
+        for _ in range(_ITERATIONS if self.curved.any() else 1):
+            bound = wilson(value, z**2 * self._factor(bound))[side]
+        return low + bound * (high - low)
 
     def _factor(self, t: Array) -> Array:
         return self.flat + self.curved * ((1 - t) / (2 - t) + t / (1 + t))
@@ -82,50 +125,36 @@ def difference(
     from scipy.optimize.elementwise import find_root
 
     diff, z = without_noise(first.value - second.value), z_value(level)
-    forward = first.value, first.flat, first.curved, second.value, second.flat, second.curved
-    backward = *forward[3:], *forward[:3]
-    low, high = diff - _reach(z, correlation, *forward), diff + _reach(z, correlation, *backward)
+    low = diff - _reach(z, first, second, correlation)
+    high = diff + _reach(z, second, first, correlation)
 
     statistic = np.where(tested, 0.0, np.nan)
-    rows = (tested & (diff != 0)).nonzero()[0]
-    ordered = [np.where(diff > 0, a, b)[rows] for a, b in zip(forward, backward, strict=True)]
-    gap, arguments = np.abs(diff[rows]), (correlation[rows], *ordered)
-    root = find_root(
-        lambda z, gap, *arguments: _reach(z, *arguments) - gap,
-        (0.0, _LARGEST_Z),
-        args=(gap, *arguments),
-        tolerances={"xatol": 1e-12, "xrtol": 1e-12},
-    )
-    beyond = _LARGEST_Z * ratio(gap, _reach(_LARGEST_Z, *arguments))
-    statistic[rows] = np.sign(diff[rows]) * np.where(root.success, root.x, beyond)
-    return np.maximum(low, -1), np.minimum(high, 1), statistic
+    for sign, (higher, lower) in ((1, (first, second)), (-1, (second, first))):
+
+        def shortfall(
+            z: Array, rows: Array, pair: tuple[ScoreModel, ...] = (higher, lower)
+        ) -> Array:
+            rows = rows.astype(np.intp)
+            return _reach(z, pair[0][rows], pair[1][rows], correlation[rows]) - np.abs(diff[rows])
+
+        if len(rows := (tested & (sign * diff > 0)).nonzero()[0]):
+            tolerances = {"xatol": 1e-12, "xrtol": 1e-12}
+            root = find_root(
+                shortfall, (0.0, _LARGEST_Z), args=(rows * 1.0,), tolerances=tolerances
+            )
+            gap = np.abs(diff[rows])
+            beyond = _LARGEST_Z * ratio(gap, shortfall(np.array(_LARGEST_Z), rows) + gap)
+            statistic[rows] = sign * np.where(root.success, root.x, beyond)
+    span = first.limits[1] - first.limits[0]
+    return np.maximum(low, -span), np.minimum(high, span), statistic
 
 
-def correlation(first: Array, second: Array, covariance: Array, units: Array) -> Array:
-    """The correlation of two AUCs, given their variances.
-
-    A high one narrows the interval, but few units estimate it poorly, so it is drawn back
-    about as Student's t would widen. It stays short of 1: no interval may have zero width.
-    """
-    units = np.maximum(units, 1)
-    observed = np.where(first * second > 0, ratio(covariance, np.sqrt(first * second)), 0)
-    cautious = np.maximum(1 - (1 - observed) * (1 + 4 / units), np.minimum(observed, 0))
-    return np.clip(cautious, -1, 1 - 1 / units**2)
+def correlation(first: Array, second: Array, covariance: Array) -> Array:
+    """Of two values with these variances; 0 where one has none."""
+    return np.where(first * second > 0, ratio(covariance, np.sqrt(first * second)), 0).clip(-1, 1)
 
 
-def _reach(z: Array | float, correlation: Array, *models: Array) -> Array:
+def _reach(z: Array | float, first: ScoreModel, second: ScoreModel, correlation: Array) -> Array:
     """How far below its estimate a difference can lie (Zou and Donner's MOVER)."""
-    first, second = ScoreModel(*models[:3]), ScoreModel(*models[3:])
-    down, up = first.value - first.bound(z, 0), second.bound(z, 1) - second.value
+    down, up = first.value - first.bound(z, DOWN), second.bound(z, UP) - second.value
     return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))
-
-
-def _few_clusters(estimate: Estimate, level: float) -> Array | float:
-    """Widen as Student's t would, to the extent that rows share clusters."""
-    if estimate.clusters is None:
-        return 1.0
-    from scipy.special import stdtrit
-
-    t = stdtrit(np.maximum(estimate.units.min(axis=0) - 1, 1), (1 + level) / 2)
-    shared = 1 - share(estimate.clusters, estimate.totals.rows.sum(axis=0))
-    return 1 + ((t / z_value(level)) ** 2 - 1) * shared

@@ -11,108 +11,165 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._inference.measure import Measured, Ranked, Summed
-from polars_roc._metrics.metric import Metric
+from polars_roc._inference.measure import Measured, Ranked, totals_of
+from polars_roc._inference.unseen import Weights
+from polars_roc._metrics.metric import CLASSES, Basis, Metric, Slopes, SumMetric
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.partials import gather_records
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.steps import Totals
-from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums, over_cells
+from polars_roc._sums.sums import Sums, over_cells
 from polars_roc._util.arrays import Array, group_sum, ratio, share
 from polars_roc._util.noise import SUM_NOISE, without_noise
+
+
+class Clustering(NamedTuple):
+    """Per segment: the variances with and without leverage, and the numbers of clusters.
+
+    `units` and `effective` have a row for each group of the metric's basis.
+    """
+
+    variance: Array
+    leveraged: Array
+    units: Array
+    effective: Array
+    count: Array  # type: ignore[assignment]
 
 
 @dataclass(slots=True)
 class Estimate:
     """Per segment: a metric's value and what is known about its uncertainty.
 
-    Pairs of arrays hold positives, then negatives.
-
     Attributes
     ----------
-    units
-        The number of independent units: rows or clusters.
-    effective_rows, effective_units
-        Kish's effective numbers, which uneven weights make smaller.
-    clusters
-        The clusters with any row; None without clusters.
+    row_variance
+        The variance if the rows are independent.
+    rows, effective_rows
+        For each group of the metric's basis: its rows, and Kish's effective number of them,
+        which uneven weights make smaller.
+    coarseness
+        About how far a row can move by one step of the score, from 0 to 1.
     """
 
     metric: Metric
     value: Array
-    variance: Array
     totals: Totals
-    units: Array
+    row_variance: Array
+    rows: Array
     effective_rows: Array
-    effective_units: Array
-    clusters: Array | None = None
+    weights: Weights
+    coarseness: Array | float
+    sums: Sums | None = None
+    clustering: Clustering | None = None
+
+    @property
+    def variance(self) -> Array:
+        return self.clustering.variance if self.clustering else self.row_variance
+
+    @property
+    def units(self) -> Array:
+        """The independent units, rows or clusters, in each group of the basis."""
+        return self.clustering.units if self.clustering else self.rows
+
+    @property
+    def size(self) -> Array:
+        """What the precision is about proportional to: for two classes, `m * n / (m + n)`."""
+        return ratio(1.0, ratio(1.0, self.effective_rows).sum(axis=0))
+
+
+class Spread(NamedTuple):
+    """What one pass over a ranking's records tells, with a variance for each kind of influence."""
+
+    variances: Array
+    weights: Weights
+    coarseness: Array
 
 
 class _Squares(NamedTuple):
-    """Per segment: the sum of each class's squared shares, if weighted, and each variance."""
-
-    shares: Array | None
     variances: Array
+    tied: Array
+    weights: Array | None
 
 
 def row_estimates(measured: Sequence[Measured]) -> list[Estimate]:
     """The estimates of one score. Its ranked metrics share one pass."""
     ranked = [one for one in measured if isinstance(one, Ranked)]
     of_ranked = iter(_ranked(ranked) if ranked else [])
-    return [next(of_ranked) if isinstance(one, Ranked) else _summed(one) for one in measured]
+    return [
+        next(of_ranked)
+        if isinstance(one, Ranked)
+        else summed_estimate(one.metric, one.sums, one.value)
+        for one in measured
+    ]
 
 
-def row_estimate(measured: Measured, variance: Array, effective: Array) -> Estimate:
-    rows = measured.totals.rows
+def ranked_estimate(measured: Ranked, variance: Array, spread: Spread) -> Estimate:
+    totals, weights = measured.totals, spread.weights
+    effective = share(np.array([totals.pos, totals.neg]), weights.grain)
+    rows, coarseness = totals.rows, np.minimum(spread.coarseness, 0.5)
     return Estimate(
-        measured.metric, measured.value, variance, measured.totals, rows, effective, effective
+        measured.metric, measured.value, totals, variance, rows, effective, weights, coarseness
     )
 
 
-def ranked_variances(
+def ranked_spread(
     ranking: Ranking, influences: Callable[[Block], Sequence[Array]], count: int
-) -> tuple[Array, Array]:
-    """The effective class sizes, and a variance for each of `count` kinds of influence."""
+) -> Spread:
+    """For `count` kinds of influence."""
 
     def squares(block: Block) -> _Squares:
         records, totals = block.records, block.totals
-        offsets, scale = records.offsets, (bessel(totals.n_pos), bessel(totals.n_neg))
-        weights: Array | None
+        scale = bessel(totals.n_pos), bessel(totals.n_neg)
         if block.is_weighted:
-            weights = records.squared_shares(block.of_class(totals.pos, totals.neg))
-            by_class = (of_positives := weights * records.positive), weights - of_positives
-            shares = np.column_stack([group_sum(own, offsets) for own in by_class])
+            factor = records.squared_shares(block.of_class(totals.pos, totals.neg))
+            weights = _weight_sums(block, factor)
+            factor *= block.of_class(*scale)
         else:
-            shares, scale = (
-                None,
-                (share(scale[0], totals.pos**2.0), share(scale[1], totals.neg**2.0)),
+            factor = block.of_class(
+                share(scale[0], totals.pos**2.0), share(scale[1], totals.neg**2.0)
             )
-            weights = records.count
-        factor = block.of_class(*scale)
-        if weights is not None:
-            factor *= weights
+            factor, weights = factor if records.count is None else factor * records.count, None
         sums = [block.dot_records(factor * own, own) for own in influences(block)]
-        return _Squares(shares, np.column_stack(sums))
+        return _Squares(np.array(sums).reshape(count, len(block.segments)).T, _tied(block), weights)
 
     partials = gather_records(ranking, squares)
-    rows = partials.totals.rows
+    totals, nothing = partials.totals, np.zeros(ranking.n_segments)
     if partials.is_empty:
-        return rows, np.full((count, ranking.n_segments), np.nan)
-    sums = partials.sum(squares)
-    variances = np.where(rows.min(axis=0) > 1, real_variance(sums.variances.T), np.nan)
-    return rows if sums.shares is None else ratio(1.0, sums.shares.T), variances
+        return Spread(np.full((count, len(nothing)), np.nan), Weights.even(len(nothing)), nothing)
+    sums, weights = partials.sum(squares), Weights.even(len(nothing))
+    if sums.weights is not None:
+        of_positives, of_negatives, high_share, high_rows = sums.weights.T
+        grain = np.array([of_positives * totals.pos, of_negatives * totals.neg])
+        weights = Weights.of(totals, grain, high_share * totals.neg, high_rows)
+    variances = np.where(totals.rows.min(axis=0) > 1, real_variance(sums.variances.T), np.nan)
+    return Spread(variances, weights, sums.tied)
 
 
-def summed_variance(sums: Sums, influence: Array) -> Array:
-    """For rows whose influence is that of their cell, plus their term."""
+def summed_estimate(metric: SumMetric, sums: Sums, value: Array) -> Estimate:
+    assert sums.moments is not None
+    rows = np.array([group.sum(sums.rows) for group in metric.basis])
+    effective = np.array([_effective_rows(sums, group) for group in metric.basis])
+    variance = np.full(len(value), np.nan)
+    if metric.has_variance:
+        variance = summed_variance(sums, metric.influence(sums), metric.basis)
+        variance = np.where(np.isnan(value) | (rows.min(axis=0) < 2), np.nan, variance)
+    coarseness = 1.0 if sums.total is None else 0.0
+    weights = Weights.of_sums(sums, totals := totals_of(sums))
+    return Estimate(metric, value, totals, variance, rows, effective, weights, coarseness, sums)
+
+
+def summed_variance(sums: Sums, slopes: Slopes, basis: Sequence[Basis] = ()) -> Array:
+    """With the small-sample factor of a `basis`, if there is one."""
     moments, total = sums.moments, over_cells(sums.amount)[:, None, None]
     assert moments is not None
-    squares = influence**2 * moments.grain
+    squares = slopes.offset**2 * moments.grain
     if moments.first is not None and moments.second is not None:
-        squares += moments.second
-        squares = without_noise(squares + 2 * influence * moments.first, squares)
-    weights = ratio(sums.amount, total) * bessel(sums.rows.sum(axis=1, keepdims=True))
-    return real_variance(over_cells(np.where(sums.rows > 0, weights * ratio(squares, total), 0)))
+        squares += slopes.slope**2 * moments.second
+        squares = without_noise(squares + 2 * slopes.offset * slopes.slope * moments.first, squares)
+    parts = np.where(sums.rows > 0, ratio(sums.amount, total) * ratio(squares, total), 0)
+    if tuple(basis) == CLASSES:
+        return real_variance(over_cells(parts * bessel(sums.rows.sum(axis=1, keepdims=True))))
+    return real_variance(over_cells(parts) * (bessel(basis[0].sum(sums.rows)) if basis else 1))
 
 
 def real_variance(variance: Array) -> Array:
@@ -126,18 +183,42 @@ def bessel(n: Array) -> Array:
 
 
 def _ranked(measured: Sequence[Ranked]) -> list[Estimate]:
-    influences = [one.influences()[1] for one in measured]
-    effective, variances = ranked_variances(
-        measured[0].ranking, lambda block: [of(block) for of in influences], len(measured)
+    influences = [one.influences()[1] for one in measured if one.metric.has_variance]
+    spread = ranked_spread(
+        measured[0].ranking, lambda b: [of(b) for of in influences], len(influences)
     )
-    return [row_estimate(*both, effective) for both in zip(measured, variances, strict=True)]
+    found, unknown = iter(spread.variances), np.full(len(measured[0].value), np.nan)
+    return [
+        ranked_estimate(one, next(found) if one.metric.has_variance else unknown, spread)
+        for one in measured
+    ]
 
 
-def _summed(measured: Summed) -> Estimate:
-    sums = measured.sums
+def _weight_sums(block: Block, squared_shares: Array) -> Array:
+    """Each class's squared shares; then the negatives' share and rows, by the positives below."""
+    records = block.records
+    assert records.mass is not None
+    of_positives = squared_shares * records.positive
+    sums = [
+        group_sum(own, records.offsets) for own in (of_positives, squared_shares - of_positives)
+    ]
+    below = block.per_record(1 - block.of_positives(block.tp - block.pos / 2)) * ~records.positive
+    mass = share(block.dot_records(below.copy(), records.mass), block.totals.neg)
+    rows = group_sum(below if records.count is None else below * records.count, records.offsets)
+    return np.column_stack([*sums, mass, rows])
+
+
+def _tied(block: Block) -> Array:
+    """The chance that two negatives tie. With one to a point, it is one over their number."""
+    if block.is_repeat:
+        return np.zeros(len(block.segments))
+    if block.points is None and block.records.amount is None:
+        return share(block.sum(block.neg), block.totals.neg**2.0)
+    shares = block.of_negatives(block.neg)
+    return block.sum(shares * shares)
+
+
+def _effective_rows(sums: Sums, group: Basis) -> Array:
     assert sums.moments is not None
-    variance = summed_variance(sums, measured.metric.influence(sums))
-    of_class = sums.amount.sum(axis=1)
-    grain = (share(sums.amount, of_class[:, None]) * sums.moments.grain).sum(axis=1)
-    effective = share(of_class, grain)[:, [POSITIVE, NEGATIVE]].T
-    return row_estimate(measured, np.where(np.isnan(measured.value), np.nan, variance), effective)
+    amount = group.sum(sums.amount)
+    return share(amount, group.sum(share(sums.amount, amount[:, None, None]) * sums.moments.grain))

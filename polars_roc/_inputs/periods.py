@@ -1,17 +1,53 @@
 """The rule for `time`: its periods must have an order that is beyond doubt."""
 
+from datetime import timedelta
+
+import numpy as np
 import polars as pl
 
-from polars_roc._inputs.columns import Column
+from polars_roc._inputs.columns import Column, IntoColumn, Resolver
+from polars_roc._util.arrays import Array
 from polars_roc.errors import InputError
 
 MAX_PERIODS = 2000
 
 
-def check_time(column: Column) -> None:
+def resolve_time(resolver: Resolver, time: IntoColumn, every: str | timedelta | None) -> Column:
+    """The column of each row's period."""
+    column = resolver.one(time, "time")
     dtype = column.dtype
     if not (dtype.is_temporal() or dtype.is_numeric() or dtype in (pl.Enum, pl.Null, *_TEXT)):
         raise InputError(f"`time` is {dtype}, which has no order. Give dates, numbers or an Enum.")
+    if every is None:
+        return column
+    if dtype not in (pl.Date, pl.Datetime):
+        raise InputError(
+            f"`every` truncates dates, but `time` is {dtype}. Parse it, or leave `every` out."
+        )
+    try:
+        pl.Series([0]).cast(dtype).dt.truncate(every)
+    except (pl.exceptions.PolarsError, TypeError) as error:
+        raise InputError(
+            f'`every` is {every!r}. Give a period such as "1d", "1w" or "1mo".'
+        ) from error
+    return resolver.one(column.expr.dt.truncate(every).alias(column.name), "time")
+
+
+def period_numbers(periods: pl.Series) -> Array:
+    """Each period's place in time, NaN for null. Dates show the periods that they skip."""
+    distinct = periods.drop_nulls().unique().sort()
+    steps = np.ones(max(len(distinct) - 1, 0))
+    if periods.dtype.is_temporal() and len(steps):
+        gaps = np.diff(distinct.to_physical().to_numpy())
+        steps = np.maximum(np.rint(gaps / np.quantile(gaps, 0.25, method="lower")), 1)
+    places = pl.DataFrame(
+        {"period": distinct, "place": np.append(0, steps.cumsum())[: len(distinct)]}
+    )
+    return (
+        periods.to_frame("period")
+        .join(places, "period", "left", maintain_order="left")["place"]
+        .to_numpy()
+    )
 
 
 def check_periods(periods: pl.Series, name: str) -> None:

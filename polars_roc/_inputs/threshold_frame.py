@@ -73,6 +73,21 @@ class ThresholdFrame(Thresholds):
                     "or filter the frame to one row and drop that column."
                 )
 
+    def check_models(self, scores: Sequence[Column]) -> None:
+        frame = self.frame
+        if (
+            not isinstance(frame, pl.DataFrame)
+            or "model" not in {*frame.columns} - self.segment_keys
+        ):
+            return
+        models = frame["model"].cast(pl.String).unique(maintain_order=True).to_list()
+        for score in scores:
+            if score.name not in models:
+                raise InputError(
+                    f"The threshold frame has no row for {score.name!r}, only for {models}. Choose "
+                    "a threshold for every score, or drop `model` to share one."
+                )
+
     def collected(self) -> ThresholdFrame:
         return replace(self, frame=self.frame.lazy().collect())
 

@@ -49,6 +49,9 @@ class Thresholds(ABC):
     def check(self, by: Sequence[Column]) -> None:  # noqa: B027
         """Refuse a grouping that the thresholds cannot be matched to."""
 
+    def check_models(self, scores: Sequence[Column]) -> None:  # noqa: B027
+        """Refuse a score that has no threshold anywhere."""
+
     def collected(self) -> Thresholds:
         """The thresholds as a query runs, with anything lazy collected."""
         return self

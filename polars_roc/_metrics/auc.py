@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_roc._metrics.metric import RankMetric, Whole
-from polars_roc._ranking.block import Block
 from polars_roc._ranking.products import Products
 from polars_roc._ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array
@@ -35,13 +34,13 @@ class Auc(RankMetric[Area]):
         whole = 2.0 * totals.pos * totals.neg if sums.height is None else sums.height
         return totals.if_both_classes(np.minimum(sums.area.over(whole), 1))
 
-    def influence(self, block: Block, whole: Whole[Area]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, whole: Whole[Array]) -> tuple[Array, Array]:
         """A row's placement, the share of the other class that it beats, less the AUC."""
-        auc, half = block.spread(whole.estimate[block.segments]), np.multiply(block.neg, 0.5)
-        of_positive = block.of_negatives(np.subtract(half, block.fp, out=half))
+        auc, half = steps.spread(whole.estimate[steps.segments]), np.multiply(steps.neg, 0.5)
+        of_positive = steps.of_negatives(np.subtract(half, steps.fp, out=half))
         of_positive += 1 - auc
-        half = np.multiply(block.pos, -0.5, out=half)
-        of_negative = block.of_positives(np.add(half, block.tp, out=half))
+        half = np.multiply(steps.pos, -0.5, out=half)
+        of_negative = steps.of_positives(np.add(half, steps.tp, out=half))
         of_negative -= auc
         return of_positive, of_negative
 

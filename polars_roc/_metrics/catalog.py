@@ -1,31 +1,15 @@
-"""Every metric of this folder, by name."""
+"""Every metric of this folder, by name, and the options that go with it."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import Any
 
-from polars_roc._inputs.options import check_choice
-from polars_roc._metrics.auc import Auc
-from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._metrics.metric import DECLARED, Metric, RankMetric
-from polars_roc._metrics.partial_auc import PartialAuc
+from polars_roc._inputs.options import check_choice, check_number
+from polars_roc._metrics.metric import DECLARED, Metric
 from polars_roc._metrics.tpr_at_fpr import TprAtFpr
 from polars_roc.errors import InputError
-
-
-def resampled(name: str, max_fpr: Sequence[float] | None) -> list[RankMetric[Any]]:
-    """The metrics behind the options of `bootstrap`."""
-    check_choice("metric", name, ("auc", "average_precision", "tpr"))
-    if max_fpr is None:
-        if name == "tpr":
-            raise InputError('`metric="tpr"` is the TPR at an FPR. Pass `max_fpr`.')
-        return [Auc() if name == "auc" else AveragePrecision()]
-    if name == "average_precision":
-        raise InputError("`max_fpr` does not apply to average precision. Leave it out.")
-    return [(TprAtFpr if name == "tpr" else PartialAuc)(cap) for cap in max_fpr]
 
 
 @cache
@@ -33,3 +17,54 @@ def all_metrics() -> Mapping[str, type[Metric]]:
     for module in iter_modules([str(Path(__file__).parent)]):
         import_module(f"{__package__}.{module.name}")
     return dict(sorted(DECLARED.items()))
+
+
+def named(name: str, threshold: object, max_fpr: float | None, min_tpr: float | None) -> Metric:
+    [metric] = all_named([name], threshold, max_fpr, min_tpr)
+    return metric
+
+
+def all_named(
+    names: Sequence[str],
+    threshold: object,
+    max_fpr: float | None,
+    min_tpr: float | None,
+    prevalence: float | None = None,
+) -> list[Metric]:
+    """An option that none of the metrics takes is refused: it would be ignored."""
+    if not names:
+        raise InputError("`metric` is empty. Name at least one.")
+    for name in names:
+        check_choice("metric", name, list(all_metrics()))
+    kinds = [all_metrics()[name] for name in names]
+    if threshold is None and (needy := [kind.name for kind in kinds if "threshold" in kind.takes]):
+        raise InputError(
+            f"`{needy[0]}` needs a `threshold`: a value, or the result of `.roc.threshold(...)`, "
+            "which can choose one for a `max_fpr`."
+        )
+    options = {"max_fpr": max_fpr, "min_tpr": min_tpr}
+    for option, value in {"threshold": threshold, **options}.items():
+        if value is not None and not any(option in kind.takes for kind in kinds):
+            takers = [name for name, kind in all_metrics().items() if option in kind.takes]
+            raise InputError(
+                f"`{option}` does not apply to {', '.join(names)}, only to {', '.join(takers)}. "
+                "Leave it out, or set `metric`."
+            )
+    metrics = [kind(**{o: v for o, v in options.items() if o in kind.takes}) for kind in kinds]
+    if prevalence is None:
+        return metrics
+    check_number("prevalence", prevalence, 0, 1, ends="()")
+    return [metric.at_prevalence(prevalence) for metric in metrics]
+
+
+def resampled(
+    name: str, threshold: object, max_fpr: Sequence[float] | None, min_tpr: float | None
+) -> list[Metric]:
+    """The metrics of `bootstrap`: one for each `max_fpr`, which also applies to AUC and TPR."""
+    if max_fpr is None:
+        return [named(name, threshold, None, min_tpr)]
+    if name == "tpr" and threshold is None and min_tpr is None:
+        return [TprAtFpr(cap) for cap in max_fpr]
+    return [
+        named("partial_auc" if name == "auc" else name, threshold, cap, min_tpr) for cap in max_fpr
+    ]

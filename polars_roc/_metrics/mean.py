@@ -12,15 +12,19 @@ from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import check_probability, read_probabilities
-from polars_roc._metrics.metric import SumMetric
+from polars_roc._metrics.metric import Basis, Metric, Slopes, SumMetric
+from polars_roc._metrics.restated import Restated
 from polars_roc._sums.sums import Sums, over_cells
 from polars_roc._sums.views import Summand, Terms
 from polars_roc._util.arrays import Array, ratio
+
+_SURE = 0.99
 
 
 @dataclass(frozen=True)
 class MeanMetric(SumMetric):
     is_mean = True
+    basis = (Basis.ALL,)
 
     @abstractmethod
     def term(self, probability: Array, positive: Array) -> Array:
@@ -37,8 +41,18 @@ class MeanMetric(SumMetric):
         assert sums.total is not None
         return ratio(over_cells(sums.total), over_cells(sums.amount))
 
-    def influence(self, sums: Sums) -> Array:
-        return np.broadcast_to(-self.estimate(sums)[:, None, None], sums.rows.shape)
+    def influence(self, sums: Sums) -> Slopes:
+        return Slopes(np.broadcast_to(-self.estimate(sums)[:, None, None], sums.rows.shape))
+
+    @property
+    def extreme_terms(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """Those of a sure guess, right and wrong."""
+        sure = np.array([1 - _SURE, _SURE])
+        negative, positive = (tuple(self.term(sure, np.full(2, y)).tolist()) for y in (False, True))
+        return negative, positive
+
+    def at_prevalence(self, prevalence: float) -> Metric:
+        return Restated(self, prevalence)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from polars_roc._util.noise import at_most
 
 @dataclass(frozen=True)
 class TprAtFpr(RankMetric[Array]):
-    title = "TPR at an FPR"
+    title, has_variance = "TPR at an FPR", False
 
     max_fpr: float
 

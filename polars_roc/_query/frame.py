@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._dataset.plan import Plan
-from polars_roc._inputs.columns import Column, IntoColumns, Resolver
+from polars_roc._inputs.columns import Column, IntoColumns, Resolver, require_distinct
 from polars_roc._inputs.options import check_flag
 from polars_roc._query.call import Call
 from polars_roc._query.source import Source
@@ -90,21 +90,24 @@ class Query:
         return [part.lazy().filter(meets) for part in self._parts]
 
     def _result_schema(self) -> pl.Schema:
-        result = {
+        roles = {
             **({"model": pl.String()} if self._has_models else {}),
             **({"is_overall": pl.Boolean()} if self._overall else {}),
-            **self._method.result.schema(self._inputs),
         }
+        result = self._method.result.schema(self._inputs)
+        shown = self._inner[0] if self._method.result.shows_inner_keys else []
+        require_distinct((key.name for key in (*self._by, *shown)), "by` with `time")
         for key in (*self._by, *(key for keys in self._inner for key in keys)):
             if key.dtype == pl.Object:
                 raise InputError(f"The key {key.name!r} holds Python objects. Cast it to text.")
-        for key in self._by:
-            if key.name in result:
+        for key in (*self._by, *shown):
+            if key.name in result or key.name in roles:
                 raise InputError(
                     f"The key {key.name!r} has the name of a result column. "
                     f"Rename it: `pl.col({key.name!r}).alias(...)`."
                 )
-        return pl.Schema({key.name: key.dtype for key in self._by} | result)
+        by, inner = ({key.name: key.dtype for key in keys} for keys in (self._by, shown))
+        return pl.Schema(by | roles | inner | result)
 
     def _plan(self, groupings: Sequence[Sequence[Column]]) -> Plan:
         inputs, method = self._inputs, self._method

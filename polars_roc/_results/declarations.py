@@ -32,6 +32,10 @@ class Declaration:
         The main column, null where the result is undefined, and the two of its interval.
     counts_rows
         Whether `n_pos` and `n_neg` follow, and `n_missing` where rows may be dropped.
+    last
+        Any columns after those.
+    shows_inner_keys
+        Whether the method's own keys come first, under the user's names.
     """
 
     shape: Shape
@@ -39,11 +43,14 @@ class Declaration:
     headline: str
     bounds: tuple[str, str] | None = None
     counts_rows: bool = False
+    last: tuple[str, ...] = ()
+    shows_inner_keys: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
         """All that it can have."""
-        return (*self.own, *(("n_pos", "n_neg", "n_missing") if self.counts_rows else ()))
+        counts = ("n_pos", "n_neg", "n_missing") if self.counts_rows else ()
+        return *self.own, *counts, *self.last
 
     def bounds_of(self, column: str) -> tuple[str, str] | None:
         return self.bounds if column == self.headline else None
@@ -65,8 +72,10 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
             return pl.Int64() if inputs.weight is None else pl.Float64()
         case "n_pos" | "n_neg" | "n_missing" | "groups_used" | "groups_total" | "n_curves":
             return pl.Int64()
-        case "dimension" | "cohort" | "verdict":
+        case "dimension" | "cohort" | "verdict" | "metric":
             return pl.String()
+        case "passed":
+            return pl.Boolean()
         case "class":
             return inputs.label.column.dtype
         case _:
@@ -97,6 +106,17 @@ MATRIX_WITH_BOUNDS = MATRIX.extended(
 )
 BOOTSTRAP = Declaration(Shape.ROW, ("estimate", "low", "high"), "estimate", ("low", "high"))
 BOOTSTRAP_BY_FPR = replace(BOOTSTRAP.extended(before=("max_fpr",)), shape=Shape.ROWS)
+EVALUATION = Declaration(
+    Shape.ROWS, ("metric", "estimate", "se", "low", "high"), "estimate", ("low", "high"), True
+)
+TREND = Declaration(
+    Shape.ROWS,
+    ("estimate", "low", "high", "reference", "diff", "p_value", *_VERDICT, "slope", "slope_p"),
+    "estimate",
+    ("low", "high"),
+    counts_rows=True,
+    shows_inner_keys=True,
+)
 GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc")
 MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc")
 BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc")
@@ -106,12 +126,14 @@ def value(metric: str) -> Declaration:
     return Declaration(Shape.VALUE, (metric,), metric, counts_rows=True)
 
 
-def paired_test(metric: str) -> Declaration:
-    return Declaration(Shape.ROW, (metric, f"baseline_{metric}", *_TEST), *_DIFF)
+def paired_test(metric: str, *, with_margin: bool = True) -> Declaration:
+    own = metric, f"baseline_{metric}", *_TEST
+    return Declaration(Shape.ROW, own, *_DIFF, last=("passed",) if with_margin else ())
 
 
-def comparison(metric: str) -> Declaration:
-    return replace(paired_test(metric).extended(after=_VERDICT), counts_rows=True)
+def comparison(metric: str, *, with_margin: bool = True) -> Declaration:
+    test = paired_test(metric, with_margin=with_margin)
+    return replace(test.extended(after=_VERDICT), counts_rows=True)
 
 
 def cohorts(metric: str) -> Declaration:

@@ -35,7 +35,7 @@ class ResultRows:
         return ResultRows(np.arange(len(frame)) if segment is None else segment, frame)
 
 
-def row_counts(totals: Totals, grouping: Grouping) -> Values:
+def row_counts(totals: Totals, grouping: Grouping) -> dict[str, Array]:
     """The columns of a declaration that `counts_rows`."""
     return {"n_pos": totals.n_pos, "n_neg": totals.n_neg, "n_missing": grouping.segments.n_missing}
 

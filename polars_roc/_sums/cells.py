@@ -1,4 +1,4 @@
-"""The four cells of a confusion matrix, and the rates that follow from them."""
+"""The four cells of a confusion matrix."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_roc._sums.sums import NEGATIVE, POSITIVE
-from polars_roc._util.arrays import Array, ratio
+from polars_roc._util.arrays import Array
 
 
 class Cells(NamedTuple):
@@ -20,35 +20,28 @@ class Cells(NamedTuple):
 
     @staticmethod
     def of(table: Array) -> Cells:
-        """By segment and threshold, from a table of `Flags`. Threshold `j` flags bins 0 to `j`."""
-        table = table.astype(np.float64, copy=False)
-        flagged, missed = table[:, :1], table[:, 1:]
-        if table.shape[1] > 2:
-            flagged, missed = table.cumsum(axis=1)[:, :-1], table[:, ::-1].cumsum(axis=1)[:, -2::-1]
-        return Cells(
-            flagged[..., POSITIVE],
-            flagged[..., NEGATIVE],
-            missed[..., NEGATIVE],
-            missed[..., POSITIVE],
+        """From a table of one threshold's `Flags`."""
+        flagged, missed = table.astype(np.result_type(table, np.float64), copy=False).transpose(
+            1, 2, 0
         )
+        return Cells(flagged[POSITIVE], flagged[NEGATIVE], missed[NEGATIVE], missed[POSITIVE])
 
-    def rates(self) -> dict[str, Array]:
-        """The columns of a confusion matrix."""
-        tp, fp, tn, fn = self
-        total = (tp + fp) + (tn + fn)
-        tpr, fpr, specificity = ratio(tp, tp + fn), ratio(fp, fp + tn), ratio(tn, fp + tn)
-        precision, npv = ratio(tp, tp + fp), ratio(tn, tn + fn)
-        # Matthews' coefficient from rates alone: a product of four amounts could overflow.
-        errors = fpr * ratio(fn, tp + fn) * ratio(fp, tp + fp) * ratio(fn, tn + fn)
-        return {
-            **self._asdict(),
-            "tpr": tpr,
-            "fpr": fpr,
-            "specificity": specificity,
-            "precision": precision,
-            "npv": npv,
-            "f1": ratio(2 * tp, 2 * tp + fp + fn),
-            "accuracy": ratio(tp + tn, total),
-            "mcc": np.sqrt(tpr * specificity * precision * npv) - np.sqrt(errors),
-            "flag_rate": ratio(tp + fp, total),
-        }
+    @property
+    def positives(self) -> Array:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Array:
+        return self.fp + self.tn
+
+    @property
+    def flagged(self) -> Array:
+        return self.tp + self.fp
+
+    @property
+    def unflagged(self) -> Array:
+        return self.tn + self.fn
+
+    @property
+    def total(self) -> Array:
+        return self.flagged + self.unflagged

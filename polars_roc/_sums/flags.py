@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.thresholds import Cuts, Thresholds, comparison_dtype
+from polars_roc._inputs.thresholds import Thresholds, comparison_dtype
 from polars_roc._ranking.keys import to_keys
 from polars_roc._sums.sums import Sums
 from polars_roc._sums.views import Summand, Terms
@@ -70,11 +70,9 @@ class Flags(Summand):
         return cuts.values.cast(comparison_dtype(self.score, cuts.values.dtype))
 
 
-def bin_positions(cuts: Cuts) -> Array:
-    """For each threshold of a segment, the last bin that it flags."""
-    if cuts.is_known is not None or len(cuts.values) == 1:
-        return np.zeros(1, np.intp)
-    keys = to_keys(cuts.values)
+def bin_positions(cuts: pl.Series) -> Array:
+    """For each threshold, the last bin that it flags."""
+    keys = to_keys(cuts)
     return np.sort(keys).searchsorted(keys)
 
 

@@ -15,15 +15,22 @@ NEGATIVE, POSITIVE = 0, 1
 
 
 class Moments(NamedTuple):
-    """What a variance needs: each cell's means, by mass, of the grain times powers of the term.
+    """What a variance needs: each cell's means, by mass, of these.
 
     Means, unlike sums of squared weights, neither overflow nor underflow.
+
+    Attributes
+    ----------
+    grain, first, second
+        The grain, times the term, and times its square.
+    lightness
+        The term over the weight, which shows how weight varies with the term.
     """
 
     grain: Array
     first: Array | None = None
     second: Array | None = None
-    third: Array | None = None
+    lightness: Array | None = None
 
 
 class Sums(NamedTuple):
@@ -62,15 +69,23 @@ class Sums(NamedTuple):
         )
         if not spread:
             return sums
-        if mass is None and term is None:
-            return sums._replace(moments=Moments(np.ones(sums.rows.shape)))
-        part = (1 if amount is None else amount) / take(
-            sums.amount.ravel(), cell.astype(np.intp, copy=False)
+        if mass is None:
+            ones = np.ones(sums.rows.shape)
+            if term is None or sums.total is None:
+                return sums._replace(moments=Moments(ones))
+            squares = add(term * term if count is None else term * term * count)
+            return sums._replace(
+                moments=Moments(ones, share(sums.total, sums.rows), share(squares, sums.rows))
+            )
+
+        of_cell = take(sums.amount.ravel(), cell.astype(np.intp, copy=False))
+        part = mass / of_cell * (mass if grain is None else grain)
+        if term is None:
+            return sums._replace(moments=Moments(add(part)))
+        lightness = share(add(term if count is None else term * count), sums.amount)
+        return sums._replace(
+            moments=Moments(add(part), add(part := part * term), add(part * term), lightness)
         )
-        means = [add(part := part if mass is None else part * (mass if grain is None else grain))]
-        if term is not None:
-            means += [add(part := part * term) for _ in Moments._fields[1:]]
-        return sums._replace(moments=Moments(*means))
 
     @staticmethod
     def merge(parts: Iterable[tuple[Array | slice, Sums]], n_segments: int) -> Sums:
@@ -123,3 +138,21 @@ def over_cells(table: Array) -> Array:
     """Each segment's sum over bins and classes."""
     by_bin = table[:, :, NEGATIVE] + table[:, :, POSITIVE]
     return by_bin[:, 0] if by_bin.shape[1] == 1 else by_bin.sum(axis=1)
+
+
+def at_each_threshold(sums: Sums) -> Sums:
+    """From a table of `Flags` to one of two bins, with a row for each segment and threshold."""
+
+    def split(table: Array) -> Array:
+        flagged, missed = table.cumsum(axis=1)[:, :-1], table[:, ::-1].cumsum(axis=1)[:, -2::-1]
+        return np.stack([flagged, missed], axis=2).reshape(-1, 2, 2)
+
+    if sums.rows.shape[1] == 2:
+        return sums
+    mass = None if sums.mass is None else split(sums.mass)
+    if sums.moments is None:
+        return Sums(split(sums.rows), mass)
+    part = share(sums.amount, sums.amount.sum(axis=1, keepdims=True))
+    return Sums(
+        split(sums.rows), mass, None, Moments(share(split(part * sums.moments.grain), split(part)))
+    )

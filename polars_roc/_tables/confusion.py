@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._inference.wilson import cluster_products, rate_intervals, row_products
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._results.declarations import MATRIX, MATRIX_WITH_BOUNDS, Declaration
@@ -14,13 +13,15 @@ from polars_roc._results.method import PerModel, Views
 from polars_roc._results.rows import ResultRows, Values
 from polars_roc._sums.cells import Cells
 from polars_roc._sums.flags import Flags, bin_positions
+from polars_roc._sums.sums import at_each_threshold
 from polars_roc._sums.views import ByBin, SumView, bin_of, ranked_sums
+from polars_roc._tables.matrix import bound_columns, matrix_columns
 from polars_roc.errors import InputError
 
 MAX_RESULT_ROWS = 10**8
 # With more thresholds for each of an unknown number of segments, the sums might not fit in memory.
 MAX_SUMMED_THRESHOLDS = 32
-_ROW_BYTES = 500
+_ROW_BYTES, _BOUND_BYTES = 500, 1500
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Confusion(PerModel):
                 f"{count:,} thresholds in {grouping.size:,} segments exceed the limit of "
                 f"{MAX_RESULT_ROWS:,} result rows. Pass fewer thresholds."
             )
-        for window in grouping.windows(_ROW_BYTES * count * len(inputs.scores)):
+        for window in grouping.windows(
+            (_BOUND_BYTES if self.level else _ROW_BYTES) * count * len(inputs.scores)
+        ):
             values = self._matrices(window, score)
             yield ResultRows.of(self.result.schema(inputs), values, window.codes.repeat(count))
 
@@ -58,24 +61,29 @@ class Confusion(PerModel):
 
     def _matrices(self, grouping: Grouping, score: Column) -> Values:
         inputs, view = grouping.inputs, self._view(score, grouping.inputs)
-        n_bins, products = view.summand.n_bins, None
+        n_cuts, clusters = view.summand.n_bins - 1, None
         if isinstance(view, SumView):
             sums = grouping.sums(view)
         else:
             ranking = grouping.ranking(view)
-            sums = ranked_sums(ranking, bin_of, n_bins, spread=bool(self.level and inputs.weight))
-            if inputs.cluster:
-                products = cluster_products(grouping.dataset, ranking, bin_of, n_bins - 1)
+            sums = ranked_sums(
+                ranking, bin_of, n_cuts + 1, spread=bool(self.level and inputs.weight)
+            )
+            clusters = (grouping.dataset, ranking, bin_of) if inputs.cluster else None
 
-        cuts, amount = grouping.cuts(score), sums.amount
+        cuts, sums = grouping.cuts(score), at_each_threshold(sums)
+        amount = sums.amount
         if cuts.is_known is not None:
             amount = np.where(cuts.is_known[:, None, None], amount, np.nan)
-        cells = Cells.of(amount)
-        tables = cells.rates()
+        columns = matrix_columns(Cells.of(amount))
         if self.level:
-            tables |= rate_intervals(cells, products or row_products(sums), self.level)
-        position, shown = bin_positions(cuts), cuts.values
+            columns |= bound_columns(sums, columns, self.level, clusters)
+        shown = cuts.values
         if cuts.is_known is None and grouping.size != 1:
-            shown = shown.gather(np.tile(np.arange(len(shown)), grouping.size))
-        columns = {name: table[:, position].ravel() for name, table in tables.items()}
+            shown = shown.gather(np.tile(np.arange(n_cuts), grouping.size))
+        if n_cuts > 1:
+            order = (
+                np.arange(grouping.size)[:, None] * n_cuts + bin_positions(cuts.values)
+            ).ravel()
+            columns = {name: column[order] for name, column in columns.items()}
         return {"threshold": shown, **columns}

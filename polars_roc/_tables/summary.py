@@ -31,9 +31,9 @@ class Summary(PerSegment):
 
     def values(self, grouping: Grouping, score: Column) -> Values:
         ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
-        auc, precision = measure_ranking(
-            ranking, [Auc(), AveragePrecision()], of_rises=[_largest_gap]
-        )
+        metrics = Auc(), AveragePrecision()
+        measures = [_largest_gap, metrics[0].groundwork]
+        auc, precision = measure_ranking(ranking, metrics, of_rises=measures)
         [estimate] = estimates(grouping, [auc])
         low, high = self.inference.interval(estimate)
         gap = auc.value if auc.partials.is_empty else auc.partials.max(_largest_gap)

@@ -7,12 +7,6 @@ import numpy as np
 import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._inference.wilson import (
-    CellProducts,
-    cluster_products,
-    rate_intervals,
-    row_products,
-)
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
@@ -25,7 +19,9 @@ from polars_roc._results.declarations import MATRIX, MATRIX_WITH_BOUNDS, Declara
 from polars_roc._results.method import PerSegment, Views
 from polars_roc._results.rows import Values
 from polars_roc._sums.cells import Cells
+from polars_roc._sums.sums import Sums
 from polars_roc._sums.views import ranked_sums
+from polars_roc._tables.matrix import bound_columns, matrix_columns
 from polars_roc._tables.rule import Rule
 from polars_roc._util.arrays import Array, group_offsets
 from polars_roc._util.series import with_nulls
@@ -75,13 +71,10 @@ class Threshold(PerSegment):
         tp, fp = (np.where(has_answer, amount * flags, np.nan) for amount in (tp, fp))
         cells = Cells(tp, fp, totals.neg - fp, totals.pos - tp)
 
-        values: Values = {**cells.rates()}
-        values["threshold"] = with_nulls(from_keys(key, dtype), (~flags).nonzero()[0])
+        columns = matrix_columns(cells)
         if self.level:
-            table = Cells(*(cell[:, None] for cell in cells))
-            bounds = rate_intervals(table, _products(grouping, ranking, key, flags), self.level)
-            values |= {name: column[:, 0] for name, column in bounds.items()}
-        return values
+            columns |= _bounds(grouping, ranking, key, flags, columns, self.level)
+        return {"threshold": with_nulls(from_keys(key, dtype), (~flags).nonzero()[0]), **columns}
 
     def _best_of_block(self, block: Block) -> _Point:
         totals = block.spread(block.totals.pos), block.spread(block.totals.neg)
@@ -90,15 +83,22 @@ class Threshold(PerSegment):
         return _Point(block.keys_at(best), block.tp[best], block.fp[best], merit[best])
 
 
-def _products(
-    grouping: Grouping, ranking: Ranking, key: Array, flags: Array
-) -> CellProducts | None:
+def _bounds(
+    grouping: Grouping,
+    ranking: Ranking,
+    key: Array,
+    flags: Array,
+    columns: dict[str, Array],
+    level: float,
+) -> dict[str, Array]:
     def bins(block: Block) -> Array:
         cut, is_used = (block.of_segment(column[block.segments]) for column in (key, flags))
         return np.logical_or(block.records.key > cut, ~is_used).view(np.int8)
 
-    if grouping.inputs.cluster:
-        return cluster_products(grouping.dataset, ranking, bins, 1)
     if grouping.inputs.weight:
-        return row_products(ranked_sums(ranking, bins, 2, spread=True))
-    return None
+        sums = ranked_sums(ranking, bins, 2, spread=True)
+    else:
+        counts = np.column_stack([columns[cell] for cell in ("fp", "tp", "tn", "fn")])
+        sums = Sums(np.nan_to_num(counts).astype(np.int64).reshape(-1, 2, 2))
+    clusters = (grouping.dataset, ranking, bins) if grouping.inputs.cluster else None
+    return bound_columns(sums, columns, level, clusters)

@@ -1,0 +1,66 @@
+"""The intervals of rates at many thresholds at once, with one pass for all their clusters."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from polars_roc._dataset.dataset import Dataset
+from polars_roc._inference.clusters import N_SUMS, ClusterSums, prevalences, with_clusters
+from polars_roc._inference.variance import Estimate
+from polars_roc._metrics.metric import SumMetric
+from polars_roc._ranking.block import Block
+from polars_roc._ranking.partials import gather_records
+from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.records import Records, Tag
+from polars_roc._sums.sums import NEGATIVE, POSITIVE, over_cells
+from polars_roc._util.arrays import Array, share
+
+
+def clustered_at_thresholds(
+    estimates: Sequence[Estimate],
+    dataset: Dataset,
+    ranking: Ranking,
+    bins: Callable[[Block], Array],
+) -> list[Estimate]:
+    """`estimates` have a row for each segment and threshold. Threshold `j` flags `bins <= j`."""
+    n_cuts = len(estimates[0].value) // max(1, ranking.n_segments)
+    slopes, pooled = list(map(_per_share_of_class, estimates)), list(map(prevalences, estimates))
+
+    def by_cluster(block: Block) -> Records:
+        records = block.records
+        shares = records.shares(block.of_class(block.totals.pos, block.totals.neg))
+        cluster, tags = records.tags[Tag.CLUSTER], {Tag.BIN: bins(block)}
+        return Records(records.segment, cluster, records.positive, mass=shares, tags=tags)
+
+    def sum_terms(block: Block) -> Array:
+        records, n_clusters = block.records, len(block.pos)
+        cluster = block.per_record(np.arange(n_clusters))
+        sums = np.empty((len(block.segments), n_cuts, len(estimates), N_SUMS))
+        for cut in range(n_cuts):
+            cell = 4 * cluster + 2 * (records.tags[Tag.BIN] > cut) + records.positive
+            table = np.bincount(cell, records.mass, 4 * n_clusters).reshape(-1, 2, 2)
+            rows = block.spread(block.segments * n_cuts + cut)
+            for position, (slope, prevalence) in enumerate(zip(slopes, pooled, strict=True)):
+                influence, shares = (
+                    t.sum(axis=1).T[[POSITIVE, NEGATIVE]] for t in (table * slope[rows], table)
+                )
+                terms = ClusterSums.of(
+                    influence, shares, None if prevalence is None else prevalence[rows]
+                )
+                sums[:, cut, position] = np.column_stack([block.sum(term) for term in terms])
+        return sums
+
+    clusters = dataset.rerank([(ranking, by_cluster)], ranking.n_segments, whole_ties=True)
+    partials = gather_records(clusters, sum_terms)
+    if partials.is_empty:
+        return list(estimates)
+    sums = partials.sum(sum_terms).reshape(-1, len(estimates), N_SUMS)
+    return [with_clusters(own, ClusterSums(*sums[:, n].T)) for n, own in enumerate(estimates)]
+
+
+def _per_share_of_class(estimate: Estimate) -> Array:
+    metric, sums = estimate.metric, estimate.sums
+    assert isinstance(metric, SumMetric)
+    assert sums is not None
+    of_class = share(sums.amount.sum(axis=1, keepdims=True), over_cells(sums.amount)[:, None, None])
+    return np.nan_to_num(metric.influence(sums).offset) * of_class

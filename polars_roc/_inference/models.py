@@ -1,0 +1,167 @@
+"""From an estimate to its score model: the observed variance, with floors for small samples."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, z_value
+from polars_roc._inference.variance import Estimate, summed_variance
+from polars_roc._metrics.metric import RankMetric, SumMetric
+from polars_roc._sums.sums import Moments, Sums
+from polars_roc._util.arrays import Array, ratio, share
+from polars_roc._util.noise import without_noise
+
+_RELIABLE_UNITS = 60
+_SMALLEST_SCALE = 1e-6
+# An interval allows for z squared unseen rows in a cell, as Wilson's does, and at 95% for 3 of
+# the worst kind in a ranking.
+_Z = z_value(0.95)
+_UNSEEN_RANKED = 3 / _Z**2
+_FEW_EVENTS = 3.5
+_RELIABLE_EVENTS = 8
+
+
+def score_model(estimate: Estimate, level: float | None, *, wilson: bool = False) -> ScoreModel:
+    """With a `level`, it is widened for few clusters as Student's t would be.
+
+    `wilson` keeps a proportion to Wilson's interval also where a cell has very few rows.
+    """
+    metric, design = estimate.metric, _design_effect(estimate)
+    if isinstance(metric, RankMetric):
+        model = _ranked(metric, estimate, design)
+    else:
+        assert isinstance(metric, SumMetric)
+        model = _summed(metric, estimate, design, level, wilson=wilson)
+    if not metric.has_variance:
+        return replace(model, flat=np.full(len(model.value), np.nan))
+    if level is None or estimate.clustering is None:
+        return model
+    shared = 1 - share(estimate.clustering.count, estimate.totals.rows.sum(axis=0))
+    return model.scaled(1 + (_student(estimate.units.min(axis=0), level) - 1) * shared)
+
+
+def _design_effect(estimate: Estimate) -> Array:
+    """The variance over that of independent rows. Without evidence, a cluster is as one row."""
+    if (clustering := estimate.clustering) is None:
+        return np.ones(len(estimate.value))
+    as_one = share(estimate.effective_rows, clustering.effective).max(axis=0)
+    observed = ratio(clustering.leveraged, estimate.row_variance)
+    return np.where(
+        (estimate.row_variance > 0) & ~np.isnan(observed), observed, np.maximum(as_one, 1)
+    )
+
+
+def _ranked(metric: RankMetric[object], estimate: Estimate, design: Array) -> ScoreModel:
+    """Hanley and McNeil's variance as modified by Newcombe, scaled to what the data show."""
+    (low, high), value, totals = metric.limits, estimate.value, estimate.totals
+    clustering, is_defined = estimate.clustering, ~np.isnan(value)
+    variance = clustering.leveraged if clustering else estimate.row_variance
+    units = clustering.effective if clustering else estimate.effective_rows
+    is_informative = (
+        without_noise((value - low) * (high - value), (high - low) ** 2) > 0
+    ) & ~np.isnan(variance)
+    rows = np.where(is_informative, estimate.effective_rows, units)
+    sizes = np.where(is_defined, np.maximum(metric.sizes(*rows), 1), 1)
+    flat = 1 / (sizes[0] * sizes[1])
+    model = replace(
+        ScoreModel.known(metric.limits, value), flat=flat, curved=flat * (sizes.mean(axis=0) - 1)
+    )
+
+    observed = np.where(is_informative, ratio(variance, model.variance()), 1)
+    scale = _with_floor(observed, np.where(is_informative, units.min(axis=0), 0))
+    unseen = ratio(estimate.weights.unseen, np.array(metric.sizes(totals.pos, totals.neg)))
+    step = _UNSEEN_RANKED * np.where(is_defined, unseen.max(axis=0), 0) * np.maximum(design, 1)
+    model = model.scaled(np.maximum(scale, _SMALLEST_SCALE))
+    return replace(model, down=step * (value - low), up=step * (high - value))
+
+
+def _summed(
+    metric: SumMetric, estimate: Estimate, design: Array, level: float | None, *, wilson: bool
+) -> ScoreModel:
+    sums, value = estimate.sums, estimate.value
+    assert sums is not None
+    grain = estimate.weights.by_cell(sums)
+    model = replace(ScoreModel.known(metric.limits, value), flat=np.ones(len(value)))
+    if not metric.has_variance:
+        return model
+
+    ends = _unseen_values(metric, sums, grain * (_Z**2 * np.maximum(design, 1))[:, None, None])
+    if sums.total is None:
+        flat = np.fmax(*(_flat(metric, own, model) for own in (sums, _smoothed(sums, grain))))
+        ends += [] if wilson else _lucky_values(metric, sums)
+    else:
+        flat = share(np.nan_to_num(estimate.row_variance), model.variance())
+        if level and not estimate.clustering:
+            flat *= _student(estimate.effective_rows.min(axis=0), level)
+    if estimate.clustering:
+        flat *= _with_floor(design, estimate.clustering.effective.min(axis=0))
+
+    reaches = value - np.fmin.reduce([value, *ends]), np.fmax.reduce([value, *ends]) - value
+    down, up = (
+        _per_squared_z(r, np.abs(metric.limits[s] - value))
+        for s, r in zip((DOWN, UP), reaches, strict=True)
+    )
+    model = replace(model, flat=np.nan_to_num(flat), down=down, up=up)
+    if sums.total is None:
+        return model
+    # A mean that rests on a few large terms is skewed, and its variance seldom shows that.
+    events = share(model.variance(), np.maximum(down, up) ** 2)
+    return replace(model, blend=1 / (1 + (events / _RELIABLE_EVENTS) ** 2))
+
+
+def _flat(metric: SumMetric, sums: Sums, unit: ScoreModel) -> Array:
+    """The variance of a metric of cells, over that of the `unit` model; NaN at a limit."""
+    shape = unit.variance(metric.estimate(sums))
+    return np.where(shape > 0, ratio(summed_variance(sums, metric.influence(sums)), shape), np.nan)
+
+
+def _smoothed(sums: Sums, grain: Array) -> Sums:
+    """With half a row in each empty cell."""
+    assert sums.moments is not None
+    is_empty = sums.rows == 0
+    moments = Moments(np.where(is_empty, grain, sums.moments.grain))
+    return Sums(sums.rows + is_empty, np.where(is_empty, grain / 2, sums.amount), None, moments)
+
+
+def _unseen_values(metric: SumMetric, sums: Sums, added: Array) -> list[Array]:
+    """The values with so much more mass in one cell, at either of the extreme terms."""
+    values = []
+    for cell in np.ndindex(sums.rows.shape[1:]):
+        more = np.zeros(sums.rows.shape)
+        more[:, *cell] = added[:, *cell]
+        for term in metric.extreme_terms[cell[1]]:
+            total = None if sums.total is None else sums.total + more * term
+            values.append(metric.estimate(Sums(sums.rows, sums.amount + more, total)))
+    return values
+
+
+def _lucky_values(metric: SumMetric, sums: Sums) -> list[Array]:
+    """The values if a cell of very few rows is at Poisson's lower bound, below Wilson's."""
+    from scipy.special import gammaincinv
+
+    assert sums.moments is not None
+    events, values = share(sums.amount, sums.moments.grain), []
+    for cell in np.ndindex(sums.rows.shape[1:]):
+        own = events[:, *cell]
+        if (is_few := (own > 0) & (own < _FEW_EVENTS)).any():
+            mass = sums.amount.astype(np.float64)
+            mass[is_few, *cell] *= gammaincinv(own[is_few], 0.05) / own[is_few]
+            values.append(metric.estimate(Sums(sums.rows, mass)))
+    return values
+
+
+def _per_squared_z(reach: Array, room: Array) -> Array:
+    """The inverse of `ScoreModel.unseen_reach` at 95%."""
+    return np.nan_to_num(share(reach, np.maximum(1 - share(reach, room), 1e-9))) / _Z**2
+
+
+def _with_floor(ratios: Array, units: Array) -> Array:
+    """Raise a ratio of variances towards 1, fully with few units and hardly at all with many."""
+    return ratios + np.maximum(1 - ratios, 0) / (1 + (units / _RELIABLE_UNITS) ** 3)
+
+
+def _student(units: Array, level: float) -> Array:
+    """By how much Student's t on so many units widens a variance."""
+    from scipy.special import stdtrit
+
+    return (stdtrit(np.maximum(units - 1, 1), (1 + level) / 2) / z_value(level)) ** 2

@@ -1,0 +1,76 @@
+"""The default test and interval for two estimates on the same rows.
+
+The observed variance of the difference sees a small, steady gain, but is unsafe with few rows near
+a limit. So a difference must also stand out from the variance that the two score models give it,
+and from what a few unseen rows could do.
+"""
+
+import numpy as np
+
+from polars_roc._inference.estimates import Pair
+from polars_roc._inference.models import score_model
+from polars_roc._inference.score_interval import ScoreModel, correlation
+from polars_roc._inference.variance import Estimate
+from polars_roc._util.arrays import Array, ratio, share
+from polars_roc._util.noise import without_noise
+
+_ITERATIONS = 12
+
+
+def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
+    """The bounds of the difference, its statistic, and the degrees of freedom of that."""
+    from scipy.special import stdtrit
+
+    first, second = score_model(pair.model, None), score_model(pair.baseline, None)
+    diff, freedom = without_noise(first.value - second.value), _freedom(pair.model)
+    own = [np.nan_to_num(e.clustering.leveraged if e.clustering else e.variance) for e in pair[:2]]
+    observed, units = np.nan_to_num(pair.leveraged), np.maximum(pair.model.units.min(axis=0), 1)
+    # It stays short of 1: no interval may have zero width.
+    rho = np.minimum(
+        correlation(own[0], own[1], (own[0] + own[1] - observed) / 2), 1 - 1 / units**2.0
+    )
+
+    def error(true_diff: Array) -> Array:
+        shift = (true_diff - diff) / 2
+        a, b = first.variance(first.value + shift), second.variance(second.value - shift)
+        return np.sqrt(np.maximum(a + b - 2 * rho * np.sqrt(a * b), observed))
+
+    discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
+    down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
+    by_unseen = np.sqrt(ratio(np.abs(diff), np.where(diff > 0, down, up)))
+    size = np.fmin(ratio(np.abs(diff), error(np.zeros(len(diff)))), by_unseen)
+    statistic = np.where(diff == 0, 0, np.sign(diff) * size)
+
+    quantile, span = stdtrit(freedom, (1 + level) / 2), first.limits[1] - first.limits[0]
+    bounds = []
+    for sign, step in ((-1, down), (1, up)):
+        reach = least = quantile**2 * step
+        for _ in range(_ITERATIONS):
+            reach = np.maximum(quantile * error(diff + sign * reach), least)
+        # Where the iteration is slow to settle, the test decides on which side of 0 a bound lies.
+        beyond = sign * diff + reach
+        beyond = np.where(
+            -sign * statistic > quantile, np.minimum(beyond, 0), np.maximum(beyond, 0)
+        )
+        bounds.append(sign * np.minimum(beyond, span))
+    return bounds[0], bounds[1], statistic, freedom
+
+
+def unseen_steps(
+    model: Estimate, baseline: Estimate, first: ScoreModel, second: ScoreModel, discord: Array
+) -> tuple[Array, Array]:
+    """How far unseen rows can move the difference down and up, per squared z.
+
+    Coarse scores differ on few rows, by a whole step. Rows heavier than any seen differ as much as
+    the seen ones do: by their `discord`, from 0 to 1.
+    """
+    grain, unseen = model.weights
+    seen = np.minimum(share(grain[0], unseen[0]), 1)
+    part = np.maximum(np.maximum(model.coarseness, baseline.coarseness), (1 - seen) * discord)
+    return (first.down + second.up) * part, (first.up + second.down) * part
+
+
+def _freedom(estimate: Estimate) -> Array:
+    """Welch's, were each group's share of the variance inverse to its size."""
+    units = np.maximum(np.minimum(estimate.units, estimate.effective_rows), 2)
+    return (1 / units).sum(axis=0) ** 2 / (1 / (units**2 * (units - 1))).sum(axis=0)

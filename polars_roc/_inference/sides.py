@@ -1,0 +1,107 @@
+"""The rankings that a bootstrap resamples, in which a row has the same identity on every engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inference.replicates import Units
+from polars_roc._inputs.batch import Batch, Segments
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs, Rows
+from polars_roc._inputs.scores import ranked_dtype
+from polars_roc._metrics.metric import Metric, SumMetric
+from polars_roc._ranking.block import Block, make_block
+from polars_roc._ranking.keys import from_keys
+from polars_roc._ranking.piece import Piece
+from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.records import Records, Tag
+from polars_roc._ranking.ties import merge_ties
+from polars_roc._ranking.views import ByScore
+from polars_roc._sums.views import Summand
+from polars_roc._util.arrays import Array
+
+
+class RecordTerms(NamedTuple):
+    bins: Array
+    n_bins: int
+    term: Array | None
+
+
+class Side(NamedTuple):
+    """A score's ranking, how to tell its units, and for a metric of sums what they add."""
+
+    score: Column
+    ranking: Ranking
+    units: Callable[[Block], Units]
+    terms: Callable[[Block], RecordTerms] | None
+
+
+@dataclass(frozen=True)
+class _ByUnit(ByScore):
+    """Tags keep apart all rows that a resample could tell apart."""
+
+    whole_ties = True
+
+    def records(self, batch: Batch) -> Records:
+        records, weight = super().records(batch), batch.rows.weight
+        if weight is None or self.cluster:
+            return records
+        return replace(records, tags={**records.tags, Tag.WEIGHT: weight.view(np.int64)})
+
+
+def side_views(score: Column, inputs: Inputs) -> list[ByScore]:
+    if inputs.cluster:
+        return [_ByUnit(side, inputs.cluster) for side in filter(None, (score, inputs.baseline))]
+    return [_ByUnit(score, other=inputs.baseline)]
+
+
+def sides(grouping: Grouping, metric: Metric, score: Column) -> list[Side]:
+    """The model, then the baseline if there is one."""
+    inputs = grouping.inputs
+
+    def side(score: Column, ranking: Ranking, units: Callable[[Block], Units]) -> Side:
+        if not isinstance(metric, SumMetric):
+            return Side(score, ranking, units, None)
+        known = metric.summand(score, inputs), score, grouping.segments, grouping.by
+        return Side(score, ranking, units, partial(_terms, *known))
+
+    views = side_views(score, inputs)
+    if inputs.cluster:
+        return [side(view.score, grouping.ranking(view), Units.of_clusters) for view in views]
+    model = side(score, grouping.ranking(views[0]), Units.of_rows)
+    if not inputs.baseline:
+        return [model]
+    ranking = grouping.dataset.rerank(
+        [(model.ranking, _by_baseline)], grouping.size, whole_ties=True
+    )
+    return [
+        model,
+        side(inputs.baseline, ranking, lambda b: Units.of_rows(b, b.records.tags[Tag.UNIT])),
+    ]
+
+
+def canonical(block: Block) -> Block:
+    """The block with its records in one form, however the engine held them."""
+    return make_block(Piece.of(merge_ties(block.records.plain())), block.carry)
+
+
+def _by_baseline(block: Block) -> Records:
+    block = canonical(block)
+    tags = {Tag.UNIT: Units.of_rows(block).identity}
+    return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
+
+
+def _terms(
+    summand: Summand, score: Column, segments: Segments, by: Sequence[Column], block: Block
+) -> RecordTerms:
+    """The records as a batch of rows again, with the scores that their keys stand for."""
+    records = block.records
+    scores = {score.slot: from_keys(records.key, ranked_dtype(score))}
+    rows = Rows(scores, pl.Series(records.positive), None, None, set())
+    bins, term = summand.all_terms(Batch(rows, records.segment, segments, by))
+    return RecordTerms(bins, summand.n_bins, term)

@@ -1,0 +1,52 @@
+"""The straight line through the segments of each parent, by their precision."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_roc._dataset.grouping import Grouping
+from polars_roc._inference.inference import MIN_UNITS
+from polars_roc._inference.measure import Measured
+from polars_roc._inference.models import score_model
+from polars_roc._inference.others import reference_weights, siblings
+from polars_roc._inference.variance import Estimate
+from polars_roc._util.arrays import Array, ratio, share
+from polars_roc._util.noise import without_noise
+
+
+class Slope(NamedTuple):
+    """Per parent."""
+
+    change: Array
+    p_value: Array
+
+
+def fit_slope(
+    grouping: Grouping, measured: Measured, estimate: Estimate, place: Array, level: float
+) -> Slope:
+    """`place` is each segment's position along the line, or NaN.
+
+    Precisions are those at the parent's mean value: a segment's own would go with its value.
+    """
+    from scipy.special import ndtr
+
+    add, parent = grouping.sum_by_parent, grouping.parent_codes
+    size = reference_weights(estimate, ~np.isnan(place))
+    value, place = (np.where(size > 0, own, 0) for own in (estimate.value, place))
+    mean = share(add(size * value), add(size))
+    variance = np.where(size > 0, score_model(estimate, level).variance(mean[parent]), 0)
+    # A segment of constant rows must not outweigh the rest.
+    typical = share(add(size**2 * variance), add(size))[parent]
+    variance = np.maximum(variance, share(typical, size) / 2) * (size > 0)
+    weight = np.where(variance > 0, ratio(1.0, variance), size)
+
+    centred = place - share(add(weight * place), add(weight))[parent]
+    part = share(weight * centred, add(weight * centred**2)[parent])
+    change = np.where(add(size > 0) > 1, without_noise(add(part * value)), np.nan)
+    separate = add(part**2 * variance)
+    joint = separate + add(part * siblings(grouping, measured, estimate, part).leveraged_cross)
+    statistic = np.where(change == 0, 0, ratio(change, np.sqrt(np.maximum(joint, separate / 100))))
+    is_tested = (
+        np.min([add(units * (size > 0)) for units in estimate.units], axis=0) >= 2 * MIN_UNITS
+    )
+    return Slope(change, np.where(is_tested, 2 * ndtr(-np.abs(statistic)), np.nan))

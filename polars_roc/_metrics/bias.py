@@ -1,0 +1,18 @@
+"""Calibration in the large: the mean probability less the share of positives."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from polars_roc._metrics.mean import MeanMetric
+from polars_roc._metrics.metric import Better
+from polars_roc._util.arrays import Array
+
+
+class Bias(MeanMetric):
+    name, title = "bias", "bias"
+    better: ClassVar[Better] = None
+    limits = -1.0, 1.0
+
+    def term(self, probability: Array, positive: Array) -> Array:
+        return np.subtract(probability, positive, dtype=np.float64)

@@ -1,0 +1,59 @@
+"""A metric of sums at another share of positives: each class is reweighted as a whole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.rows import Inputs
+from polars_roc._metrics.metric import Slopes, SumMetric
+from polars_roc._sums.sums import Sums, over_cells
+from polars_roc._sums.views import Summand
+from polars_roc._util.arrays import Array, ratio
+
+
+@dataclass(frozen=True)
+class Restated(SumMetric):
+    metric: SumMetric
+    prevalence: float
+
+    def __post_init__(self) -> None:
+        for declared in ("name", "title", "better", "takes", "has_variance"):
+            object.__setattr__(self, declared, getattr(self.metric, declared))
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return self.metric.limits
+
+    @property
+    def extreme_terms(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        return self.metric.extreme_terms
+
+    def check(self, inputs: Inputs) -> None:
+        self.metric.check(inputs)
+
+    def summand(self, score: Column, inputs: Inputs) -> Summand:
+        return self.metric.summand(score, inputs)
+
+    def estimate(self, sums: Sums) -> Array:
+        return self.metric.estimate(self._reweighted(sums))
+
+    def influence(self, sums: Sums) -> Slopes:
+        """With the classes' shares fixed, a row only counts by how it differs from its class."""
+        offset, slope = self.metric.influence(self._reweighted(sums))
+        of_class = sums.amount.sum(axis=1, keepdims=True)
+        moved = sums.amount * offset + (0 if sums.total is None else sums.total * slope)
+        centred = offset - ratio(moved.sum(axis=1, keepdims=True), of_class)
+        gain = self._shares * ratio(over_cells(sums.amount)[:, None, None], of_class)
+        return Slopes(centred * gain, slope * gain)
+
+    @property
+    def _shares(self) -> Array:
+        return np.array([1 - self.prevalence, self.prevalence])
+
+    def _reweighted(self, sums: Sums) -> Sums:
+        """NaN where a class is absent."""
+        of_class = sums.amount.sum(axis=1, keepdims=True)
+        mass = ratio(sums.amount, of_class) * self._shares
+        total = None if sums.total is None else ratio(sums.total, of_class) * self._shares
+        return Sums(sums.rows, mass, total)
