@@ -37,6 +37,30 @@ UNEQUAL = [
     for auc in (0.8, 0.95, 0.99)
     for r in (0.8, 0.95)
 ]
+LARGE = [
+    *varied(Design(1000, 1000), auc=(0.6, 0.8, 0.95, 0.99), n_neg=(1000, 20_000)),
+    *varied(Design(1000, 1000), auc=(0.8, 0.95), scores=SCORES),
+    *varied(Design(1000, 1000), sampling=("lognormal", "class")),
+    Design(1000, 1000, clusters="even"),
+]
+GAINING = [
+    design
+    for sizes in [(30, 300), (100, 300), (300, 600)]
+    for design in varied(Design(*sizes), auc=(0.7, 0.9), correlation=(0.5, 0.9, 0.998))
+]
+GAINING += [
+    design
+    for base in GAINING[7::4]
+    for design in (*varied(base, scores=SCORES), *varied(base, sampling=("lognormal", "class")))
+] + varied(Design(300, 900, clusters="even"), correlation=(0.5, 0.998))
+FALLING = [
+    Design(30, 300),
+    Design(100, 300),
+    Design(300, 600),
+    Design(100, 300, scores="five grades"),
+    Design(100, 300, sampling="lognormal"),
+    Design(300, 900, clusters="even"),
+]
 SOME_METRICS = (
     "auc",
     "average_precision",
@@ -69,15 +93,9 @@ def coverage(runs, designs=GRID):
     return found
 
 
-def widths(runs):
+def widths(runs, designs=LARGE):
     """Over that of the estimate plus or minus z standard errors, from 1,000 of each class."""
-    found, plain = {}, Design(1000, 1000)
-    designs = [
-        *varied(plain, auc=(0.6, 0.8, 0.95, 0.99), n_neg=(1000, 20_000)),
-        *varied(plain, auc=(0.8, 0.95), scores=SCORES),
-        *varied(plain, sampling=("lognormal", "class")),
-        *varied(plain, clusters=["even"]),
-    ]
+    found = {}
     for design in designs:
         frame, options = design.draw(runs), {"by": "run", **design.options}
         result = frame.roc.evaluate("y", "s", **options, **options_of(design, METRICS))
@@ -143,21 +161,10 @@ def equal_parts(runs, designs=TESTED[::2], metrics=SOME_METRICS):
     return found
 
 
-def power(runs):
+def power(runs, designs=GAINING):
     """How often `compare` finds a gain, over how often DeLong's test does."""
     found = {}
-    bases = [
-        Design(m, n, auc, correlation=r)
-        for m, n in [(30, 300), (100, 300), (300, 600)]
-        for auc in (0.7, 0.9)
-        for r in (0.5, 0.9, 0.998)
-    ]
-    bases += [
-        d
-        for base in bases[7::4]
-        for d in (*varied(base, scores=SCORES), *varied(base, sampling=("lognormal", "class")))
-    ]
-    for base in [*bases, *varied(Design(300, 900), clusters=["even"], correlation=(0.5, 0.998))]:
+    for base in designs:
         # A gain of about three standard errors, which DeLong's test finds in most runs.
         error = compared(base.draw(200), base, "auc", method="delong")["diff_se"].mean()
         slope = (truth(replace(base, gain=0.05))["s", "auc"] - truth(base)["s", "auc"]) / 0.05
@@ -171,17 +178,10 @@ def power(runs):
     return found
 
 
-def falls(runs):
-    """A steady fall from 0.80 to 0.74 in 12 periods: found by `slope_p`, over by weighted least squares."""
+def falls(runs, designs=FALLING):
+    """How often `trend` finds a fall from 0.80 to 0.74, over how often least squares does."""
     found = {}
-    for design in [
-        Design(30, 300),
-        Design(100, 300),
-        Design(300, 600),
-        Design(100, 300, scores="five grades"),
-        Design(100, 300, sampling="lognormal"),
-        Design(300, 900, clusters="even"),
-    ]:
+    for design in designs:
         frame = parts_of(design, runs, 12, auc=np.linspace(0.8, 0.74, 12))
         trend = frame.roc.trend("y", "s", time="part", by="run", adjust=None, **design.options)
         periods = frame.roc.summary("y", "s", by=["run", "part"], **design.options)
@@ -222,9 +222,8 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:
         simulate, runs, is_high_bad = PARTS[name]
         cells = sorted(simulate(runs).items(), key=lambda cell: cell[1], reverse=is_high_bad)
-        print(
-            f"{name}: {len(cells)} cells, median {cells[len(cells) // 2][1]:.3f}, best {cells[-1][1]:.3f}"
-        )
+        median, best = cells[len(cells) // 2][1], cells[-1][1]
+        print(f"{name}: {len(cells)} cells, median {median:.3f}, best {best:.3f}")
         worst = {metric: (value, design) for (metric, design), value in reversed(cells)}
         for metric, (value, design) in sorted(
             worst.items(), key=lambda w: w[1][0], reverse=is_high_bad

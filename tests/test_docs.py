@@ -129,9 +129,16 @@ def test_every_method_documents_its_parameters_result_and_an_example(namespace):
 
 @pytest.mark.parametrize("name", public(FrameMethods))
 def test_the_reference_lists_the_columns(name):
-    required = {"threshold": 0, "baseline": "t", "dimensions": "g", "group": "g", "fold": "g"}
+    required = {
+        "threshold": 0,
+        "baseline": "t",
+        "dimensions": "g",
+        "group": "g",
+        "fold": "g",
+        "time": "g",
+    }
     options = {option: required[option] for option in listed(ROWS[name][0]) if option in required}
-    options |= {"max_fpr": 0.5} if name == "partial_auc" else {}
+    options |= {"partial_auc": {"max_fpr": 0.5}, "evaluate": {"metric": "auc"}}.get(name, {})
     score = {True: "s", False: "t"} if name == "multiclass_auc" else "s"
     result = getattr(sample(0).with_columns(pl.col("s").clip(0, 1)).roc, name)(
         "y", score, **options

@@ -39,6 +39,18 @@ CASES = {
     "threshold": Case("flag_rate", {"max_fpr": 0.2, "level": 0.9}),
     "compare": Case("diff", {"baseline": "t"}),
     "compare clustered": Case("diff", {"baseline": "t", "cluster": "user"}),
+    "compare at a threshold": Case(
+        "diff", {"baseline": "t", "metric": "mcc", "threshold": 0.7, "margin": 0.1}, False
+    ),
+    "evaluate": Case("low", {"metric": ["gini", "average_precision"], "prevalence": 0.1}),
+    "evaluate sums": Case(
+        "estimate", {"metric": ["mcc", "lr_pos"], "threshold": 0.7, "cluster": "user"}, False
+    ),
+    "evaluate means": Case("estimate", {"metric": ["bias", "ece"]}, False, one_class=True),
+    "trend": Case("diff", {"time": "fold"}),
+    "trend clustered": Case(
+        "diff", {"time": "fold", "metric": "brier", "cluster": "user"}, False, one_class=True
+    ),
     "cohorts": Case("diff", {"dimensions": ["fold"]}),
     "cohorts clustered": Case("diff", {"dimensions": ["fold"], "cluster": "user"}),
     "bootstrap": Case("estimate", {"resamples": 6, "baseline": "t"}),
@@ -116,6 +128,7 @@ DEGENERATE = {
 }
 
 
+@pytest.mark.slow
 @each_case
 @pytest.mark.parametrize("kind", DEGENERATE)
 def test_degenerate_input_gives_nulls_and_keeps_its_rows(any_run, case, kind):
@@ -124,7 +137,9 @@ def test_degenerate_input_gives_nulls_and_keeps_its_rows(any_run, case, kind):
     found = evaluate(any_run, case, frame, **options)
     assert_same(found, reference(case, frame.reverse(), **options), 1e-9)
     assert not any(found.select(pl.selectors.float().is_nan().any()).row(0))
-    expected = {*frame["g"], None} if len(frame) or "cohort" not in found else set()
+    expected = (
+        {*frame["g"], None} if len(frame) or not {"cohort", "slope"} & {*found.columns} else set()
+    )
     assert set(found["g"]) == expected
     if kind not in ("constant", "one cluster"):
         is_defined = CASES[case].one_class and kind in ("one row", "one class")

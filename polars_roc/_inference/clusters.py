@@ -48,14 +48,14 @@ def prevalences(estimate: Estimate) -> Array | None:
 
 
 def leveraged(influence: Array, shares: Array, prevalence: Array | None) -> tuple[Array, Array]:
-    """How far the estimate moves without each cluster, and the cluster's shares of the basis.
+    """How far the estimate moves without each cluster, by class, and its shares of the basis.
 
     A large cluster pulls the estimate towards itself, which hides its influence. Dividing by one
     less its share undoes that: a one-step jackknife.
     """
     if prevalence is not None:
         shares = np.tile(shares[0] * prevalence + shares[1] * (1 - prevalence), (2, 1))
-    return share(influence, without_noise(1 - shares)).sum(axis=0), shares
+    return share(influence, without_noise(1 - shares)), shares
 
 
 class ClusterSums(NamedTuple):
@@ -64,7 +64,9 @@ class ClusterSums(NamedTuple):
     pos: Array
     neg: Array
     both: Array
-    leveraged: Array
+    leveraged_pos: Array
+    leveraged_neg: Array
+    leveraged_both: Array
     with_pos: Array
     with_neg: Array
     with_any: Array
@@ -75,8 +77,8 @@ class ClusterSums(NamedTuple):
     def of(influence: Array, shares: Array, prevalence: Array | None) -> ClusterSums:
         (pos, neg), (has_pos, has_neg) = influence, shares > 0
         moved, shares = leveraged(influence, shares, prevalence)
-        squares = pos**2, neg**2, pos * neg, moved**2
-        return ClusterSums(*squares, has_pos, has_neg, has_pos | has_neg, *shares**2)
+        squares = pos**2, neg**2, pos * neg, *moved**2, moved[0] * moved[1]
+        return ClusterSums._make([*squares, has_pos, has_neg, has_pos | has_neg, *shares**2])
 
 
 N_SUMS = len(ClusterSums._fields)
@@ -139,9 +141,13 @@ def with_clusters(by_row: Estimate, sums: ClusterSums) -> Estimate:
         for n in (sums.with_pos, sums.with_neg, sums.with_any)
     ]
     separate = sums.pos * scale[0] + sums.neg * scale[1]
+    # The jackknife's (k - 1) / k, written so that clusters of one row give the rows' variance.
+    leveraging = (sums.with_pos, sums.with_neg) if prevalences(by_row) is None else [sums.with_any]
+    shrink = share(np.array(scale[:2]), bessel(np.array(leveraging)) ** 2)
+    moved = sums.leveraged_pos * shrink[0] + sums.leveraged_neg * shrink[1]
     variances = (
         without_noise(separate + 2 * sums.both * scale[2], separate),
-        without_noise(sums.leveraged, separate) / np.maximum(bessel(fewest), 1),
+        without_noise(moved + 2 * sums.leveraged_both * np.sqrt(shrink.prod(axis=0)), moved),
     )
     plain, jackknife = np.where(
         (fewest > 1) & ~np.isnan(by_row.value), real_variance(np.array(variances)), np.nan

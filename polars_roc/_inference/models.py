@@ -12,6 +12,7 @@ from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
 _RELIABLE_UNITS = 60
+_MANY_UNITS = 600
 _SMALLEST_SCALE = 1e-6
 # An interval allows for z squared unseen rows in a cell, as Wilson's does, and at 95% for 3 of
 # the worst kind in a ranking.
@@ -28,16 +29,22 @@ def score_model(estimate: Estimate, level: float | None, *, wilson: bool = False
     """
     metric, design = estimate.metric, _design_effect(estimate)
     if isinstance(metric, RankMetric):
-        model = _ranked(metric, estimate, design)
+        model = _ranked(metric, estimate, design, _doubt(estimate, design) if level else 1.0)
     else:
         assert isinstance(metric, SumMetric)
         model = _summed(metric, estimate, design, level, wilson=wilson)
     if not metric.has_variance:
         return replace(model, flat=np.full(len(model.value), np.nan))
-    if level is None or estimate.clustering is None:
+    # A value that rests on a few large terms or heavy rows is skewed, and its variance seldom
+    # shows that.
+    events = share(model.variance(), np.maximum(model.down, model.up) ** 2)
+    skew = 1 if estimate.sums and estimate.sums.total is not None else estimate.unevenness
+    model = replace(model, blend=np.nan_to_num(skew / (1 + (events / _RELIABLE_EVENTS) ** 2)))
+    if level is None or (clustering := estimate.clustering) is None:
         return model
-    shared = 1 - share(estimate.clustering.count, estimate.totals.rows.sum(axis=0))
-    return model.scaled(1 + (_student(estimate.units.min(axis=0), level) - 1) * shared)
+    shared = 1 - share(clustering.count, estimate.totals.rows.sum(axis=0))
+    units = np.fmin(clustering.units, 2 * clustering.effective).min(axis=0)
+    return model.scaled(1 + (_student(units, level) - 1) * shared)
 
 
 def _design_effect(estimate: Estimate) -> Array:
@@ -51,7 +58,16 @@ def _design_effect(estimate: Estimate) -> Array:
     )
 
 
-def _ranked(metric: RankMetric[object], estimate: Estimate, design: Array) -> ScoreModel:
+def _doubt(estimate: Estimate, design: Array) -> Array:
+    """The share of the worst unseen rows to allow for: all in small samples, a third in large."""
+    masses = np.array([estimate.totals.pos, estimate.totals.neg])
+    units = share(masses, estimate.weights.unseen).min(axis=0) / np.maximum(design, 1)
+    return (1 + 2 / (1 + np.minimum(units / _MANY_UNITS, 1e6) ** 6)) / 3
+
+
+def _ranked(
+    metric: RankMetric[object], estimate: Estimate, design: Array, doubt: Array | float
+) -> ScoreModel:
     """Hanley and McNeil's variance as modified by Newcombe, scaled to what the data show."""
     (low, high), value, totals = metric.limits, estimate.value, estimate.totals
     clustering, is_defined = estimate.clustering, ~np.isnan(value)
@@ -68,9 +84,10 @@ def _ranked(metric: RankMetric[object], estimate: Estimate, design: Array) -> Sc
     )
 
     observed = np.where(is_informative, ratio(variance, model.variance()), 1)
-    scale = _with_floor(observed, np.where(is_informative, units.min(axis=0), 0))
+    scale = with_floor(observed, np.where(is_informative, units.min(axis=0), 0))
     unseen = ratio(estimate.weights.unseen, np.array(metric.sizes(totals.pos, totals.neg)))
     step = _UNSEEN_RANKED * np.where(is_defined, unseen.max(axis=0), 0) * np.maximum(design, 1)
+    step *= doubt
     model = model.scaled(np.maximum(scale, _SMALLEST_SCALE))
     return replace(model, down=step * (value - low), up=step * (high - value))
 
@@ -85,7 +102,8 @@ def _summed(
     if not metric.has_variance:
         return model
 
-    ends = _unseen_values(metric, sums, grain * (_Z**2 * np.maximum(design, 1))[:, None, None])
+    rows = _Z**2 * np.maximum(design, 1) * (1 if sums.total is None else _doubt(estimate, design))
+    ends = _unseen_values(metric, sums, grain * rows[:, None, None])
     if sums.total is None:
         flat = np.fmax(*(_flat(metric, own, model) for own in (sums, _smoothed(sums, grain))))
         ends += [] if wilson else _lucky_values(metric, sums)
@@ -94,19 +112,14 @@ def _summed(
         if level and not estimate.clustering:
             flat *= _student(estimate.effective_rows.min(axis=0), level)
     if estimate.clustering:
-        flat *= _with_floor(design, estimate.clustering.effective.min(axis=0))
+        flat *= with_floor(design, estimate.clustering.effective.min(axis=0))
 
     reaches = value - np.fmin.reduce([value, *ends]), np.fmax.reduce([value, *ends]) - value
     down, up = (
         _per_squared_z(r, np.abs(metric.limits[s] - value))
         for s, r in zip((DOWN, UP), reaches, strict=True)
     )
-    model = replace(model, flat=np.nan_to_num(flat), down=down, up=up)
-    if sums.total is None:
-        return model
-    # A mean that rests on a few large terms is skewed, and its variance seldom shows that.
-    events = share(model.variance(), np.maximum(down, up) ** 2)
-    return replace(model, blend=1 / (1 + (events / _RELIABLE_EVENTS) ** 2))
+    return replace(model, flat=np.nan_to_num(flat), down=down, up=up)
 
 
 def _flat(metric: SumMetric, sums: Sums, unit: ScoreModel) -> Array:
@@ -155,7 +168,7 @@ def _per_squared_z(reach: Array, room: Array) -> Array:
     return np.nan_to_num(share(reach, np.maximum(1 - share(reach, room), 1e-9))) / _Z**2
 
 
-def _with_floor(ratios: Array, units: Array) -> Array:
+def with_floor(ratios: Array, units: Array) -> Array:
     """Raise a ratio of variances towards 1, fully with few units and hardly at all with many."""
     return ratios + np.maximum(1 - ratios, 0) / (1 + (units / _RELIABLE_UNITS) ** 3)
 

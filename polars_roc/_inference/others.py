@@ -111,5 +111,5 @@ def _terms(weight: Array, prevalence: Array | None, clusters: Clusters) -> list[
     return [
         *ClusterSums.of(*sums),
         cross(clusters.influence.sum(axis=0)),
-        cross(leveraged(*sums)[0]),
+        cross(leveraged(*sums)[0].sum(axis=0)),
     ]

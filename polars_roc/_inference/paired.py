@@ -5,11 +5,14 @@ a limit. So a difference must also stand out from the variance that the two scor
 and from what a few unseen rows could do.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from polars_roc._inference.estimates import Pair
 from polars_roc._inference.models import score_model
 from polars_roc._inference.score_interval import ScoreModel, correlation
+from polars_roc._inference.unseen import Weights
 from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
@@ -21,7 +24,7 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
     """The bounds of the difference, its statistic, and the degrees of freedom of that."""
     from scipy.special import stdtrit
 
-    first, second = score_model(pair.model, None), score_model(pair.baseline, None)
+    first, second = (score_model(_at_heaviest(estimate), None) for estimate in pair[:2])
     diff, freedom = without_noise(first.value - second.value), _freedom(pair.model)
     own = [np.nan_to_num(e.clustering.leveraged if e.clustering else e.variance) for e in pair[:2]]
     observed, units = np.nan_to_num(pair.leveraged), np.maximum(pair.model.units.min(axis=0), 1)
@@ -64,10 +67,15 @@ def unseen_steps(
     Coarse scores differ on few rows, by a whole step. Rows heavier than any seen differ as much as
     the seen ones do: by their `discord`, from 0 to 1.
     """
-    grain, unseen = model.weights
-    seen = np.minimum(share(grain[0], unseen[0]), 1)
-    part = np.maximum(np.maximum(model.coarseness, baseline.coarseness), (1 - seen) * discord)
+    coarseness = np.maximum(model.coarseness, baseline.coarseness)
+    part = np.maximum(coarseness, model.unevenness * discord)
     return (first.down + second.up) * part, (first.up + second.down) * part
+
+
+def _at_heaviest(estimate: Estimate) -> Estimate:
+    """Where one model's score chose the sample, the rows that only the other flags are heavy."""
+    grain, unseen = estimate.weights
+    return replace(estimate, weights=Weights(grain, np.maximum(grain, unseen)))
 
 
 def _freedom(estimate: Estimate) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.inference import MIN_UNITS
 from polars_roc._inference.measure import Measured
-from polars_roc._inference.models import score_model
+from polars_roc._inference.models import score_model, with_floor
 from polars_roc._inference.others import reference_weights, siblings
 from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
@@ -43,10 +43,12 @@ def fit_slope(
     centred = place - share(add(weight * place), add(weight))[parent]
     part = share(weight * centred, add(weight * centred**2)[parent])
     change = np.where(add(size > 0) > 1, without_noise(add(part * value)), np.nan)
-    separate = add(part**2 * variance)
+    units = np.min([add(own * (size > 0)) for own in estimate.units], axis=0)
+    # Together, small segments tell their variance well enough to do without each one's floor.
+    modelled = add(part**2 * variance)
+    observed = estimate.clustering.leveraged if estimate.clustering else estimate.variance
+    observed = add(part**2 * np.where(observed > 0, observed, variance))
+    separate = modelled * with_floor(share(observed, modelled), units / 2)
     joint = separate + add(part * siblings(grouping, measured, estimate, part).leveraged_cross)
     statistic = np.where(change == 0, 0, ratio(change, np.sqrt(np.maximum(joint, separate / 100))))
-    is_tested = (
-        np.min([add(units * (size > 0)) for units in estimate.units], axis=0) >= 2 * MIN_UNITS
-    )
-    return Slope(change, np.where(is_tested, 2 * ndtr(-np.abs(statistic)), np.nan))
+    return Slope(change, np.where(units >= 2 * MIN_UNITS, 2 * ndtr(-np.abs(statistic)), np.nan))

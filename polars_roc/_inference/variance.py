@@ -72,6 +72,13 @@ class Estimate:
         return self.clustering.units if self.clustering else self.rows
 
     @property
+    def unevenness(self) -> Array:
+        """How much heavier an unseen row may be than those of the lighter class, from 0 to 1."""
+        masses = np.array([self.totals.pos, self.totals.neg])
+        lightest = share(masses, self.totals.rows).min(axis=0)
+        return without_noise(1 - share(lightest, self.weights.unseen.max(axis=0))).clip(0, 1)
+
+    @property
     def size(self) -> Array:
         """What the precision is about proportional to: for two classes, `m * n / (m + n)`."""
         return ratio(1.0, ratio(1.0, self.effective_rows).sum(axis=0))

@@ -71,6 +71,10 @@ def test_cohorts_against_the_weighted_mean_of_the_others(run, cluster):
     assert found["dimension"].to_list() == ["g"] * 3 + ["g \N{MULTIPLICATION SIGN} h"] * 6
     assert found["cohort"][4] == "0 \N{MULTIPLICATION SIGN} true"
 
+    def size(part):
+        kish = part.group_by("y").agg(pl.col("w").sum() ** 2 / (pl.col("w") ** 2).sum())["w"]
+        return kish.product() / kish.sum()
+
     parts = segments(frame)
     ids = np.unique(frame["user"])
     aucs = np.array([oracles.auc(p["y"], p["s"], p["w"]) for p in parts])
@@ -85,7 +89,7 @@ def test_cohorts_against_the_weighted_mean_of_the_others(run, cluster):
     ]
     np.fill_diagonal(covariance, own)
     for row in range(3):
-        contrast = -np.array([len(part) * (k != row) for k, part in enumerate(parts)], float)
+        contrast = -np.array([size(part) * (k != row) for k, part in enumerate(parts)])
         contrast /= -contrast.sum()
         contrast[row] = 1
         assert found["diff"][row] == close(contrast @ aucs)
@@ -103,7 +107,7 @@ def test_a_reference_cohort(run):
         run(frame, "cohorts", dimensions="g", reference="x")
 
 
-def test_separated_classes_get_newcombes_interval(call):
+def test_separated_classes_get_newcombes_interval_or_room_for_three_unseen_rows(call):
     def variance(t, m=3, n=9):
         return t * (1 - t) * (1 + ((m + n) / 2 - 1) * ((1 - t) / (2 - t) + t / (1 + t))) / (m * n)
 
@@ -111,7 +115,7 @@ def test_separated_classes_get_newcombes_interval(call):
         lambda t: (1 - t) ** 2 - stats.norm.ppf(0.975) ** 2 * variance(t), 0, 0.999
     )
     found = call({"y": [0] * 9 + [1] * 3, "s": range(12)}, "summary")
-    assert found["auc_se", "auc_low", "auc_high"].row(0) == (0, close(low, 1e-6), 1)
+    assert found["auc_se", "auc_low", "auc_high"].row(0) == (0, close(min(low, 3 / 6), 1e-6), 1)
 
 
 def test_one_positive_has_no_standard_error(call):
@@ -199,5 +203,7 @@ def test_copies_within_a_cluster_add_no_certainty(run):
     frame = sample(0).with_row_index("id")
     options = {"threshold": 0.5, "level": 0.95}
     copied = run(pl.concat([frame] * 5), "confusion", cluster="id", **options)
-    bounds = pl.selectors.ends_with("_low", "_high")
-    assert_same(copied.select(bounds), run(frame, "confusion", **options).select(bounds))
+    plain = run(frame, "confusion", **options)
+    for rate in ("tpr", "fpr", "precision"):
+        width = pl.col(f"{rate}_high") - pl.col(f"{rate}_low")
+        assert 1 <= copied.select(width).item() / plain.select(width).item() < 1.02

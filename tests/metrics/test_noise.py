@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.helpers import assert_same, sample
+from tests.helpers import assert_same, close, sample
 
 S = pl.col("s")
 STEPS = pl.DataFrame({"y": [1, 1, 0] + [1] * 8 + [0] * 9, "s": range(20, 0, -1)})
@@ -48,7 +48,9 @@ def test_models_in_the_same_order_do_not_differ(any_run, method, cluster, seed):
 
 def test_nor_do_their_resamples(run):
     frame = sample(1, n=900).with_columns(t=2 * S + 1)
-    assert run(frame, "bootstrap", baseline="t", weight="w", resamples=20).row(0) == (0, 0, 0)
+    estimate, low, high = run(frame, "bootstrap", baseline="t", weight="w", resamples=20).row(0)
+    assert estimate == 0
+    assert -low == close(high)  # The room for unseen rows alone.
 
 
 @pytest.mark.parametrize("method", ["robust", "delong"])
