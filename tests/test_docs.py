@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 import polars_roc
+from polars_roc._metrics.catalog import all_metrics
 from polars_roc.charts.plot import PlotNamespace
 from polars_roc.frame import FrameMethods
 from tests.helpers import close, public, sample
@@ -51,6 +52,20 @@ def folder(tmp_path_factory):
 def test_code_blocks_run(page, folder):
     (folder / "page.py").write_text(code_of(page), encoding="utf-8")
     python("page.py", folder=folder)
+
+
+@pytest.mark.slow
+def test_the_printed_output_is_real(tmp_path):
+    page, example = ROOT / "docs" / "decisions.md", runpy.run_path(ROOT / "examples/fraud_data.py")
+    (tmp_path / "output").mkdir()
+    example["write"](tmp_path / "output" / "payments")
+    shown = re.findall(r"```text\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+    assert python("-c", code_of(page), folder=tmp_path) == "".join(shown)
+
+
+def test_the_walk_through_shows_the_real_metric():
+    source = (ROOT / "polars_roc/_metrics/brier.py").read_text(encoding="utf-8")
+    assert code_of(ROOT / "docs/contributing.md") == source
 
 
 @pytest.mark.slow
@@ -111,6 +126,7 @@ def test_the_reference_lists_every_name_and_option():
     for name, chart in charts.items():
         assert listed(ROWS[f"plot.{name}"][0]) == own_options(chart, skip=["by", "title"])
     assert all(re.search(rf"`{name}[`(]", REFERENCE) for name in polars_roc.__all__)
+    assert all(f"`{name}`" in REFERENCE.split("\n## ")[2] for name in all_metrics())
 
 
 @pytest.mark.parametrize(
@@ -138,7 +154,7 @@ def test_the_reference_lists_the_columns(name):
         "time": "g",
     }
     options = {option: required[option] for option in listed(ROWS[name][0]) if option in required}
-    options |= {"partial_auc": {"max_fpr": 0.5}, "evaluate": {"metric": "auc"}}.get(name, {})
+    options |= {"max_fpr": 0.5} if name == "partial_auc" else {}
     score = {True: "s", False: "t"} if name == "multiclass_auc" else "s"
     result = getattr(sample(0).with_columns(pl.col("s").clip(0, 1)).roc, name)(
         "y", score, **options
