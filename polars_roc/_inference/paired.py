@@ -1,8 +1,8 @@
 """The default test and interval for two estimates on the same rows.
 
 The observed variance of the difference sees a small, steady gain, but is unsafe with few rows near
-a limit. So a difference must also stand out from the variance that the two score models give it,
-and from what a few unseen rows could do.
+a limit. So it is raised towards the variance that the two score models give the difference,
+which must also stand out from what a few unseen rows could do.
 """
 
 from dataclasses import replace
@@ -18,6 +18,8 @@ from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
 _ITERATIONS = 12
+_MODEL_SHARE = 2 / 3
+_LEAST_DISCORD = 0.3  # Near a limit, one model's rare failures are often all unseen.
 
 
 def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
@@ -36,7 +38,8 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
     def error(true_diff: Array) -> Array:
         shift = (true_diff - diff) / 2
         a, b = first.variance(first.value + shift), second.variance(second.value - shift)
-        return np.sqrt(np.maximum(a + b - 2 * rho * np.sqrt(a * b), observed))
+        excess = np.maximum(a + b - 2 * rho * np.sqrt(a * b) - observed, 0)
+        return np.sqrt(observed + _MODEL_SHARE * excess)
 
     discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
@@ -64,11 +67,11 @@ def unseen_steps(
 ) -> tuple[Array, Array]:
     """How far unseen rows can move the difference down and up, per squared z.
 
-    Coarse scores differ on few rows, by a whole step. Rows heavier than any seen differ as much as
-    the seen ones do: by their `discord`, from 0 to 1.
+    Coarse scores differ on few rows, by a whole step. Otherwise unseen rows differ in proportion
+    to the seen ones' `discord`, from 0 to 1, and fully so if they are heavy.
     """
     coarseness = np.maximum(model.coarseness, baseline.coarseness)
-    part = np.maximum(coarseness, model.unevenness * discord)
+    part = np.maximum(coarseness, np.maximum(model.unevenness**2, _LEAST_DISCORD) * discord)
     return (first.down + second.up) * part, (first.up + second.down) * part
 
 

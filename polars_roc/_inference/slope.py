@@ -14,6 +14,9 @@ from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
 
+_HALF_TRUSTED = 300  # The size at which a segment's own variance counts as much as the typical one.
+
+
 class Slope(NamedTuple):
     """Per parent."""
 
@@ -35,9 +38,10 @@ def fit_slope(
     value, place = (np.where(size > 0, own, 0) for own in (estimate.value, place))
     mean = share(add(size * value), add(size))
     variance = np.where(size > 0, score_model(estimate, level).variance(mean[parent]), 0)
-    # A segment of constant rows must not outweigh the rest.
-    typical = share(add(size**2 * variance), add(size))[parent]
-    variance = np.maximum(variance, share(typical, size) / 2) * (size > 0)
+    # A small segment whose rows happen to agree must not outweigh the rest.
+    typical = share(share(add(size**2 * variance), add(size))[parent], size)
+    trust = size / (size + _HALF_TRUSTED)
+    variance = trust * variance + (1 - trust) * typical
     weight = np.where(variance > 0, ratio(1.0, variance), size)
 
     centred = place - share(add(weight * place), add(weight))[parent]

@@ -33,7 +33,8 @@ class Weights(NamedTuple):
         """Given the mass and the rows of the negatives that score high."""
         mean_pos, mean_neg = share(totals.pos, totals.n_pos), share(totals.neg, totals.n_neg)
         high = (high_mass + _PRIOR_ROWS * mean_neg) / (high_rows + _PRIOR_ROWS)
-        low_positive = np.minimum(mean_pos * share(grain[1], high), grain[1])
+        # Squared: the score that chose the sample may be another one, which blurs the contrast.
+        low_positive = np.minimum(mean_pos * share(grain[1], high) ** 2, grain[1])
         unseen = np.array([np.maximum(grain[0], low_positive), np.maximum(high, grain.min(axis=0))])
         return Weights(grain, np.where(unseen > 0, unseen, grain.max(axis=0)))
 

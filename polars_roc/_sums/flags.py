@@ -10,7 +10,7 @@ from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.thresholds import Thresholds, comparison_dtype
 from polars_roc._ranking.keys import to_keys
-from polars_roc._sums.sums import Sums
+from polars_roc._sums.sums import Moments, Sums
 from polars_roc._sums.views import Summand, Terms
 from polars_roc._util.arrays import Array
 from polars_roc._util.series import map_pieces, to_array
@@ -45,7 +45,9 @@ class Flags(Summand):
     def shortcut(self, batch: Batch, *, spread: bool) -> Sums | None:
         """The four cells straight from Polars' bitmaps, without a byte per row."""
         rows = batch.rows
-        if batch.segments.size > 1 or self.n_bins > 2 or rows.count is not None or spread:
+        if batch.segments.size > 1 or self.n_bins > 2 or rows.count is not None:
+            return None
+        if spread and rows.weight is not None:
             return None
         cut = self._cuts(batch)
 
@@ -61,7 +63,8 @@ class Flags(Summand):
         size = 16 * PIECE if rows.weight is None else 2 * PIECE
         pieces = map_pieces(of_piece, batch[self.score], size)
         counts, *masses = np.sum(pieces, axis=0).reshape(-1, 1, 2, 2)
-        return Sums(counts.astype(np.int64), *masses)
+        moments = Moments(np.ones(counts.shape)) if spread else None
+        return Sums(counts.astype(np.int64), masses[0] if masses else None, None, moments)
 
     def _cuts(self, batch: Batch) -> pl.Series:
         cuts = self.thresholds.cuts(self.score, batch.by, batch.segments.keys)

@@ -34,6 +34,8 @@ METHODS = {
     "threshold": {"max_fpr": 0.01},
     "compare": {"baseline": "t"},
     "cohorts": {"dimensions": "fold"},
+    "evaluate": {"metric": ["auc", "tpr", "brier"], "threshold": 0.5},
+    "trend": {"time": "fold"},
     "bootstrap": {"resamples": 10},
     "gauc": {"group": "fold"},
     "mean_curve": {"fold": "fold"},

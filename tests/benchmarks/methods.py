@@ -228,6 +228,35 @@ def cohorts(case, frame, scan):
     compete(case, frame, scan, "cohorts", {"dimensions": "g"}, yardstick("g"), None, False)
 
 
+def evaluate(case, frame, scan):
+    names = ["auc", "average_precision", "tpr", "precision", "brier", "log_loss"]
+
+    def rivals(source):
+        columns = arrays(source, "y", "s")
+
+        def six_estimates():
+            y, s = columns()
+            return [
+                metrics.roc_auc_score(y, s),
+                metrics.average_precision_score(y, s),
+                metrics.recall_score(y, s >= 0.5),
+                metrics.precision_score(y, s >= 0.5),
+                metrics.brier_score_loss(y, s),
+                metrics.log_loss(y, s),
+            ]
+
+        return {"scikit-learn": lambda: np.mean(six_estimates())}
+
+    options = {"metric": names, "threshold": 0.5}
+    compete(case, frame, scan, "evaluate", options, rivals, None, False)
+    ours = {"frame": lambda: frame.roc.evaluate("y", "s", **options)}
+    race(case, ours, {"~our summary": lambda: frame.roc.summary("y", "s")}, check=lambda _: 0)
+
+
+def trend(case, frame, scan):
+    compete(case, frame, scan, "trend", {"time": "g"}, yardstick("g"), None, False)
+
+
 def against_proc(case, frame, _):
     if not shutil.which("Rscript"):
         print(f"| {case} | | | needs Rscript with pROC on the PATH | |")
@@ -301,6 +330,8 @@ JOBS = {
     "summary, 10 rows a segment": summary_of_users,
     "compare": compare,
     "cohorts, 100": cohorts,
+    "trend, 100 periods": trend,
+    "evaluate, 6 metrics": evaluate,
     "bootstrap": bootstrap,
     "report, 2 models, 20 segments": report,
     "pROC": against_proc,
