@@ -13,7 +13,6 @@ from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
-
 _HALF_TRUSTED = 300  # The size at which a segment's own variance counts as much as the typical one.
 
 

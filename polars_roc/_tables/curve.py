@@ -45,7 +45,10 @@ class Curve(PerModel):
 
     def copies(self, inputs: Inputs) -> int:
         # Curves stream side by side, so that the models of a segment stay together.
-        return len(inputs.scores) if self.max_points is None else len(inputs.scores) // 2 + 1
+        # A point on its way out outweighs the record that it came from.
+        return (
+            2 * len(inputs.scores) + 1 if self.max_points is None else len(inputs.scores) // 2 + 3
+        )
 
     def rows(self, grouping: Grouping, score: Column) -> Iterable[ResultRows]:
         inputs, limit = grouping.inputs, self.max_points or MAX_POINTS

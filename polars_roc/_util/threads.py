@@ -101,9 +101,13 @@ def even_spans(length: int, size: int) -> list[slice]:
 
 def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Map in threads. The caller works too, so a full pool cannot deadlock it."""
-    checkpoint()
+
+    def unless_stopped(item: T) -> R:
+        checkpoint()
+        return function(item)
+
     if len(items) < 2 or free_threads() == 1:
-        return [function(item) for item in items]
+        return [unless_stopped(item) for item in items]
 
     waiting = deque(enumerate(items))
     results: dict[int, R] = {}
@@ -116,8 +120,7 @@ def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
                     index, item = waiting.popleft()
                 except IndexError:
                     return
-                results[index] = function(item)
-                checkpoint()
+                results[index] = unless_stopped(item)
         finally:
             waiting.clear()  # After an error or Ctrl-C the other threads stop as well.
 

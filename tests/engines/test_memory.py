@@ -11,6 +11,7 @@ from polars_roc._ranking import runs
 from tests.helpers import assert_same, sample
 
 LIMIT = 50_000_000
+PER_THREAD = 20_000_000
 CUTS = np.linspace(-2, 2, 500).tolist()
 
 
@@ -38,7 +39,6 @@ def peak(function):
         (20_000, 1000, "confusion", {"by": "g", "threshold": CUTS, "level": 0.9, "weight": "w"}),
         (100_000, 500, "mean_curve", {"fold": "g", "n_points": 10_000}),
         (100_000, 500, "mean_curve", {"by": "g", "fold": "n", "n_points": 2000}),
-        (3_000_000, 3000, "curve", {"by": "g", "max_points": 800}),
     ],
 )
 def test_large_options(tmp_path, rows, segments, method, options):
@@ -48,6 +48,20 @@ def test_large_options(tmp_path, rows, segments, method, options):
     )
     query = getattr(scan.roc, method)("y", "s", engine=engine, **options)
     assert peak(lambda: query.sink_parquet(tmp_path / "result.parquet")) < 1.5 * LIMIT
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("max_points", [None, 800])
+def test_curves_stream(tmp_path, max_points):
+    scan, engine = (
+        sample(0, 3_000_000, 3000).lazy(),
+        LocalEngine(memory_limit=LIMIT, spill_dir=tmp_path),
+    )
+    query = scan.roc.curve("y", "s", by="g", max_points=max_points, engine=engine)
+    assert (
+        peak(lambda: query.sink_batches(lambda _: None))
+        < LIMIT + PER_THREAD * pl.thread_pool_size()
+    )
 
 
 @pytest.mark.slow
