@@ -318,7 +318,8 @@ class ExprNamespace:
         Examples
         --------
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [4, 3, 2, 1]})
-        >>> frame.select(pl.col("s").roc.evaluate("y", metric="tpr", threshold=3)).item()["estimate"]
+        >>> recall = pl.col("s").roc.evaluate("y", metric="tpr", threshold=3)
+        >>> frame.select(recall).item()["estimate"]
         0.5
         """
         check_single(threshold)

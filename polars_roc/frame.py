@@ -759,7 +759,8 @@ class FrameMethods(Generic[FrameT]):
         --------
         >>> i = pl.int_range(600)
         >>> frame = pl.select(y=i % 2, week=i // 200, s=i % 7 + 5 * (i % 2) * (i < 400))
-        >>> frame.roc.trend("y", "s", time="week").select("week", pl.col("estimate").round(2), "verdict")
+        >>> weeks = frame.roc.trend("y", "s", time="week")
+        >>> weeks.select("week", pl.col("estimate").round(2), "verdict")
         shape: (3, 3)
         ┌──────┬──────────┬─────────────────────┐
         │ week ┆ estimate ┆ verdict             │

@@ -1,4 +1,5 @@
 import sys
+from collections import defaultdict
 
 import polars as pl
 import pytest
@@ -10,13 +11,17 @@ TINY_PIECE = 32
 
 
 def pytest_collection_modifyitems(items):
-    """The quick subset starts no cluster or browser, and takes the spilled one of the local modes."""
+    """The quick subset takes a few cases of each test, and starts no cluster or browser."""
+    cases = defaultdict(list)
     for item in items:
-        modes = getattr(item, "callspec", None) and item.callspec.params.values()
-        is_repeat = any(
-            isinstance(m, str) and m in ("dask", "memory", "blocks") for m in modes or ()
-        )
-        if is_repeat or "client" in item.fixturenames or "charts" in item.path.parts[-2:]:
+        modes = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        is_remote = "client" in item.fixturenames or "dask" in map(str, modes)
+        if is_remote or "charts" in item.path.parts[-2:]:
+            item.add_marker(pytest.mark.slow)
+        else:
+            cases[item.nodeid.split("[")[0]].append(item)
+    for own in cases.values():
+        for item in set(own) - {own[0], own[len(own) // 2], own[-1]}:
             item.add_marker(pytest.mark.slow)
 
 

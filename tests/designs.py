@@ -24,7 +24,8 @@ class Design:
     scores: "normal", "five grades", "binary", or "mixture": 2% of positives are undetectable.
     sampling: "all"; "lognormal" weights; by "class", a tenth of the negatives; or by "score", all
     flagged rows and 5% of the rest.
-    clusters: None, "even", "Zipf", "giant" (half the rows), or "six". They hold 30% of the variance.
+    clusters: None, "even", "Zipf", "giant" (half the rows), or "six". All but six share
+    30% of the variance.
     """
 
     n_pos: int

@@ -151,7 +151,7 @@ def test_the_reference_lists_the_columns(name):
         "dimensions": "g",
         "group": "g",
         "fold": "g",
-        "time": "g",
+        "time": pl.col("g").alias("time"),
     }
     options = {option: required[option] for option in listed(ROWS[name][0]) if option in required}
     options |= {"max_fpr": 0.5} if name == "partial_auc" else {}

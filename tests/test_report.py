@@ -85,6 +85,7 @@ def test_every_comparison_uses_the_same_rows():
     ],
 )
 @pytest.mark.parametrize("rows", [0, 1, 400])
+@pytest.mark.slow
 def test_any_input_gives_a_page(options, rows, tmp_path):
     report = sample(0)[:rows].roc.report("y", ["s", "t"], **options)
     report.save(tmp_path / "report.html")
@@ -117,6 +118,7 @@ def test_a_points_score_beside_a_probability():
 
 
 @pytest.mark.parametrize("key", ["model", "is_overall", "new"])
+@pytest.mark.slow
 def test_findings_use_the_users_names(key):
     report = planted().roc.report("y", ["old", "new"], by=pl.col("g").alias(key), missing="drop")
     assert f"new is weaker than elsewhere for {key} c (" in " ".join(report.findings)
@@ -134,6 +136,7 @@ def test_findings_use_the_users_names(key):
         (["8", "9", "10"], False),
     ],
 )
+@pytest.mark.slow
 def test_text_periods_need_a_certain_order(periods, is_certain):
     frame = sample(0).with_columns(when=pl.lit(pl.Series(periods)).gather("g"))
     ordered = frame.cast({"when": pl.Enum(periods)}).roc.report("y", "s", time="when")
@@ -144,6 +147,7 @@ def test_text_periods_need_a_certain_order(periods, is_certain):
             frame.roc.report("y", "s", time="when")
 
 
+@pytest.mark.slow
 def test_the_page_does_no_work_per_segment_that_grows_with_the_segments(monkeypatch):
     def rows_read(segments):
         report, seen = sample(0, 20 * segments, segments).roc.report("y", "s", by="g"), []

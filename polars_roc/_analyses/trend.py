@@ -120,9 +120,8 @@ class Trend(Method):
         if self.reference is not None:
             chosen = self._chosen(periods)
             if len(periods) and not chosen.any():
-                raise InputError(
-                    f"`reference` picks none of the periods, {periods.min()!s} to {periods.max()!s}."
-                )
+                span = f"{periods.min()!s} to {periods.max()!s}"
+                raise InputError(f"`reference` picks none of the periods, {span}.")
             return chosen
         is_period = periods.is_not_null().to_numpy()
         if not len(periods):

@@ -45,7 +45,7 @@ class ScoreModel:
     down, up
         How far unseen rows can move the value each way, per squared z, while that is little.
     blend
-        How much of the shorter of the two reaches, by variance and by unseen rows, adds to the other.
+        How much of the shorter reach, by variance or by unseen rows, adds to the longer.
     """
 
     limits: tuple[float, float]

@@ -99,6 +99,7 @@ def test_rolling_windows_are_taken_a_few_at_a_time():
         ("curve", {"max_points": 20, "by": "g"}),
     ],
 )
+@pytest.mark.slow
 def test_a_few_segments_at_a_time_give_the_same(any_run, monkeypatch, method, options):
     frame = sample(1, n=700, segments=5).with_columns(s=pl.when(pl.col("g") != 3).then("s"))
     options = {"missing": "drop", "overall": True, **options}

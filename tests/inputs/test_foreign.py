@@ -35,6 +35,7 @@ def engine(request):
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.slow
 def test_streams_give_a_dataframe(form, engine):
     found = roc(FORMS[form](FRAME)).auc("y", "s", by="g", engine=engine)
     assert_same(found, FRAME.roc.auc("y", "s", by="g"))

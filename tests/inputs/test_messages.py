@@ -68,6 +68,7 @@ def test_columns_that_are_not_named_as_their_classes(dtype):
     assert "{class: column}" in codes
 
 
+@pytest.mark.slow
 def test_gaps_in_many_scores():
     rng = np.random.default_rng(0)
     frame = sample(0).select(
