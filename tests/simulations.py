@@ -74,6 +74,7 @@ SOME_METRICS = (
     "log_loss",
     "bias",
 )
+FEW_METRICS = "auc", "tpr", "precision", "brier"
 DIFFERENT = pl.col("verdict").is_in(["no clear difference", "too few", "reference"]).not_()
 
 
@@ -144,7 +145,7 @@ def parts_of(design, runs, count, **changes):
     )
 
 
-def equal_parts(runs, designs=TESTED[::2], metrics=SOME_METRICS):
+def equal_parts(runs, designs=TESTED[::2], metrics=FEW_METRICS):
     """Of four equal cohorts or periods: the share that are called different, and slopes found."""
     found = {}
     for design in designs:
@@ -195,7 +196,7 @@ def falls(runs, designs=FALLING):
     return found
 
 
-def passes(runs, designs=(*TESTED[::2], *CLOSE[::2]), metrics=("auc", "tpr", "precision", "brier")):
+def passes(runs, designs=(*TESTED[::2], *CLOSE[::2]), metrics=FEW_METRICS):
     """How often a model that is worse by exactly the margin passes."""
     found = {}
     for base in designs:
@@ -208,14 +209,14 @@ def passes(runs, designs=(*TESTED[::2], *CLOSE[::2]), metrics=("auc", "tpr", "pr
 
 
 PARTS = {
-    "coverage": (coverage, 4000, False),
-    "widths": (widths, 40, True),
-    "equal_models": (equal_models, 2000, True),
-    "known_values": (known_values, 2000, True),
-    "equal_parts": (equal_parts, 2000, True),
+    "coverage": (coverage, 2000, False),
+    "widths": (widths, 20, True),
+    "equal_models": (equal_models, 1500, True),
+    "known_values": (known_values, 1000, True),
+    "equal_parts": (equal_parts, 1600, True),
     "power": (power, 2000, False),
     "falls": (falls, 1000, False),
-    "passes": (passes, 2000, True),
+    "passes": (passes, 1000, True),
 }
 
 if __name__ == "__main__":

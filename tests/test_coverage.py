@@ -32,7 +32,7 @@ def test_equal_models_cohorts_and_periods_are_seldom_called_different(design):
 
 def test_a_model_that_is_worse_by_the_margin_seldom_passes():
     designs = [Design(100, 300), Design(300, 600, correlation=0.998)]
-    assert 0.01 < max(simulations.passes(500, designs).values()) <= 0.05
+    assert 0.01 < max(simulations.passes(1000, designs).values()) <= 0.05
 
 
 def test_large_samples_get_the_textbook_width():

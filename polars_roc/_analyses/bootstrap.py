@@ -9,7 +9,7 @@ from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.clusters import count_clusters
 from polars_roc._inference.measure import Measured, measure, measure_ranking
 from polars_roc._inference.models import score_model
-from polars_roc._inference.paired import unseen_steps
+from polars_roc._inference.paired import unseen_steps, whole_steps
 from polars_roc._inference.resampling import resample
 from polars_roc._inference.score_interval import DOWN, UP, z_value
 from polars_roc._inference.sides import Side, side_views, sides
@@ -122,8 +122,7 @@ class Bootstrap(PerModel):
         if len(found) == 1:
             return models[0].unseen_reach(z, DOWN), models[0].unseen_reach(z, UP)
         down, up = unseen_steps(found[0], found[1], models[0], models[1], np.ones(len(is_flat)))
-        whole = models[0].down + models[1].up, models[0].up + models[1].down
-        down, up = np.where(is_flat, whole, (down, up))
+        down, up = np.where(is_flat, whole_steps(*models), (down, up))
         return z**2 * down, z**2 * up
 
 

@@ -52,7 +52,7 @@ class Trend(Method):
 
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
-        self._chosen(pl.Series(time.name, dtype=time.dtype))
+        self._chosen(pl.Series(dtype=time.dtype), time.name)
         return [[time]]
 
     def views(self, inputs: Inputs) -> Views:
@@ -61,9 +61,9 @@ class Trend(Method):
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
         [grouping], inference = groupings, self.inference
         [time] = grouping.inner
-        periods = grouping.segments.keys[-1].alias(time.name).cast(time.dtype)
+        periods = grouping.segments.keys[-1].cast(time.dtype)
         check_periods(periods, time.name)
-        is_reference = self._references(grouping, periods)
+        is_reference = self._references(grouping, periods, time.name)
         results = [
             self._of_model(grouping, score, periods, is_reference)
             for score in grouping.inputs.scores
@@ -116,9 +116,9 @@ class Trend(Method):
             **row_counts(own.totals, grouping),
         }
 
-    def _references(self, grouping: Grouping, periods: pl.Series) -> Array:
+    def _references(self, grouping: Grouping, periods: pl.Series, name: str) -> Array:
         if self.reference is not None:
-            chosen = self._chosen(periods)
+            chosen = self._chosen(periods, name)
             if len(periods) and not chosen.any():
                 span = f"{periods.min()!s} to {periods.max()!s}"
                 raise InputError(f"`reference` picks none of the periods, {span}.")
@@ -130,16 +130,16 @@ class Trend(Method):
         quarter = np.ceil(grouping.sum_by_parent(is_period) / 4)
         return is_period & (number <= quarter[grouping.parent_codes])
 
-    def _chosen(self, periods: pl.Series) -> Array:
+    def _chosen(self, periods: pl.Series, name: str) -> Array:
         """The `reference` sees each period once."""
         if self.reference is None:
             return np.zeros(len(periods), np.bool_)
-        distinct = periods.drop_nulls().unique().sort().to_frame()
+        distinct = periods.drop_nulls().unique().sort().to_frame(name)
         try:
-            chosen = distinct.filter(self.reference).to_series()
+            chosen = distinct.filter(self.reference).to_series().alias("chosen")
         except pl.exceptions.PolarsError as error:
             raise InputError(
-                f"`reference` must be a Boolean expression on the period {periods.name!r} alone: "
+                f"`reference` must be a Boolean expression on the period {name!r} alone: "
                 + str(error).splitlines()[0]
             ) from error
         return periods.is_in(chosen.implode()).fill_null(False).to_numpy()

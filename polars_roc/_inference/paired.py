@@ -11,7 +11,7 @@ import numpy as np
 
 from polars_roc._inference.estimates import Pair
 from polars_roc._inference.models import score_model
-from polars_roc._inference.score_interval import ScoreModel, correlation
+from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, correlation
 from polars_roc._inference.unseen import Weights
 from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
@@ -26,7 +26,9 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
     """The bounds of the difference, its statistic, and the degrees of freedom of that."""
     from scipy.special import stdtrit
 
-    first, second = (score_model(_at_heaviest(estimate), None) for estimate in pair[:2])
+    first, second = (
+        score_model(_at_heaviest(estimate), None, wilson=True) for estimate in pair[:2]
+    )
     diff, freedom = without_noise(first.value - second.value), _freedom(pair.model)
     own = [np.nan_to_num(e.clustering.leveraged if e.clustering else e.variance) for e in pair[:2]]
     observed, units = np.nan_to_num(pair.leveraged), np.maximum(pair.model.units.min(axis=0), 1)
@@ -35,14 +37,17 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
         correlation(own[0], own[1], (own[0] + own[1] - observed) / 2), 1 - 1 / units**2.0
     )
 
+    discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
+    down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
+
     def error(true_diff: Array) -> Array:
         shift = (true_diff - diff) / 2
         a, b = first.variance(first.value + shift), second.variance(second.value - shift)
         excess = np.maximum(a + b - 2 * rho * np.sqrt(a * b) - observed, 0)
-        return np.sqrt(observed + _MODEL_SHARE * excess)
+        # A larger difference needs more rows to disagree, and their number varies as a count does.
+        further = np.maximum(np.abs(true_diff) - np.abs(diff), 0) * np.minimum(down, up)
+        return np.sqrt(observed + np.maximum(_MODEL_SHARE * excess, further))
 
-    discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
-    down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
     by_unseen = np.sqrt(ratio(np.abs(diff), np.where(diff > 0, down, up)))
     size = np.fmin(ratio(np.abs(diff), error(np.zeros(len(diff)))), by_unseen)
     statistic = np.where(diff == 0, 0, np.sign(diff) * size)
@@ -72,7 +77,16 @@ def unseen_steps(
     """
     coarseness = np.maximum(model.coarseness, baseline.coarseness)
     part = np.maximum(coarseness, np.maximum(model.unevenness**2, _LEAST_DISCORD) * discord)
-    return (first.down + second.up) * part, (first.up + second.down) * part
+    down, up = whole_steps(first, second)
+    return down * part, up * part
+
+
+def whole_steps(first: ScoreModel, second: ScoreModel) -> tuple[Array, Array]:
+    """`unseen_steps` for rows on which the two models disagree entirely."""
+    return (
+        first.unseen_step(DOWN) + second.unseen_step(UP),
+        first.unseen_step(UP) + second.unseen_step(DOWN),
+    )
 
 
 def _at_heaviest(estimate: Estimate) -> Estimate:

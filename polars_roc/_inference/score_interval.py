@@ -99,6 +99,11 @@ class ScoreModel:
         reach, room = z**2 * (self.down, self.up)[side], np.abs(self.limits[side] - self.value)
         return np.where(room > 0, ratio(reach, 1 + ratio(reach, room)), 0)
 
+    def unseen_step(self, side: int) -> Array:
+        """The reach at 95%, per squared z. Unlike `down` and `up`, it heeds the limits."""
+        z = z_value(0.95)
+        return self.unseen_reach(z, side) / z**2
+
     def _score_bound(self, z: Array | float, side: int) -> Array:
         """The value that lies `z` of its own standard errors away.
 

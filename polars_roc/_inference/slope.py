@@ -9,6 +9,7 @@ from polars_roc._inference.inference import MIN_UNITS
 from polars_roc._inference.measure import Measured
 from polars_roc._inference.models import score_model, with_floor
 from polars_roc._inference.others import reference_weights, siblings
+from polars_roc._inference.score_interval import DOWN, UP, z_value
 from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
@@ -33,13 +34,17 @@ def fit_slope(
     from scipy.special import ndtr
 
     add, parent = grouping.sum_by_parent, grouping.parent_codes
-    size = reference_weights(estimate, ~np.isnan(place))
+    effective = reference_weights(estimate, ~np.isnan(place))
+    # Where heavy rows are rare, the effective size falls with each that a segment happens to hold.
+    rows, uneven = ratio(1.0, ratio(1.0, estimate.rows).sum(axis=0)), estimate.unevenness**2
+    size = np.where(effective > 0, effective ** (1 - uneven) * rows**uneven, 0)
     value, place = (np.where(size > 0, own, 0) for own in (estimate.value, place))
     mean = share(add(size * value), add(size))
-    variance = np.where(size > 0, score_model(estimate, level).variance(mean[parent]), 0)
+    model = score_model(estimate, level)
+    variance = np.where(size > 0, model.variance(mean[parent]), 0)
     # A small segment whose rows happen to agree must not outweigh the rest.
     typical = share(share(add(size**2 * variance), add(size))[parent], size)
-    trust = size / (size + _HALF_TRUSTED)
+    trust = effective / (effective + _HALF_TRUSTED) * (1 - uneven)
     variance = trust * variance + (1 - trust) * typical
     weight = np.where(variance > 0, ratio(1.0, variance), size)
 
@@ -50,8 +55,13 @@ def fit_slope(
     # Together, small segments tell their variance well enough to do without each one's floor.
     modelled = add(part**2 * variance)
     observed = estimate.clustering.leveraged if estimate.clustering else estimate.variance
-    observed = add(part**2 * np.where(observed > 0, observed, variance))
+    # One that lacks the heavy rows of the others shows too little of it.
+    z = z_value(level)
+    unseen = np.maximum(model.unseen_reach(z, DOWN), model.unseen_reach(z, UP)) / z
+    observed = np.fmax(np.where(observed > 0, observed, variance), (unseen * uneven) ** 2)
+    observed = add(part**2 * np.where(size > 0, observed, 0))
     separate = modelled * with_floor(share(observed, modelled), units / 2)
+
     joint = separate + add(part * siblings(grouping, measured, estimate, part).leveraged_cross)
     statistic = np.where(change == 0, 0, ratio(change, np.sqrt(np.maximum(joint, separate / 100))))
     return Slope(change, np.where(units >= 2 * MIN_UNITS, 2 * ndtr(-np.abs(statistic)), np.nan))

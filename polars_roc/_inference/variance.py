@@ -75,8 +75,10 @@ class Estimate:
     def unevenness(self) -> Array:
         """How much heavier an unseen row may be than those of the lighter class, from 0 to 1."""
         masses = np.array([self.totals.pos, self.totals.neg])
-        lightest = share(masses, self.totals.rows).min(axis=0)
-        return without_noise(1 - share(lightest, self.weights.unseen.max(axis=0))).clip(0, 1)
+        used = [CLASSES.index(b) for b in self.metric.basis if b in CLASSES] or [0, 1]
+        lightest = np.fmin.reduce(ratio(masses, self.totals.rows)[used])
+        evenness = np.nan_to_num(ratio(lightest, self.weights.unseen[used].max(axis=0)), nan=1)
+        return without_noise(1 - evenness).clip(0, 1)
 
     @property
     def size(self) -> Array:

@@ -18,6 +18,8 @@ def resolve_time(resolver: Resolver, time: IntoColumn, every: str | timedelta | 
     dtype = column.dtype
     if not (dtype.is_temporal() or dtype.is_numeric() or dtype in (pl.Enum, pl.Null, *_TEXT)):
         raise InputError(f"`time` is {dtype}, which has no order. Give dates, numbers or an Enum.")
+    if every is None and dtype.is_float():
+        return resolver.one(column.expr.fill_nan(None).alias(column.name), "time")
     if every is None:
         return column
     if dtype not in (pl.Date, pl.Datetime):
@@ -34,20 +36,22 @@ def resolve_time(resolver: Resolver, time: IntoColumn, every: str | timedelta | 
 
 
 def period_numbers(periods: pl.Series) -> Array:
-    """Each period's place in time, NaN for null. Dates show the periods that they skip."""
+    """Each period's place in time, NaN for null. A skipped period keeps its place, if it shows."""
     distinct = periods.drop_nulls().unique().sort()
     steps = np.ones(max(len(distinct) - 1, 0))
-    if periods.dtype.is_temporal() and len(steps):
-        gaps = np.diff(distinct.to_physical().to_numpy())
+    if len(steps) and _has_distances(distinct):
+        gaps = np.diff(distinct.to_physical().cast(pl.Float64).to_numpy())
         steps = np.maximum(np.rint(gaps / np.quantile(gaps, 0.25, method="lower")), 1)
-    places = pl.DataFrame(
-        {"period": distinct, "place": np.append(0, steps.cumsum())[: len(distinct)]}
-    )
-    return (
-        periods.to_frame("period")
-        .join(places, "period", "left", maintain_order="left")["place"]
-        .to_numpy()
-    )
+
+    position = periods.rank("dense").fill_null(0).to_numpy()
+    return np.concatenate([[np.nan, 0], steps.cumsum()])[position]
+
+
+def _has_distances(distinct: pl.Series) -> bool:
+    """Long numbers may be codes such as 202412, which is as near to 202501 as to 202411."""
+    if distinct.dtype.is_numeric():
+        return bool((distinct.cast(pl.Float64).abs() < 10_000).all())
+    return distinct.dtype not in _TEXT
 
 
 def check_periods(periods: pl.Series, name: str) -> None:

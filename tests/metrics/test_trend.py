@@ -38,9 +38,19 @@ def test_the_slope_is_near_that_of_weighted_least_squares():
     assert found["slope_p"][0] < 1e-6
 
 
-def test_a_missing_period_keeps_its_place_on_the_line():
+@pytest.mark.parametrize(
+    "time",
+    [
+        pl.col("day").dt.truncate("1w"),
+        pl.col("week"),
+        pl.when(pl.int_range(pl.len()) > 5).then(pl.col("week") / 2).otherwise(np.nan),
+        pl.col("week").cast(str).cast(pl.Enum(list("01234567"))),
+    ],
+    ids=range(4),
+)
+def test_a_missing_period_keeps_its_place_on_the_line(time):
     frame = weeks(np.linspace(2, 0.5, 8)).filter(pl.col("week").is_in([0, 1, 7]))
-    found = frame.roc.trend("y", "s", time="day", every="1w")
+    found = frame.with_columns(time.alias("^t$")).roc.trend("y", "s", time="^t$")[:3]
     line = np.polyfit([0, 1, 7], found["estimate"], 1)
     assert found["slope"][0] == pytest.approx(line[0], rel=0.05)
 
@@ -49,11 +59,12 @@ def test_a_missing_period_keeps_its_place_on_the_line():
     "options",
     [
         {"time": "day", "every": "1w"},
+        {"time": 202409 + pl.col("week") + 88 * (pl.col("week") > 3)},
         {"time": pl.col("day").dt.truncate("1w").cast(pl.Datetime("ms"))},
         {"time": pl.col("day").dt.strftime("%G-W%V")},
         {"time": pl.col("week").cast(str).replace("0", "z").cast(pl.Enum(list("z1234567")))},
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_periods_of_any_dtype(options):
     frame = weeks(np.linspace(1.5, 1, 8), n=150).reverse()

@@ -143,3 +143,19 @@ def test_cohorts_at_one_threshold_and_their_chart(run):
     assert found["fpr", "reference_fpr"].rows()[1:] == close([(rates[k], rates[0]) for k in (1, 2)])
     assert found["verdict"].to_list() == ["reference", "no clear difference", "above others"]
     assert "FPR" in found.roc.plot.diff().to_json()
+
+
+def test_models_that_disagree_on_three_rows_of_a_thousand_pass_a_gate():
+    row = pl.int_range(1000)
+    frame = pl.select(y=False, s=row == 0, t=row.is_in([1, 2])).cast({"s": float, "t": float})
+    found = frame.roc.compare("y", "s", baseline="t", metric="fpr", threshold=0.5, margin=0.01)
+    assert found["diff_low", "diff_high"].row(0) == pytest.approx((-0.006, 0.004), abs=0.002)
+    assert found["passed"][0]
+
+
+@pytest.mark.parametrize("weight", [None, 1 + 9 * (1 - pl.col("y"))], ids=["plain", "by class"])
+def test_the_interval_of_the_fpr_ignores_the_positives(weight):
+    frame = pl.DataFrame({"y": [0] * 60 + [1] * 5, "s": 0.0})
+    for rows in (frame, frame[:60]):
+        found = rows.roc.evaluate("y", "s", metric="fpr", threshold=0.5, weight=weight)
+        assert found["high"][0] == close(1 / (1 + 60 / norm.ppf(0.975) ** 2))
