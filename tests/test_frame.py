@@ -6,6 +6,7 @@ import pytest
 from polars import selectors as cs
 
 from polars_roc import InputError, roc
+from polars_roc._util.unstable import is_row_by_row
 from tests.helpers import assert_same, sample
 
 
@@ -205,3 +206,13 @@ def test_parts_may_disagree_on_a_column_that_is_not_used():
 def test_classes_may_map_to_expressions_of_one_column():
     found = sample(0).roc.multiclass_auc("y", {True: pl.col("s"), False: -pl.col("s")})
     assert found.item() == sample(0).roc.auc("y", "s")["auc"][0]
+
+
+def test_only_an_expression_of_one_row_at_a_time_may_be_split():
+    a, schema = pl.col("a"), pl.Schema({"a": pl.Float64, "g": pl.Int64})
+    whole = [a - a.mean(), a.rank() * 2, a.shift() + 1, a / a.max().over("g"), a.mean(), a.sort()]
+    whole += [pl.int_range(pl.len()) % 2, a.filter(a > 0) * 2, a.map_batches(abs, pl.Float64)]
+    single = [a.is_in([1.0]), pl.when(a > 1).then(1).otherwise(0), pl.selectors.float() * 2]
+    single += [pl.lit(1), a.exp() / (1 + a.exp()), pl.struct(pl.all() * 2).struct[1]]
+    assert [str(e) for e in whole if is_row_by_row(e, schema)] == []
+    assert [str(e) for e in single if not is_row_by_row(e, schema)] == []

@@ -9,7 +9,7 @@ from polars_roc._inference.inference import MIN_UNITS
 from polars_roc._inference.measure import Measured
 from polars_roc._inference.models import score_model, with_floor
 from polars_roc._inference.others import reference_weights, siblings
-from polars_roc._inference.score_interval import DOWN, UP, z_value
+from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, z_value
 from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
@@ -52,16 +52,22 @@ def fit_slope(
     part = share(weight * centred, add(weight * centred**2)[parent])
     change = np.where(add(size > 0) > 1, without_noise(add(part * value)), np.nan)
     units = np.min([add(own * (size > 0)) for own in estimate.units], axis=0)
-    # Together, small segments tell their variance well enough to do without each one's floor.
-    modelled = add(part**2 * variance)
-    observed = estimate.clustering.leveraged if estimate.clustering else estimate.variance
-    # One that lacks the heavy rows of the others shows too little of it.
-    z = z_value(level)
-    unseen = np.maximum(model.unseen_reach(z, DOWN), model.unseen_reach(z, UP)) / z
-    observed = np.fmax(np.where(observed > 0, observed, variance), (unseen * uneven) ** 2)
-    observed = add(part**2 * np.where(size > 0, observed, 0))
-    separate = modelled * with_floor(share(observed, modelled), units / 2)
 
+    # Together, small segments tell their variance well enough to do without each one's floor.
+    observed = np.where(size > 0, _observed_variance(estimate, model, level, variance), 0)
+    modelled = add(part**2 * variance)
+    separate = modelled * with_floor(share(add(part**2 * observed), modelled), units / 2)
     joint = separate + add(part * siblings(grouping, measured, estimate, part).leveraged_cross)
     statistic = np.where(change == 0, 0, ratio(change, np.sqrt(np.maximum(joint, separate / 100))))
     return Slope(change, np.where(units >= 2 * MIN_UNITS, 2 * ndtr(-np.abs(statistic)), np.nan))
+
+
+def _observed_variance(
+    estimate: Estimate, model: ScoreModel, level: float, otherwise: Array
+) -> Array:
+    """A segment that lacks the heavy rows of the others shows too little, so it gets a floor."""
+    observed = estimate.clustering.leveraged if estimate.clustering else estimate.variance
+    z = z_value(level)
+    unseen = np.maximum(model.unseen_reach(z, DOWN), model.unseen_reach(z, UP)) / z
+    floor = (unseen * estimate.unevenness**2) ** 2
+    return np.fmax(np.where(observed > 0, observed, otherwise), floor)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import polars as pl
 
 from polars_roc._util.series import literal_column
+from polars_roc._util.unstable import is_row_by_row, is_scalar
 from polars_roc.errors import InputError
 
 IntoColumn: TypeAlias = str | pl.Expr
@@ -114,18 +115,18 @@ class Resolver:
             raise InputError(f"`{role}` does not fit this frame: {reason}") from error
         if item.meta.is_column_selection():
             return [(name, dtype, name) for name, dtype in schema.items()]
-        if role in ("score", "baseline") and item.meta.is_scalar(schema=self._schema):
-            raise no_score(role)
+
         found: list[tuple[str, pl.DataType, IntoColumn]] = []
         for position, (name, dtype) in enumerate(schema.items()):
             expr = item if len(schema) == 1 else pl.struct(item).struct[position]
+            if role in ("score", "baseline") and is_scalar(expr, self._schema):
+                raise no_score(role)
             found.append((name, dtype, self._one_per_row(expr, dtype, f"The {role} {name!r}")))
         return found
 
     def _one_per_row(self, expr: pl.Expr, dtype: pl.DataType, subject: str) -> pl.Expr:
         """Check a length that the plan leaves open. Streaming would repeat a lone value."""
-        meta = expr.meta
-        if meta.is_length_preserving(schema=self._schema) or meta.is_scalar(schema=self._schema):
+        if is_row_by_row(expr, self._schema) or is_scalar(expr, self._schema):
             return expr
 
         def check(columns: Sequence[pl.Series]) -> pl.Series:

@@ -19,7 +19,7 @@ from polars_roc._results.rows import ResultRows
 from polars_roc._sums.views import SumView
 from polars_roc._util.arrays import Array, is_constant
 from polars_roc._util.background import panics_as_errors
-from polars_roc._util.unstable import lazy_result
+from polars_roc._util.unstable import is_row_by_row, lazy_result
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError
@@ -72,7 +72,7 @@ class Query:
             return []
         schema = self._parts[0].collect_schema()
         computed = (c.source for c in self._columns if isinstance(c.source, pl.Expr))
-        if not all(expr.meta.is_row_separable(schema=schema) for expr in computed):
+        if not all(is_row_by_row(expr, schema) for expr in computed):
             return []
         return [key.name for key in self._by]
 

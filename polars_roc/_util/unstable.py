@@ -19,6 +19,28 @@ def with_dtypes(
     return pl.pipe_with_dtype(exprs, build)
 
 
+def is_row_by_row(expr: pl.Expr, schema: pl.Schema) -> bool:
+    """Whether each row's value needs no other row: then Polars moves a filter ahead of it.
+
+    In Polars 2.0, `meta.is_row_separable` looks at the last operation alone.
+    """
+    query = pl.LazyFrame(schema=schema).with_columns(expr.alias(_unused_name(schema)))
+    query = query.filter(pl.nth(0).is_null())
+    plan = query.explain(optimizations=pl.QueryOptFlags.none(predicate_pushdown=True))
+    return plan.lstrip().startswith("WITH_COLUMNS")
+
+
+def is_scalar(expr: pl.Expr, schema: pl.Schema) -> bool:
+    """Whether it gives one value for all rows: a group-by then collects no list of them."""
+    rows, key = pl.LazyFrame(schema=schema), pl.lit(0).alias(_unused_name(schema) + "_key")
+    grouped = rows.group_by(key).agg(value=expr).collect_schema()
+    return grouped["value"] == rows.select(value=expr).collect_schema()["value"]
+
+
+def _unused_name(schema: pl.Schema) -> str:
+    return max(schema, key=len, default="") + "_"
+
+
 def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """All of the query's rows as Polars produces them, or an error.
 

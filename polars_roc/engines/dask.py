@@ -13,6 +13,7 @@ from polars_roc._dataset.dataset import Dataset
 from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.options import check_integer
+from polars_roc._util.unstable import is_row_by_row
 from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, Budget
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.errors import InputError
@@ -79,7 +80,7 @@ def _select(parts: Sequence[Frame], columns: Mapping[str, Column]) -> list[pl.La
     queries = [part.lazy() for part in parts]
     computed = (column.source for column in columns.values() if isinstance(column.source, pl.Expr))
     schema = queries[0].collect_schema()
-    if not all(expr.meta.is_row_separable(schema=schema) for expr in computed):
+    if not all(is_row_by_row(expr, schema) for expr in computed):
         queries = [pl.concat(queries)]
     if all(isinstance(part, pl.DataFrame) for part in parts):
         return [query.select(exprs).collect().lazy() for query in queries]
