@@ -43,7 +43,7 @@ def score_model(estimate: Estimate, level: float | None, *, wilson: bool = False
     if level is None or (clustering := estimate.clustering) is None:
         return model
     shared = 1 - share(clustering.count, estimate.totals.rows.sum(axis=0))
-    units = np.fmin(clustering.units, 2 * clustering.effective).min(axis=0)
+    units = estimate.telling_units.min(axis=0)
     return model.scaled(1 + (_student(units, level) - 1) * shared)
 
 

@@ -14,6 +14,7 @@ from polars_roc._inference.models import score_model
 from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, correlation
 from polars_roc._inference.unseen import Weights
 from polars_roc._inference.variance import Estimate
+from polars_roc._metrics.metric import SumMetric
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
@@ -38,6 +39,8 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
     )
 
     discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
+    if isinstance(pair.model.metric, SumMetric):  # Sums do not show how coarse the scores are.
+        discord[observed == 0] = 1
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
 
     def error(true_diff: Array) -> Array:
@@ -97,5 +100,10 @@ def _at_heaviest(estimate: Estimate) -> Estimate:
 
 def _freedom(estimate: Estimate) -> Array:
     """Welch's, were each group's share of the variance inverse to its size."""
-    units = np.maximum(np.minimum(estimate.units, estimate.effective_rows), 2)
-    return (1 / units).sum(axis=0) ** 2 / (1 / (units**2 * (units - 1))).sum(axis=0)
+    units = np.maximum(np.minimum(estimate.telling_units, estimate.effective_rows), 2)
+    welch = (1 / units).sum(axis=0) ** 2 / (1 / (units**2 * (units - 1))).sum(axis=0)
+    if estimate.clustering is None:
+        return welch
+    # Clusters that hold both classes do not count twice.
+    shared = 1 - share(estimate.clustering.count, estimate.clustering.units.sum(axis=0))
+    return welch * (1 - np.maximum(shared, 0))

@@ -22,6 +22,8 @@ from polars_roc._sums.sums import Sums, over_cells
 from polars_roc._util.arrays import Array, group_sum, ratio, share
 from polars_roc._util.noise import SUM_NOISE, without_noise
 
+_SPARE_CLUSTERS = 4
+
 
 class Clustering(NamedTuple):
     """Per segment: the variances with and without leverage, and the numbers of clusters.
@@ -70,6 +72,13 @@ class Estimate:
     def units(self) -> Array:
         """The independent units, rows or clusters, in each group of the basis."""
         return self.clustering.units if self.clustering else self.rows
+
+    @property
+    def telling_units(self) -> Array:
+        """The units that tell the variance: a few large clusters leave few, however many others."""
+        if self.clustering is None:
+            return self.rows
+        return np.fmin(self.clustering.units, self.clustering.effective + _SPARE_CLUSTERS)
 
     @property
     def unevenness(self) -> Array:
