@@ -47,3 +47,8 @@ def test_a_gain_is_found_nearly_as_often_as_by_delongs_test():
 
 def test_a_steady_fall_is_found():
     assert min(simulations.falls(200, [Design(100, 300)]).values()) > 0.95
+
+
+def test_coarse_probabilities_that_agree_by_chance_do_not_pass():
+    design = Design(100, 300, 0.99, scores="binary", correlation=0.998)
+    assert max(simulations.passes(500, [design], ["brier"]).values()) <= 0.05

@@ -32,8 +32,9 @@ from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.records import Records, Tag
 from polars_roc._ranking.views import ByScore, View
+from polars_roc._sums.sums import over_cells
 from polars_roc._sums.views import Difference, SumView
-from polars_roc._util.arrays import Array
+from polars_roc._util.arrays import Array, share
 
 
 class Pair(NamedTuple):
@@ -114,8 +115,11 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
 def _pair_summed(grouping: Grouping, model: Summed, baseline: Summed) -> Pair:
     sums = grouping.sums(SumView(Difference(model.summand, baseline.summand), spread=True))
     first, second = (side.metric.influence(side.sums).offset for side in (model, baseline))
-    slopes = Slopes((first[:, :, None] - second[:, None, :]).reshape(sums.rows.shape))
+    offsets = (first[:, :, None] - second[:, None, :]).reshape(len(first), first.shape[1] ** 2, 2)
+    slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape))
     own, other = row_estimates([model, baseline])
+    if sums.total is not None:  # Models that mostly agree exactly differ by whole steps.
+        own.coarseness = share(sums.rows[:, 0].sum(axis=1), over_cells(sums.rows))
     # The crossed bins are not those of a basis, so the two sides lend their small-sample factor.
     factor = bessel(np.minimum(own.rows, other.rows).min(axis=0))
     variance = np.where(

@@ -39,7 +39,7 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
     )
 
     discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
-    if isinstance(pair.model.metric, SumMetric):  # Sums do not show how coarse the scores are.
+    if isinstance(pair.model.metric, SumMetric):  # Coarse scores can agree on every row by chance.
         discord[observed == 0] = 1
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
 

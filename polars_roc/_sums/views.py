@@ -137,23 +137,27 @@ def _cells(segment: Array, bins: Array | None, positive: Array, shape: tuple[int
 
 @dataclass(frozen=True)
 class Difference(Summand):
-    """Two summands on the same rows: their bins crossed, and the first term less the second."""
+    """Two summands on the same rows: their bins crossed, or the first term less the second.
+
+    Terms get two bins, of which the first holds the rows where they are equal.
+    """
 
     first: Summand
     second: Summand
 
     @property
     def n_bins(self) -> int:
-        return self.first.n_bins * self.second.n_bins
+        return max(self.first.n_bins * self.second.n_bins, 2)
 
     def terms(self, batch: Batch) -> Callable[[slice], Terms]:
         of_first, of_second = self.first.terms(batch), self.second.terms(batch)
 
         def of_rows(rows: slice) -> Terms:
             first, second = of_first(rows), of_second(rows)
-            return Terms(
-                None if first.bin is None else first.bin * self.second.n_bins + second.bin,
-                None if first.term is None else first.term - second.term,
-            )
+            if first.bin is not None:
+                return Terms(first.bin * self.second.n_bins + second.bin)
+            assert first.term is not None
+            term = first.term - second.term
+            return Terms((term != 0).view(np.int8), term)
 
         return of_rows
