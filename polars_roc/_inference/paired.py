@@ -43,12 +43,17 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
         discord[observed == 0] = 1
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
 
+    coarseness = np.maximum(pair.model.coarseness, pair.baseline.coarseness)
+    one_row = np.minimum(*whole_steps(first, second)) * coarseness
+    if isinstance(pair.model.metric, SumMetric):  # A few large terms act as coarse steps do.
+        one_row = np.minimum(down, up)
+
     def error(true_diff: Array) -> Array:
         shift = (true_diff - diff) / 2
         a, b = first.variance(first.value + shift), second.variance(second.value - shift)
         excess = np.maximum(a + b - 2 * rho * np.sqrt(a * b) - observed, 0)
         # A larger difference needs more rows to disagree, and their number varies as a count does.
-        further = np.maximum(np.abs(true_diff) - np.abs(diff), 0) * np.minimum(down, up)
+        further = np.maximum(np.abs(true_diff) - np.abs(diff), 0) * one_row
         return np.sqrt(observed + np.maximum(_MODEL_SHARE * excess, further))
 
     by_unseen = np.sqrt(ratio(np.abs(diff), np.where(diff > 0, down, up)))
