@@ -43,8 +43,7 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
         discord[observed == 0] = 1
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
 
-    coarseness = np.maximum(pair.model.coarseness, pair.baseline.coarseness)
-    one_row = np.minimum(*whole_steps(first, second)) * coarseness
+    one_row = np.minimum(*whole_steps(first, second)) * pair.model.coarseness
     if isinstance(pair.model.metric, SumMetric):  # A few large terms act as coarse steps do.
         one_row = np.minimum(down, up)
 
