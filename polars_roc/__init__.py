@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, overload
 import polars as pl
 
 from polars_roc._query.source import ArrowStream, Data
+from polars_roc.arrays import auc, average_precision, partial_auc
 from polars_roc.engines.base import Frame
 from polars_roc.engines.dask import DaskEngine
 from polars_roc.engines.local import LocalEngine
@@ -15,12 +16,14 @@ from polars_roc.expr import ExprNamespace
 from polars_roc.namespace import FrameNamespace
 from polars_roc.options import (
     Adjustment,
+    ByClass,
     ClassAverage,
     Engine,
     GroupAverage,
     IntervalMethod,
     IntoColumn,
     IntoColumns,
+    IntoDirection,
     IntoThreshold,
     Missing,
     RuleName,
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Adjustment",
+    "ByClass",
     "ClassAverage",
     "DaskEngine",
     "Engine",
@@ -46,6 +50,7 @@ __all__ = [
     "IntervalMethod",
     "IntoColumn",
     "IntoColumns",
+    "IntoDirection",
     "IntoThreshold",
     "LocalEngine",
     "Missing",
@@ -54,6 +59,9 @@ __all__ = [
     "Scheme",
     "SpillError",
     "ThresholdValue",
+    "auc",
+    "average_precision",
+    "partial_auc",
     "roc",
     "save",
 ]

@@ -24,7 +24,14 @@ from polars_roc._tables.curve import Curve
 from polars_roc._tables.rule import Rule
 from polars_roc._tables.summary import Summary
 from polars_roc._tables.threshold import Threshold
-from polars_roc.options import IntervalMethod, IntoColumn, Missing, RuleName, ThresholdValue
+from polars_roc.options import (
+    IntervalMethod,
+    IntoColumn,
+    IntoDirection,
+    Missing,
+    RuleName,
+    ThresholdValue,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +49,10 @@ class ExprNamespace:
         label: IntoColumn,
         *,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The area under the ROC curve.
@@ -52,7 +61,7 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -74,7 +83,7 @@ class ExprNamespace:
         │ b   ┆ 0.0 │
         └─────┴─────┘
         """
-        call = Call(label, self._score, positive, weight, count, missing)
+        call = Call(label, self._score, positive, direction, weight, count, trials, missing)
         return aggregate(Value(Auc()), call)
 
     def partial_auc(
@@ -85,8 +94,10 @@ class ExprNamespace:
         min_tpr: float | None = None,
         standardize: bool = True,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The area under part of the ROC curve.
@@ -97,7 +108,7 @@ class ExprNamespace:
             Each row's true class.
         max_fpr, min_tpr, standardize
             As on `FrameMethods.partial_auc`.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -111,7 +122,7 @@ class ExprNamespace:
         >>> frame.select(pl.col("s").roc.partial_auc("y", max_fpr=0.5, standardize=False)).item()
         0.25
         """
-        call = Call(label, self._score, positive, weight, count, missing)
+        call = Call(label, self._score, positive, direction, weight, count, trials, missing)
         return aggregate(Value(PartialAuc(max_fpr, min_tpr, standardize)), call)
 
     def average_precision(
@@ -119,8 +130,10 @@ class ExprNamespace:
         label: IntoColumn,
         *,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """Precision averaged over the positives.
@@ -129,7 +142,7 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -143,7 +156,7 @@ class ExprNamespace:
         >>> frame.select(pl.col("s").roc.average_precision("y")).item()
         0.75
         """
-        call = Call(label, self._score, positive, weight, count, missing)
+        call = Call(label, self._score, positive, direction, weight, count, trials, missing)
         return aggregate(Value(AveragePrecision()), call)
 
     def brier(
@@ -151,8 +164,10 @@ class ExprNamespace:
         label: IntoColumn,
         *,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The mean squared error of probabilities.
@@ -161,7 +176,7 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -175,7 +190,7 @@ class ExprNamespace:
         >>> frame.select(pl.col("p").roc.brier("y")).item()
         0.125
         """
-        call = Call(label, self._score, positive, weight, count, missing)
+        call = Call(label, self._score, positive, direction, weight, count, trials, missing)
         return aggregate(Value(Brier()), call)
 
     def log_loss(
@@ -183,8 +198,10 @@ class ExprNamespace:
         label: IntoColumn,
         *,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The mean negative logarithm of the probability given to the true class.
@@ -193,7 +210,7 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -207,7 +224,7 @@ class ExprNamespace:
         >>> frame.select(pl.col("p").roc.log_loss("y")).item()
         0.6931471805599453
         """
-        call = Call(label, self._score, positive, weight, count, missing)
+        call = Call(label, self._score, positive, direction, weight, count, trials, missing)
         return aggregate(Value(LogLoss()), call)
 
     def curve(
@@ -216,9 +233,12 @@ class ExprNamespace:
         *,
         max_points: int | None = None,
         drop_intermediate: bool = False,
+        hull: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The points of the ROC curve.
@@ -227,9 +247,9 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        max_points, drop_intermediate
+        max_points, drop_intermediate, hull
             As on `FrameMethods.curve`.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -243,8 +263,8 @@ class ExprNamespace:
         >>> frame.select(pl.col("s").roc.curve("y")).unnest("s")["tpr"].to_list()
         [0.0, 0.5, 1.0, 1.0]
         """
-        call = Call(label, self._score, positive, weight, count, missing)
-        return aggregate(Curve(max_points, drop_intermediate), call)
+        call = Call(label, self._score, positive, direction, weight, count, trials, missing)
+        return aggregate(Curve(max_points, drop_intermediate, hull), call)
 
     def summary(
         self,
@@ -254,8 +274,10 @@ class ExprNamespace:
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """AUC with its interval, Gini, KS and average precision.
@@ -266,7 +288,7 @@ class ExprNamespace:
             Each row's true class.
         method, level, cluster
             As on `FrameMethods.summary`.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -280,7 +302,9 @@ class ExprNamespace:
         >>> frame.select(pl.col("s").roc.summary("y")).unnest("s")["auc", "gini", "ks"].rows()
         [(0.75, 0.5, 0.5)]
         """
-        call = Call(label, self._score, positive, weight, count, missing, cluster)
+        call = Call(
+            label, self._score, positive, direction, weight, count, trials, missing, cluster
+        )
         return aggregate(Summary(Inference(method, level)), call)
 
     def evaluate(
@@ -295,8 +319,10 @@ class ExprNamespace:
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """Any metrics with their intervals, from one read and at most one ranking a model.
@@ -307,7 +333,7 @@ class ExprNamespace:
             Each row's true class.
         metric, threshold, max_fpr, min_tpr, prevalence, level, cluster
             As on `FrameMethods.evaluate`. There is one metric.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -325,7 +351,16 @@ class ExprNamespace:
         check_single(threshold)
         metrics = all_named([metric], threshold, max_fpr, min_tpr, prevalence)
         call = Call(
-            label, self._score, positive, weight, count, missing, cluster, threshold=threshold
+            label,
+            self._score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
         )
         return aggregate(Evaluate(metrics, Inference(level=level)), call)
 
@@ -337,8 +372,10 @@ class ExprNamespace:
         level: float | None = None,
         cluster: IntoColumn | None = None,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The confusion matrix of `score >= threshold`, and its rates.
@@ -349,7 +386,7 @@ class ExprNamespace:
             Each row's true class.
         threshold, level, cluster
             As on `FrameMethods.confusion`. There is one threshold for all groups.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -367,7 +404,16 @@ class ExprNamespace:
         check_single(threshold)
         check_optional_interval(level, cluster)
         call = Call(
-            label, self._score, positive, weight, count, missing, cluster, threshold=threshold
+            label,
+            self._score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
         )
         return aggregate(Confusion(level), call)
 
@@ -377,15 +423,21 @@ class ExprNamespace:
         *,
         rule: RuleName | None = None,
         max_fpr: float | None = None,
+        min_specificity: float | None = None,
         min_tpr: float | None = None,
         min_precision: float | None = None,
-        cost_fp: float | None = None,
-        cost_fn: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
+        cost_fp: float | IntoColumn | None = None,
+        cost_fn: float | IntoColumn | None = None,
+        confidence: float | None = None,
         level: float | None = None,
         cluster: IntoColumn | None = None,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """The best real point of the curve by one criterion.
@@ -394,9 +446,10 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn, level, cluster
+        rule, max_fpr, min_specificity, min_tpr, min_precision, max_flag_rate, max_flagged, cost_fp,
+        cost_fn, confidence, level, cluster
             As on `FrameMethods.threshold`.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -410,10 +463,24 @@ class ExprNamespace:
         >>> frame.select(pl.col("s").roc.threshold("y", max_fpr=0.5)).item()["threshold"]
         2
         """
-        check_optional_interval(level, cluster)
-        best = Threshold(Rule(rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn), level)
-        call = Call(label, self._score, positive, weight, count, missing, cluster)
-        return aggregate(best, call)
+        check_optional_interval(level, cluster, confidence)
+        best = Rule(
+            rule=rule,
+            max_fpr=max_fpr,
+            min_specificity=min_specificity,
+            min_tpr=min_tpr,
+            min_precision=min_precision,
+            max_flag_rate=max_flag_rate,
+            max_flagged=max_flagged,
+            cost_fp=cost_fp,
+            cost_fn=cost_fn,
+            confidence=confidence,
+        )
+        call = Call(
+            label, self._score, positive, direction, weight, count, trials, missing, cluster
+        )
+        call = call.with_costs(*best.cost_columns)
+        return aggregate(Threshold(best, level), call)
 
     def compare(
         self,
@@ -429,8 +496,10 @@ class ExprNamespace:
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
     ) -> pl.Expr:
         """Test each score against a baseline, on the same rows.
@@ -441,7 +510,7 @@ class ExprNamespace:
             Each row's true class.
         baseline, metric, threshold, max_fpr, min_tpr, margin, method, level, cluster
             As on `FrameMethods.compare`.
-        positive, weight, count, missing
+        positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -461,5 +530,17 @@ class ExprNamespace:
         chosen = named(metric, threshold, max_fpr, min_tpr)
         other, known = split_baseline(baseline)
         compare = Compare(chosen, Inference(method, level), known, margin, with_verdicts=False)
-        call = Call(label, self._score, positive, weight, count, missing, cluster, other, threshold)
+        call = Call(
+            label,
+            self._score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            other,
+            threshold,
+        )
         return aggregate(compare, call)

@@ -1,8 +1,7 @@
 """The `.roc` methods that turn a DataFrame or LazyFrame into a result frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
-from functools import partial
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -15,7 +14,8 @@ from polars_roc._analyses.evaluate import Evaluate
 from polars_roc._analyses.trend import Trend
 from polars_roc._analyses.value import Value
 from polars_roc._inference.inference import Inference
-from polars_roc._inputs.classes import class_label, split_mapping
+from polars_roc._inputs.class_columns import ByClass, ClassColumns
+from polars_roc._inputs.direction import check_direction
 from polars_roc._inputs.options import check_optional_interval
 from polars_roc._inputs.thresholds import check_given
 from polars_roc._metrics.auc import Auc
@@ -25,9 +25,12 @@ from polars_roc._metrics.catalog import all_named, named, resampled
 from polars_roc._metrics.log_loss import LogLoss
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
-from polars_roc._query.frame import Query
+from polars_roc._query.frame import MethodQuery
+from polars_roc._query.per_class import per_class
 from polars_roc._query.source import Data, Source
 from polars_roc._results.method import Method
+from polars_roc._search.query import SearchQuery, WeakSpots
+from polars_roc._tables.bins import Bins
 from polars_roc._tables.confusion import Confusion
 from polars_roc._tables.curve import Curve
 from polars_roc._tables.gauc import Gauc
@@ -35,6 +38,7 @@ from polars_roc._tables.mean_curve import MeanCurve
 from polars_roc._tables.multiclass import MulticlassAuc
 from polars_roc._tables.rule import Rule
 from polars_roc._tables.summary import Summary
+from polars_roc._tables.tally import Tally
 from polars_roc._tables.threshold import Threshold
 from polars_roc.options import (
     Adjustment,
@@ -44,6 +48,7 @@ from polars_roc.options import (
     IntervalMethod,
     IntoColumn,
     IntoColumns,
+    IntoDirection,
     IntoThreshold,
     Missing,
     RuleName,
@@ -74,12 +79,17 @@ class FrameMethods(Generic[FrameT]):
         Add the result for all rows pooled, with null keys, and the column `is_overall`.
     positive
         The label of the positive class. Not needed for Boolean, 0/1 or -1/1 labels.
+    direction
+        `"higher"` or `"lower"`: which scores are the positive ones. Or `{model: direction}`.
     weight
         Each row's sampling weight.
     count
         How many identical rows each row stands for.
+    trials
+        The label is then the number of positives among this many rows.
     missing
-        `"raise"`, or `"drop"` to leave out rows with a null or NaN input.
+        `"raise"`, or `"drop"` to leave out rows with a null or NaN input. With `"drop_each"`, a
+        missing score costs only its own model the row.
     engine
         A `LocalEngine` or a `DaskEngine`.
     level
@@ -112,8 +122,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -122,8 +134,8 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
-        by, overall, positive, weight, count, missing, engine
+            Each row's true class, and its score or scores.
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -145,7 +157,7 @@ class FrameMethods(Generic[FrameT]):
         │ b   ┆ null ┆ 2     ┆ 0     │
         └─────┴──────┴───────┴───────┘
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(Value(Auc()), call, by, overall, engine)
 
     def partial_auc(
@@ -159,8 +171,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -169,12 +183,12 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         max_fpr, min_tpr
             The range: up to this FPR, or from this TPR. Give one of them.
         standardize
             Rescale so that chance is 0.5 and perfection 1 (McClish).
-        by, overall, positive, weight, count, missing, engine
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -188,7 +202,7 @@ class FrameMethods(Generic[FrameT]):
         >>> frame.roc.partial_auc("y", "s", max_fpr=0.5, standardize=False).rows()
         [(0.25, 2, 2)]
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(
             Value(PartialAuc(max_fpr, min_tpr, standardize)), call, by, overall, engine
         )
@@ -201,8 +215,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -211,8 +227,8 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
-        by, overall, positive, weight, count, missing, engine
+            Each row's true class, and its score or scores.
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -226,7 +242,7 @@ class FrameMethods(Generic[FrameT]):
         >>> frame.roc.average_precision("y", "s").rows()
         [(0.75, 2, 2)]
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(Value(AveragePrecision()), call, by, overall, engine)
 
     def brier(
@@ -237,8 +253,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -247,8 +265,8 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
-        by, overall, positive, weight, count, missing, engine
+            Each row's true class, and its score or scores.
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -262,7 +280,7 @@ class FrameMethods(Generic[FrameT]):
         >>> frame.roc.brier("y", "p").rows()
         [(0.125, 2, 2)]
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(Value(Brier()), call, by, overall, engine)
 
     def log_loss(
@@ -273,8 +291,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -285,8 +305,8 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
-        by, overall, positive, weight, count, missing, engine
+            Each row's true class, and its score or scores.
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -300,7 +320,7 @@ class FrameMethods(Generic[FrameT]):
         >>> frame.roc.log_loss("y", "p").rows()
         [(0.6931471805599453, 1, 1)]
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(Value(LogLoss()), call, by, overall, engine)
 
     def curve(
@@ -310,11 +330,14 @@ class FrameMethods(Generic[FrameT]):
         *,
         max_points: int | None = None,
         drop_intermediate: bool = False,
+        hull: bool = False,
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -325,12 +348,14 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         max_points
             Keep at most this many real points of each curve.
         drop_intermediate
             Keep only the corners.
-        by, overall, positive, weight, count, missing, engine
+        hull
+            Keep only the corners of the convex hull.
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -355,8 +380,8 @@ class FrameMethods(Generic[FrameT]):
         │ 1         ┆ 1.0 ┆ 1.0 │
         └───────────┴─────┴─────┘
         """
-        call = Call(label, score, positive, weight, count, missing)
-        return self._run(Curve(max_points, drop_intermediate), call, by, overall, engine)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
+        return self._run(Curve(max_points, drop_intermediate, hull), call, by, overall, engine)
 
     def summary(
         self,
@@ -369,8 +394,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -379,8 +406,9 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
-        method, level, cluster, by, overall, positive, weight, count, missing, engine
+            Each row's true class, and its score or scores.
+        method, level, cluster, by, overall, positive, direction, weight, count, trials, missing,
+        engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -402,7 +430,7 @@ class FrameMethods(Generic[FrameT]):
         │ 0.839 ┆ 0.779   ┆ 0.884    │
         └───────┴─────────┴──────────┘
         """
-        call = Call(label, score, positive, weight, count, missing, cluster)
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
         return self._run(Summary(Inference(method, level)), call, by, overall, engine)
 
     def evaluate(
@@ -420,8 +448,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -430,11 +460,11 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         prevalence
             A share of positives for which to restate the metrics that depend on it.
-        metric, threshold, max_fpr, min_tpr, level, cluster, by, overall, positive, weight, count,
-        missing, engine
+        metric, threshold, max_fpr, min_tpr, level, cluster, by, overall, positive, direction,
+        weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -461,7 +491,18 @@ class FrameMethods(Generic[FrameT]):
         """
         names = [metric] if isinstance(metric, str) or not isinstance(metric, Sequence) else metric
         metrics = all_named(names, threshold, max_fpr, min_tpr, prevalence)
-        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
+        )
         return self._run(Evaluate(metrics, Inference(level=level)), call, by, overall, engine)
 
     def confusion(
@@ -475,21 +516,23 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
-        """The confusion matrix of `score >= threshold`, and its rates.
+        """The confusion matrix of `score >= threshold` (if "lower", `<=`), and its rates.
 
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         threshold
             A value, a list (one row each), `{model: value}`, or the frame that `threshold`
             returned, which is matched on its keys and `model`.
-        level, cluster, by, overall, positive, weight, count, missing, engine
+        level, cluster, by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -514,7 +557,18 @@ class FrameMethods(Generic[FrameT]):
         """
         check_given(threshold)
         check_optional_interval(level, cluster)
-        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
+        )
         return self._run(Confusion(level), call, by, overall, engine)
 
     def threshold(
@@ -524,17 +578,23 @@ class FrameMethods(Generic[FrameT]):
         *,
         rule: RuleName | None = None,
         max_fpr: float | None = None,
+        min_specificity: float | None = None,
         min_tpr: float | None = None,
         min_precision: float | None = None,
-        cost_fp: float | None = None,
-        cost_fn: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
+        cost_fp: float | IntoColumn | None = None,
+        cost_fn: float | IntoColumn | None = None,
+        confidence: float | None = None,
         level: float | None = None,
         cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -543,16 +603,19 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         rule
-            `"youden"` (the default), `"closest"` to the top left corner, `"f1"` or `"accuracy"`.
-        max_fpr, min_precision
+            `"youden"` (the default), `"closest"` to the top left corner, `"eer"` for equal error
+            rates, or the highest `"f1"`, `"accuracy"` or `"mcc"`.
+        max_fpr, min_specificity, min_precision, max_flag_rate, max_flagged
             The highest TPR within this bound.
         min_tpr
             The lowest FPR within this bound.
         cost_fp, cost_fn
-            The lowest total cost, given that of one error of each kind.
-        level, cluster, by, overall, positive, weight, count, missing, engine
+            The lowest total cost, given that of one error of each kind: numbers or columns.
+        confidence
+            The probability with which a bound on a rate must also hold on new data.
+        level, cluster, by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -573,10 +636,77 @@ class FrameMethods(Generic[FrameT]):
         │ 2         ┆ 1.0 ┆ 0.5 │
         └───────────┴─────┴─────┘
         """
-        check_optional_interval(level, cluster)
-        best = Threshold(Rule(rule, max_fpr, min_tpr, min_precision, cost_fp, cost_fn), level)
-        call = Call(label, score, positive, weight, count, missing, cluster)
-        return self._run(best, call, by, overall, engine)
+        check_optional_interval(level, cluster, confidence)
+        best = Rule(
+            rule=rule,
+            max_fpr=max_fpr,
+            min_specificity=min_specificity,
+            min_tpr=min_tpr,
+            min_precision=min_precision,
+            max_flag_rate=max_flag_rate,
+            max_flagged=max_flagged,
+            cost_fp=cost_fp,
+            cost_fn=cost_fn,
+            confidence=confidence,
+        )
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.with_costs(*best.cost_columns)
+        return self._run(Threshold(best, level), call, by, overall, engine)
+
+    def bins(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        n: int = 10,
+        edges: Sequence[ThresholdValue] | None = None,
+        level: float = 0.95,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        direction: IntoDirection = "higher",
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """The decile, lift, rating-grade and reliability table, the most positive bin first.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores.
+        n
+            So many bins of equal weight, or fewer, as no tie is split. An Enum gets one a grade.
+        edges
+            Or the scores at which a new bin begins. The two outer bins are open.
+        level, by, overall, positive, direction, weight, count, trials, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `bin, score_low, score_high, mean_score, positive_rate, positive_rate_low,
+            positive_rate_high, lift, tpr, fpr, n_pos, n_neg`. `tpr` and `fpr` are cumulative.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [1, 1, 0, 1, 0, 0], "s": [6, 5, 4, 3, 2, 1]})
+        >>> frame.roc.bins("y", "s", n=3).select("score_low", "score_high", "lift", "n_pos")
+        shape: (3, 4)
+        ┌───────────┬────────────┬──────┬───────┐
+        │ score_low ┆ score_high ┆ lift ┆ n_pos │
+        │ ---       ┆ ---        ┆ ---  ┆ ---   │
+        │ i64       ┆ i64        ┆ f64  ┆ i64   │
+        ╞═══════════╪════════════╪══════╪═══════╡
+        │ 5         ┆ 6          ┆ 2.0  ┆ 2     │
+        │ 3         ┆ 4          ┆ 1.0  ┆ 1     │
+        │ 1         ┆ 2          ┆ 0.0  ┆ 0     │
+        └───────────┴────────────┴──────┴───────┘
+        """
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
+        return self._run(Bins(n, edges, level), call, by, overall, engine)
 
     def compare(
         self,
@@ -596,8 +726,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -606,13 +738,13 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         baseline
             Another score, or a known value of the metric.
         margin
             The largest loss to accept. `passed` then says whether the interval rules out more.
         metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
-        weight, count, missing, engine
+        direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -638,7 +770,19 @@ class FrameMethods(Generic[FrameT]):
         chosen = named(metric, threshold, max_fpr, min_tpr)
         other, known = split_baseline(baseline)
         compare = Compare(chosen, Inference(method, level, adjust), known, margin)
-        call = Call(label, score, positive, weight, count, missing, cluster, other, threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            other,
+            threshold,
+        )
         return self._run(compare, call, by, overall, engine)
 
     def cohorts(
@@ -660,8 +804,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -670,7 +816,7 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         dimensions
             The columns that define cohorts. A nested list is a crossing.
         reference
@@ -679,7 +825,7 @@ class FrameMethods(Generic[FrameT]):
         min_gap
             The smallest difference that earns a verdict.
         metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
-        weight, count, missing, engine
+        direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -705,7 +851,18 @@ class FrameMethods(Generic[FrameT]):
         """
         chosen = named(metric, threshold, max_fpr, min_tpr)
         cohorts = Cohorts(chosen, dimensions, Inference(method, level, adjust), reference, min_gap)
-        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
+        )
         return self._run(cohorts, call, by, overall, engine)
 
     def trend(
@@ -727,8 +884,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -737,7 +896,7 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         time, every
             Each row's time, and the length of a period to truncate a date to, such as `"1w"`.
         reference
@@ -745,8 +904,8 @@ class FrameMethods(Generic[FrameT]):
             periods.
         min_gap
             The smallest difference that earns a verdict.
-        metric, threshold, max_fpr, min_tpr, adjust, level, cluster, by, overall, positive, weight,
-        count, missing, engine
+        metric, threshold, max_fpr, min_tpr, adjust, level, cluster, by, overall, positive,
+        direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -776,8 +935,90 @@ class FrameMethods(Generic[FrameT]):
         trend = Trend(
             chosen, Inference(level=level, adjust=adjust), time, every, reference, min_gap
         )
-        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
+        )
         return self._run(trend, call, by, overall, engine)
+
+    def weak_spots(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        features: IntoColumns,
+        metric: str = "auc",
+        threshold: IntoThreshold | None = None,
+        max_fpr: float | None = None,
+        min_tpr: float | None = None,
+        depth: int = 2,
+        top: int = 10,
+        min_gap: float = 0.0,
+        level: float = 0.95,
+        cluster: IntoColumn | None = None,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        positive: object = None,
+        direction: IntoDirection = "higher",
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """Search the features for slices in which the metric is worse than in the rest.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores.
+        features
+            Up to 100 columns of numbers, times or categories. A null is a value of its own.
+        depth, top
+            The most features that a slice crosses, up to 3, and the most slices to return.
+        min_gap
+            The smallest difference worth a row.
+        metric, threshold, max_fpr, min_tpr, level, cluster, by, overall, positive, direction,
+        weight, count, trials, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `slice, share, estimate, reference, diff, diff_low, diff_high, p_adjusted, n_pos,
+            n_neg`, the clearest first. `pl.sql_expr` turns a `slice` into a filter.
+
+        Examples
+        --------
+        >>> i = pl.int_range(4000)
+        >>> frame = pl.select(y=i % 2, age=i // 100, s=i % 7 + 5 * (i % 2) * (i < 3000))
+        >>> frame.roc.weak_spots("y", "s", features="age")["slice", "share"].rows()
+        [('age >= 30', 0.25)]
+        """
+        spots = WeakSpots(
+            named(metric, threshold, max_fpr, min_tpr), features, depth, top, min_gap, level
+        )
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
+        )
+        return cast(FrameT, SearchQuery(spots, self._source, call, by, overall, engine).run())
 
     def bootstrap(
         self,
@@ -796,8 +1037,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -806,7 +1049,7 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         max_fpr
             One value, or a list for a row each. With `"auc"` it gives the standardised partial AUC.
             With `"tpr"` it chooses a threshold anew in each segment and resample.
@@ -814,8 +1057,8 @@ class FrameMethods(Generic[FrameT]):
             A score to subtract: the result is then the paired difference.
         resamples, seed
             How many resamples to draw, and which.
-        metric, threshold, min_tpr, level, cluster, by, overall, positive, weight, count, missing,
-        engine
+        metric, threshold, min_tpr, level, cluster, by, overall, positive, direction, weight, count,
+        trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -841,7 +1084,19 @@ class FrameMethods(Generic[FrameT]):
         caps = None if max_fpr is None else np.ravel(max_fpr).tolist()
         metrics = resampled(metric, threshold, caps, min_tpr)
         bootstrap = Bootstrap(metrics, caps, resamples, seed, level)
-        call = Call(label, score, positive, weight, count, missing, cluster, baseline, threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            baseline,
+            threshold,
+        )
         return self._run(bootstrap, call, by, overall, engine)
 
     def gauc(
@@ -854,8 +1109,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -864,12 +1121,12 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         group
             The keys of the groups, such as a user or a query.
         average
             Weigh each group by its `"rows"` or its `"positives"`, or make all `"equal"`.
-        by, overall, positive, weight, count, missing, engine
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -890,18 +1147,20 @@ class FrameMethods(Generic[FrameT]):
         │ 0.5  ┆ 2           ┆ 2            │
         └──────┴─────────────┴──────────────┘
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(Gauc(group, average), call, by, overall, engine)
 
     def multiclass_auc(
         self,
-        label: IntoColumn,
-        score: Mapping[Any, IntoColumn] | IntoColumns,
+        label: ByClass,
+        score: ByClass,
         *,
+        classes: Sequence[Any] | None = None,
         scheme: Scheme = "ovr",
         average: ClassAverage = "macro",
         by: IntoColumns | None = None,
         overall: bool = False,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
         missing: Missing = "raise",
@@ -911,13 +1170,13 @@ class FrameMethods(Generic[FrameT]):
 
         Parameters
         ----------
-        label, score
-            Each row's true class, and `{class: column}`, or columns named as their classes.
+        label, score, classes
+            As on `per_class`.
         scheme
             One-vs-rest (`"ovr"`) or one-vs-one (`"ovo"`).
         average
             `"macro"`, `"weighted"`, `"micro"`, or None for one row per class.
-        by, overall, weight, count, missing, engine
+        by, overall, direction, weight, count, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -939,10 +1198,50 @@ class FrameMethods(Generic[FrameT]):
         │ b     ┆ 1.0 │
         └───────┴─────┘
         """
-        names, scores = split_mapping(score)
-        classes = partial(class_label, named=names)
-        call = Call(label, scores, None, weight, count, missing, classes=classes)
+        columns = ClassColumns.of(self._source.lazy(), label, score, classes)
+        shared = direction, weight, count, None, missing
+        call = Call(columns.label, columns.scores, None, *shared, classes=columns.rule)
         return self._run(MulticlassAuc(scheme, average), call, by, overall, engine)
+
+    def per_class(
+        self, label: ByClass, score: ByClass, *, classes: Sequence[Any] | None = None
+    ) -> FrameT:
+        """A row for each row and class, so that any method can follow with `by="class"`.
+
+        Parameters
+        ----------
+        label
+            Each row's class, or a list of its classes' names. Or a 0/1 flag for each class, in
+            one of the forms of `score`.
+        score
+            `{class: column}`, columns named as their classes, or one Array, List or Struct column.
+        classes
+            The class of each column or entry of `score`. By default its name, or else 0, 1, ...
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The frame's other columns, then `class`, a Boolean `label` and `score`.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": ["cat", "dog"], "p": [[0.9, 0.1], [0.4, 0.6]]})
+        >>> frame.roc.per_class("y", "p", classes=["cat", "dog"])
+        shape: (4, 3)
+        ┌───────┬───────┬───────┐
+        │ class ┆ label ┆ score │
+        │ ---   ┆ ---   ┆ ---   │
+        │ str   ┆ bool  ┆ f64   │
+        ╞═══════╪═══════╪═══════╡
+        │ cat   ┆ true  ┆ 0.9   │
+        │ dog   ┆ false ┆ 0.1   │
+        │ cat   ┆ false ┆ 0.4   │
+        │ dog   ┆ true  ┆ 0.6   │
+        └───────┴───────┴───────┘
+        """
+        rows = self._source.lazy()
+        result = per_class(rows, ClassColumns.of(rows, label, score, classes))
+        return cast(FrameT, result if self._source.is_lazy else result.collect())
 
     def mean_curve(
         self,
@@ -954,8 +1253,10 @@ class FrameMethods(Generic[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
@@ -964,12 +1265,12 @@ class FrameMethods(Generic[FrameT]):
         Parameters
         ----------
         label, score
-            Each row's true class, and its score or scores. Higher means more positive.
+            Each row's true class, and its score or scores.
         fold
             The keys of the curves to average.
         n_points
             The size of the grid.
-        by, overall, positive, weight, count, missing, engine
+        by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -992,8 +1293,53 @@ class FrameMethods(Generic[FrameT]):
         │ 1.0 ┆ 1.0 │
         └─────┴─────┘
         """
-        call = Call(label, score, positive, weight, count, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(MeanCurve(fold, n_points), call, by, overall, engine)
+
+    def tally(
+        self,
+        label: IntoColumn,
+        score: IntoColumns,
+        *,
+        tolerance: float = 0.005,
+        by: IntoColumns | None = None,
+        positive: object = None,
+        direction: IntoDirection = "higher",
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """A small stand-in for the rows, to store and merge. Methods take it as they take the rows.
+
+        Parameters
+        ----------
+        label, score
+            Each row's true class, and its score or scores.
+        tolerance
+            On any union of tallies, TPR and FPR are off by at most this share of the smaller of
+            the rate and its complement.
+        direction
+            A tally is the same for either. Pass it to the methods that read the tally.
+        by, positive, weight, count, trials, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The keys, the label and a Struct column for each score, under their own names.
+
+        Examples
+        --------
+        >>> monday = pl.DataFrame({"y": [0, 1, 1], "s": [1, 2, 4]}).roc.tally("y", "s")
+        >>> tuesday = pl.DataFrame({"y": [0, 0], "s": [1, 3]}).roc.tally("y", "s")
+        >>> pl.concat([monday, tuesday]).roc.auc("y", "s").rows()
+        [(0.8333333333333334, 2, 3)]
+        """
+        check_direction(direction)
+        call = Call(label, score, positive, "higher", weight, count, trials, missing)
+        return self._run(Tally(tolerance), call, by, False, engine)
 
     def _run(
         self,
@@ -1003,4 +1349,4 @@ class FrameMethods(Generic[FrameT]):
         overall: bool,
         engine: Engine | None,
     ) -> FrameT:
-        return cast(FrameT, Query(method, self._source, call, by, overall, engine).run())
+        return cast(FrameT, MethodQuery(method, self._source, call, by, overall, engine).run())

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from polars_roc._query.call import Call
 from polars_roc.frame import FrameMethods, FrameT
-from polars_roc.options import Engine, IntoColumn, IntoColumns, Missing, ThresholdValue
+from polars_roc.options import (
+    Engine,
+    IntoColumn,
+    IntoColumns,
+    IntoDirection,
+    Missing,
+    ThresholdValue,
+)
 
 if TYPE_CHECKING:
     from polars_roc.charts.plot import PlotNamespace
@@ -33,8 +38,10 @@ class FrameNamespace(FrameMethods[FrameT]):
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
+        direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
         count: IntoColumn | None = None,
+        trials: IntoColumn | None = None,
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> Report:
@@ -53,7 +60,7 @@ class FrameNamespace(FrameMethods[FrameT]):
             The page's heading.
         overall
             A report has the overall result either way.
-        level, cluster, by, positive, weight, count, missing, engine
+        level, cluster, by, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -70,7 +77,18 @@ class FrameNamespace(FrameMethods[FrameT]):
         from polars_roc.report.page import Report
         from polars_roc.report.tables import Request, compute_tables
 
-        call = Call(label, score, positive, weight, count, missing, cluster, threshold=threshold)
+        call = Call(
+            label,
+            score,
+            positive,
+            direction,
+            weight,
+            count,
+            trials,
+            missing,
+            cluster,
+            threshold=threshold,
+        )
         request = Request(call, by, time, max_fpr, level, engine)
         return Report(compute_tables(self._source.parts(), request), title)
 
@@ -79,4 +97,4 @@ class FrameNamespace(FrameMethods[FrameT]):
         """The charts of this result frame."""
         from polars_roc.charts.plot import PlotNamespace
 
-        return PlotNamespace(pl.concat([part.lazy() for part in self._source.parts()]))
+        return PlotNamespace(self._source.lazy())

@@ -1,8 +1,10 @@
 """The types of the options, for annotating code that calls polars_roc."""
 
 from polars_roc._inference.inference import Adjustment, IntervalMethod
+from polars_roc._inputs.class_columns import ByClass
 from polars_roc._inputs.columns import IntoColumn, IntoColumns
-from polars_roc._inputs.rows import Missing
+from polars_roc._inputs.direction import IntoDirection
+from polars_roc._inputs.inputs import Missing
 from polars_roc._inputs.threshold_frame import IntoThreshold
 from polars_roc._inputs.thresholds import ThresholdValue
 from polars_roc._tables.gauc import GroupAverage
@@ -12,12 +14,14 @@ from polars_roc.engines.base import Engine
 
 __all__ = [
     "Adjustment",
+    "ByClass",
     "ClassAverage",
     "Engine",
     "GroupAverage",
     "IntervalMethod",
     "IntoColumn",
     "IntoColumns",
+    "IntoDirection",
     "IntoThreshold",
     "Missing",
     "RuleName",

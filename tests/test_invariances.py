@@ -1,7 +1,9 @@
 """Every method, on every engine, under the changes that must not matter."""
 
+import re
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -32,11 +34,17 @@ CASES = {
     "curve": Case("auc", is_exact=True),
     "curve thinned": Case("auc", {"max_points": 12}, is_exact=True),
     "curve corners": Case("auc", {"drop_intermediate": True}, is_exact=True),
+    "curve hull": Case("auc", {"hull": True}, is_exact=True),
+    "bins": Case("lift", {"n": 4}, one_class=True),
+    "bins at edges": Case("tpr", {"edges": [0.3, 0.7]}, is_ranked=False, one_class=True),
     "summary": Case("auc_low"),
     "summary clustered": Case("auc_low", {"cluster": "user"}),
     "confusion": Case("mcc", {"threshold": [0.5, 0.7], "level": 0.9}, is_ranked=False),
     "confusion clustered": Case("mcc", {"threshold": 0.7, "level": 0.9, "cluster": "user"}, False),
     "threshold": Case("flag_rate", {"max_fpr": 0.2, "level": 0.9}),
+    "threshold for a budget": Case("flag_rate", {"max_flagged": 30}),
+    "threshold by costs": Case("flag_rate", {"cost_fp": 1, "cost_fn": "user"}),
+    "threshold assured": Case("flag_rate", {"min_precision": 0.2, "confidence": 0.6}),
     "compare": Case("diff", {"baseline": "t"}),
     "compare clustered": Case("diff", {"baseline": "t", "cluster": "user"}),
     "compare at a threshold": Case(
@@ -60,11 +68,16 @@ CASES = {
     "mean_curve": Case("auc", {"fold": "fold", "n_points": 6}),
 }
 AMOUNTS = pl.selectors.by_name("tp", "fp", "tn", "fn", require_all=False)
+SCORES = "threshold", "score_low", "score_high", "mean_score"
 each_case = pytest.mark.parametrize("case", CASES)
 
 
 def test_every_method_takes_part():
-    assert {case.split()[0] for case in CASES} == public(FrameMethods).keys()
+    assert {case.split()[0] for case in CASES} | {"per_class", "tally", "weak_spots"} == (
+        public(
+            FrameMethods
+        ).keys()  # Those three have results of their own kind, and tests to match.
+    )
 
 
 def data(seed=2):
@@ -96,7 +109,7 @@ def test_row_order_chunking_and_rescaling(any_run, case):
     chunked = pl.concat(shuffled.iter_slices(37), rechunk=False)
     found, expected = evaluate(any_run, case, chunked), reference(case, frame)
     assert expected[CASES[case].headline].null_count() == 0
-    columns = pl.exclude("threshold")
+    columns = pl.exclude(SCORES)
     assert_same(
         found.select(columns), expected.select(columns), 0 if CASES[case].is_exact else 1e-9
     )
@@ -109,6 +122,57 @@ def test_count_is_repetition(any_run, case):
 
 
 @each_case
+def test_lower_is_the_mirrored_problem_and_trials_are_rows(any_run, case):
+    frame = data(1).with_columns((pl.col("s", "t") * 64).round() / 64)  # So that 1 - s is exact.
+    mirrored, options = frame.with_columns(s=1 - pl.col("s"), t=1 - pl.col("t")), {}
+    for name in {"threshold", "edges"} & CASES[case].options.keys():
+        options[name] = 1 - np.array(CASES[case].options[name])
+    if "multiclass" not in case:
+        keys = pl.exclude("y", "w", "n")
+        mirrored = mirrored.group_by(keys).agg(pl.col("y").sum(), n=pl.len())
+        options["trials"] = "n"
+    found = evaluate(any_run, case, mirrored, direction="lower", **options)
+    if "direction" in found:
+        assert found.columns[-1] == "direction"
+        assert set(found.drop_in_place("direction")) == {"lower"}
+        found = found.rename({"score_low": "score_high", "score_high": "score_low"}, strict=False)
+        found = found.with_columns(*((1 - pl.col(c)).alias(c) for c in SCORES if c in found))
+    expected = reference(case, frame)
+    assert_same(found.select(expected.columns), expected, 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("case", "form"),
+    [(case, "drop_each") for case in CASES if not re.search("compare|multi|boot", case)]
+    + [(c, "tally") for c in CASES if not re.search("compare|multi|boot|clus|sums|cost|gauc", c)],
+)
+def test_models_with_rows_of_their_own(any_run, case, form):
+    options = {"by": "g", "overall": True, **CASES[case].options}
+    frame = data(1).with_columns(
+        pl.when(pl.int_range(pl.len()) > 90).then("s"), pl.when(pl.col("n") > 1).then("t")
+    )
+    options |= {"adjust": None} if re.search("trend|cohorts", case) else {}
+    method, weight = case.split()[0], {"weight": "w"}
+    source = frame
+    if form == "tally":
+        source = any_run(
+            frame, "tally", "y", ["s", "t"], by=["g", "fold"], missing="drop_each", **weight
+        )
+    found = any_run(
+        source,
+        method,
+        "y",
+        ["s", "t"],
+        missing="drop_each",
+        **options,
+        **({} if form == "tally" else weight),
+    )
+    for score in "st":
+        expected = getattr(frame.roc, method)("y", score, missing="drop", **options, **weight)
+        assert_same(found.filter(model=score).drop("model"), expected, 1e-9)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if "budget" not in case])
 def test_the_scale_of_weights(any_run, case):
     frame = data(0)
     expected = reference(case, frame, weight="w").drop(AMOUNTS)

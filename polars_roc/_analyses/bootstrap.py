@@ -15,8 +15,8 @@ from polars_roc._inference.score_interval import DOWN, UP, z_value
 from polars_roc._inference.sides import Side, side_views, sides
 from polars_roc._inference.variance import Estimate, row_estimates
 from polars_roc._inputs.columns import Column
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_level, settle_integer
-from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import CLASSES, Metric, RankMetric, SumMetric
 from polars_roc._results import declarations
 from polars_roc._results.method import PerModel, Views

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import polars as pl
 
@@ -11,8 +12,8 @@ from polars_roc._inference.measure import measure, views_for
 from polars_roc._inference.others import against_others, reference_weights, siblings
 from polars_roc._inference.variance import Estimate, row_estimates
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver, require_distinct
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_number
-from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import Metric
 from polars_roc._results import declarations
 from polars_roc._results.interleave import interleave
@@ -88,8 +89,8 @@ class Cohorts(Method):
         adjusted = self.inference.adjusted([test.p_value for test in tests])
 
         results = []
-        for (grouping, names, is_reference), (own, contrast), test, p_adjusted in zip(
-            dimensions * len(inputs.scores), contrasts, tests, adjusted, strict=True
+        for (score, (grouping, names, is_reference)), (own, contrast), test, p_adjusted in zip(
+            product(inputs.scores, dimensions), contrasts, tests, adjusted, strict=True
         ):
             verdict = self.inference.verdicts(
                 self.metric, test.diff, p_adjusted, "above others", "below others", self.min_gap
@@ -104,7 +105,7 @@ class Cohorts(Method):
                 **test._asdict(),
                 "p_adjusted": p_adjusted,
                 "verdict": verdict,
-                **row_counts(own.totals, grouping),
+                **row_counts(own.totals, grouping, score),
             }
             results.append(
                 [ResultRows.of(self.result.schema(inputs), values, grouping.parent_codes)]
@@ -149,7 +150,8 @@ def _cohort_names(grouping: Grouping) -> pl.Series:
             raise InputError(
                 f"The dimension {column.name!r} has {key.n_unique():,} different values, so each "
                 f"cohort is tiny. Cut it into ranges, as `qcut` does: "
-                f"`pl.col({column.name!r}).bin_quantiles(5, labels=False)`."
+                f"`pl.col({column.name!r}).bin_quantiles(5, labels=False)`. Or let `weak_spots` "
+                "find the ranges."
             )
     return key_text(keys)
 

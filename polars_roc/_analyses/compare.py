@@ -12,8 +12,8 @@ from polars_roc._inference.estimates import estimate_pair, estimates, pair_views
 from polars_roc._inference.inference import Inference, Test
 from polars_roc._inference.measure import measure, views_for
 from polars_roc._inputs.columns import Column, IntoColumn
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_number
-from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import Metric
 from polars_roc._ranking.steps import Totals
 from polars_roc._results import declarations
@@ -81,14 +81,16 @@ class Compare(Method):
             adjusted = self.inference.adjusted(adjusted)
 
         results, words = [], _VERDICTS[metric.better]
-        for (value, baseline, totals, test), p_adjusted in zip(tested, adjusted, strict=True):
+        for score, (value, baseline, totals, test), p_adjusted in zip(
+            grouping.inputs.scores, tested, adjusted, strict=True
+        ):
             values: Values = {
                 metric.name: value,
                 f"baseline_{metric.name}": baseline,
                 **test._asdict(),
                 "p_adjusted": p_adjusted,
                 "verdict": self.inference.verdicts(metric, test.diff, p_adjusted, *words),
-                **row_counts(totals, grouping),
+                **row_counts(totals, grouping, score),
                 "passed": self._passed(test),
             }
             results.append([ResultRows.of(self.result.schema(grouping.inputs), values)])

@@ -11,7 +11,7 @@ from polars_roc._inference.estimates import estimates
 from polars_roc._inference.inference import Inference
 from polars_roc._inference.measure import measure, views_for
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric
 from polars_roc._results.declarations import EVALUATION, Declaration, Shape
 from polars_roc._results.method import PerModel, Views
@@ -47,7 +47,7 @@ class Evaluate(PerModel):
             [(e.value, np.sqrt(e.variance), *self.inference.interval(e)) for e in found]
         )
         names = pl.Series([metric.name for metric in self.metrics])
-        counts = row_counts(found[0].totals, grouping)
+        counts = row_counts(found[0].totals, grouping, score)
         return {
             "metric": names.gather(np.tile(np.arange(len(names)), grouping.size)),
             **dict(

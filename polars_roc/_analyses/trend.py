@@ -14,9 +14,9 @@ from polars_roc._inference.others import against_others, reference_weights, sibl
 from polars_roc._inference.slope import fit_slope
 from polars_roc._inference.variance import row_estimates
 from polars_roc._inputs.columns import Column, IntoColumn, Resolver
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_number
 from polars_roc._inputs.periods import check_periods, period_numbers, resolve_time
-from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.metric import Metric
 from polars_roc._results.declarations import TREND
 from polars_roc._results.method import Method, Views
@@ -113,7 +113,7 @@ class Trend(Method):
             "p_value": np.where(is_reference, np.nan, test.p_value),
             "slope": slope.change[grouping.parent_codes],
             "slope_p": slope.p_value,
-            **row_counts(own.totals, grouping),
+            **row_counts(own.totals, grouping, score),
         }
 
     def _references(self, grouping: Grouping, periods: pl.Series, name: str) -> Array:

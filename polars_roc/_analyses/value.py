@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.measure import measure, views_for
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, SumMetric
 from polars_roc._results import declarations
 from polars_roc._results.method import PerSegment, Views
@@ -34,4 +34,4 @@ class Value(PerSegment):
 
     def values(self, grouping: Grouping, score: Column) -> Values:
         [measured] = measure(grouping, [self.metric], score)
-        return {self.metric.name: measured.value, **row_counts(measured.totals, grouping)}
+        return {self.metric.name: measured.value, **row_counts(measured.totals, grouping, score)}

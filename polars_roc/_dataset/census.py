@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.batch import Batch, Segments
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.segments import code_dtype
 from polars_roc._inputs.weights import check_total
 from polars_roc._sums.sums import Sums
@@ -33,7 +33,10 @@ class Census:
             rows.labels,
             len(rows) if rows.count is None else int(rows.count.sum()),
             [batch.segments for batch in batches],
-            [[view.sums(batch) for view in plan.summed] for batch in batches],
+            [
+                [view.sums(batch) for view in needs.summed]
+                for batch, needs in zip(batches, plan.groupings, strict=True)
+            ],
         )
 
     @staticmethod
@@ -41,8 +44,8 @@ class Census:
         labels = set().union(*(part.labels for part in parts))
         inputs.label.check(labels)
         merged = Census(labels, sum(part.n_rows for part in parts), [], [])
-        if inputs.count:
-            check_total(merged.n_rows, inputs.count)
+        if counted := inputs.trials or inputs.count:
+            check_total(merged.n_rows, counted)
         for grouping in range(len(parts[0].segments)):
             codes, segments = _merge([part.segments[grouping] for part in parts])
             by_view = zip(*(part.sums[grouping] for part in parts), strict=True)
@@ -76,7 +79,7 @@ def _merge(parts: Sequence[Segments]) -> tuple[list[Array], Segments]:
     keys = [pl.concat(column) for column in zip(*(part.keys for part in parts), strict=True)]
     missing = None
     if any(part.missing is not None for part in parts):
-        missing = np.concatenate([part.n_missing for part in parts])
+        missing = np.concatenate([part.n_missing for part in parts], axis=1)
     ends = np.cumsum([part.size for part in parts])
     codes, segments = Segments.of(keys, int(ends[-1]), missing)
     return np.split(codes, ends[:-1]), segments

@@ -22,9 +22,12 @@ class Dataset(ABC):
     ----------
     spare_bytes
         The memory that a method may use for tables of its own.
+    labels
+        The values of the label that occur, unless it is Boolean.
     """
 
     spare_bytes: int
+    labels: set[object]
 
     @abstractmethod
     def segments(self, grouping: int) -> Segments: ...
@@ -51,7 +54,7 @@ class MemoryDataset(Dataset):
     """A source that fits in one batch. Each view is worked out when it is asked for."""
 
     def __init__(self, batches: Sequence[Batch], spare_bytes: int) -> None:
-        self._batches, self.spare_bytes = batches, spare_bytes
+        self._batches, self.spare_bytes, self.labels = batches, spare_bytes, batches[0].rows.labels
         self._sums: dict[tuple[int, SumView], Sums] = {}
 
     def segments(self, grouping: int) -> Segments:
@@ -59,9 +62,8 @@ class MemoryDataset(Dataset):
 
     def ranking(self, grouping: int, view: View) -> Ranking:
         batch = self._batches[grouping]
-        if not len(batch):
-            return EmptyRanking(batch.segments.size)
-        return MemoryRanking(view.records(batch), batch.segments.size)
+        records, size = view.of(batch), batch.segments.size
+        return EmptyRanking(size) if records is None else MemoryRanking(records, size)
 
     def sums(self, grouping: int, view: SumView) -> Sums:
         if (grouping, view) not in self._sums:

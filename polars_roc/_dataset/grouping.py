@@ -11,7 +11,7 @@ import numpy as np
 from polars_roc._dataset.dataset import Dataset
 from polars_roc._inputs.batch import Segments
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.thresholds import Cuts
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.views import View
@@ -36,6 +36,8 @@ class Grouping:
         The segments under `by` alone are then the parents.
     window
         Set where this is only some consecutive segments, numbered from 0.
+    models
+        All the scores that were read, where `inputs` has only some.
     """
 
     dataset: Dataset
@@ -45,6 +47,7 @@ class Grouping:
     inner: Sequence[Column] = ()
     is_overall: bool = False
     window: slice | None = None
+    models: Sequence[Column] = ()
 
     @cached_property
     def segments(self) -> Segments:
@@ -59,6 +62,14 @@ class Grouping:
     def codes(self) -> Array:
         """The codes that the segments have outside a window."""
         return np.arange(self.size) + (self.window.start if self.window else 0)
+
+    def n_missing(self, score: Column) -> Array:
+        lines = self.segments.n_missing
+        return lines[(self.models or self.inputs.scores).index(score) if len(lines) > 1 else 0]
+
+    def only(self, *scores: Column) -> Grouping:
+        inputs = replace(self.inputs, scores=scores)
+        return replace(self, inputs=inputs, models=self.models or self.inputs.scores)
 
     def ranking(self, view: View) -> Ranking:
         if self.window is None:

@@ -27,7 +27,7 @@ from polars_roc._inference.variance import (
     summed_variance,
 )
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.records import Records, Tag
@@ -64,7 +64,7 @@ def pair_views(metric: Metric, score: Column, inputs: Inputs) -> Iterator[View |
         yield from views_for([metric], side, inputs, spread=True)
     if isinstance(metric, SumMetric) and metric.has_variance and not inputs.cluster:
         summands = (metric.summand(side, inputs) for side in (score, inputs.baseline))
-        yield SumView(Difference(*summands), spread=True)
+        yield SumView(Difference(score, *summands), spread=True)
 
 
 def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
@@ -113,7 +113,8 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
 
 
 def _pair_summed(grouping: Grouping, model: Summed, baseline: Summed) -> Pair:
-    sums = grouping.sums(SumView(Difference(model.summand, baseline.summand), spread=True))
+    difference = Difference(model.summand.score, model.summand, baseline.summand)
+    sums = grouping.sums(SumView(difference, spread=True))
     first, second = (side.metric.influence(side.sums).offset for side in (model, baseline))
     offsets = (first[:, :, None] - second[:, None, :]).reshape(len(first), first.shape[1] ** 2, 2)
     slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape))

@@ -11,7 +11,7 @@ import numpy as np
 
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric, Whole
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.partials import Partials, gather, gather_rises

@@ -58,7 +58,6 @@ class Units:
     def of_rows(block: Block, identity: Array | None = None) -> Units:
         """Rows are known by their rank in their class, which no row order or engine changes."""
         records = block.records
-        weight = records.mass if records.grain is None else records.grain
         if identity is None:
             count = 1 if records.count is None else records.count
             ranks = []
@@ -70,7 +69,11 @@ class Units:
                     rank[: block.records.offsets[1]] += int(block.carry.before[ROWS, side])
                 ranks.append(2 * rank + side)
             identity = np.where(records.positive, *ranks)
-        return Units(identity, records.count, weight)
+        if records.grain is None or records.mass is None:
+            return Units(identity, records.count, records.mass)
+        # A tally's entry is as so many rows of equal weight as would vary as much.
+        draws = np.maximum(np.rint(records.mass / records.grain), 1)
+        return Units(identity, draws.astype(np.int64), records.mass / draws)
 
 
 class Replicates:

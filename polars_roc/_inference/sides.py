@@ -12,7 +12,8 @@ from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.replicates import Units
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs, Rows
+from polars_roc._inputs.inputs import Inputs
+from polars_roc._inputs.rows import Rows
 from polars_roc._inputs.scores import ranked_dtype
 from polars_roc._metrics.metric import Metric, SumMetric
 from polars_roc._ranking.block import Block, make_block
@@ -67,7 +68,7 @@ def sides(grouping: Grouping, metric: Metric, score: Column) -> list[Side]:
     def side(score: Column, ranking: Ranking, units: Callable[[Block], Units]) -> Side:
         if not isinstance(metric, SumMetric):
             return Side(score, ranking, units, None)
-        known = metric.summand(score, inputs), score, grouping.segments, grouping.by
+        known = metric.summand(score, inputs), inputs, grouping.segments, grouping.by
         return Side(score, ranking, units, partial(_terms, *known))
 
     views = side_views(score, inputs)
@@ -97,11 +98,11 @@ def _by_baseline(block: Block) -> Records:
 
 
 def _terms(
-    summand: Summand, score: Column, segments: Segments, by: Sequence[Column], block: Block
+    summand: Summand, inputs: Inputs, segments: Segments, by: Sequence[Column], block: Block
 ) -> RecordTerms:
     """The records as a batch of rows again, with the scores that their keys stand for."""
-    records = block.records
-    scores = {score.slot: from_keys(records.key, ranked_dtype(score))}
+    records, score = block.records, summand.score
+    scores = {score.slot: from_keys(records.key, ranked_dtype(score), score.is_lower)}
     rows = Rows(scores, pl.Series(records.positive), None, None, set())
-    bins, term = summand.all_terms(Batch(rows, records.segment, segments, by))
+    bins, term = summand.all_terms(Batch(rows, records.segment, segments, inputs, by))
     return RecordTerms(bins, summand.n_bins, term)

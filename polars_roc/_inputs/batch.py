@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.columns import Column
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.rows import Rows
 from polars_roc._inputs.segments import encode
 from polars_roc._util.arrays import Array, constant
@@ -16,7 +17,10 @@ from polars_roc._util.arrays import Array, constant
 
 @dataclass(slots=True)
 class Segments:
-    """The distinct keys of one grouping in sorted order, and the missing rows of each."""
+    """The distinct keys of one grouping in sorted order, and the missing rows of each.
+
+    `missing` has one line for all models, or one for each.
+    """
 
     keys: list[pl.Series]
     size: int
@@ -34,16 +38,18 @@ class Segments:
     def counted(keys: list[pl.Series], size: int, codes: Array, missing: Array | None) -> Segments:
         """Segments whose missing rows are added up from the rows with `codes`."""
         if missing is not None:
-            missing = np.bincount(codes, missing, size).astype(np.int64)
+            gaps = (line.nonzero()[0] for line in missing)
+            sums = [np.bincount(codes[g], m[g], size) for m, g in zip(missing, gaps, strict=True)]
+            missing = np.array(sums, np.int64)
         return Segments(keys, size, missing)
 
     def __getitem__(self, window: slice) -> Segments:
-        missing = None if self.missing is None else self.missing[window]
+        missing = None if self.missing is None else self.missing[:, window]
         return Segments([key[window] for key in self.keys], window.stop - window.start, missing)
 
     @property
     def n_missing(self) -> Array:
-        return np.zeros(self.size, np.int64) if self.missing is None else self.missing
+        return np.zeros((1, self.size), np.int64) if self.missing is None else self.missing
 
 
 @dataclass(slots=True)
@@ -53,6 +59,7 @@ class Batch:
     rows: Rows
     codes: Array
     segments: Segments
+    inputs: Inputs
     by: Sequence[Column] = ()
 
     def __len__(self) -> int:
@@ -60,3 +67,11 @@ class Batch:
 
     def __getitem__(self, column: Column) -> pl.Series:
         return self.rows.values[column.slot]
+
+    def of(self, score: Column | None) -> Batch:
+        """The rows of one model, where each has its own."""
+        if score is None or not self.inputs.is_ragged:
+            return self
+        others = [*filter(None, [self.inputs.cluster]), *self.inputs.features]
+        rows = self.rows.of(score, others)
+        return Batch(rows, rows.keep(self.codes), self.segments, self.inputs, self.by)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -29,12 +29,26 @@ class Column:
         mistaken for patterns.
     source
         The name of a column of the frame, or an expression.
+    is_lower
+        Whether it is a score whose low values are the positive ones.
+    tally
+        Set where it is a tally of a score, which then has the `dtype`.
     """
 
     name: str
     dtype: pl.DataType
     slot: str
     source: IntoColumn
+    is_lower: bool = False
+    tally: Literal["counted", "weighted"] | None = None
+
+    @property
+    def direction(self) -> str:
+        return "lower" if self.is_lower else "higher"
+
+    @property
+    def is_wide(self) -> bool:
+        return isinstance(self.dtype, pl.Decimal | pl.Int128 | pl.UInt128)
 
     @property
     def expr(self) -> pl.Expr:

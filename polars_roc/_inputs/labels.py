@@ -80,6 +80,14 @@ class BinaryLabel:
                 f"{self.positive!r}. Set `positive` to one of them."
             )
 
+    def values(self, seen: Collection[Any]) -> list[Any]:
+        """The negative and the positive label, as far as they were `seen`."""
+        positive = 1 if self.positive is None else as_label(self.positive, self.column, "")[0]
+        if self.column.dtype == pl.Boolean:
+            return [not positive, bool(positive)]
+        found = {value == positive: value for value in seen}
+        return [found.get(False), found.get(True)]
+
     def _advice(self, seen: Collection[Any]) -> str:
         """The fix for labels that are not binary. A wrong one would give a plausible number."""
         label, is_number = f"pl.col({self.column.name!r})", self.column.dtype.is_numeric()
@@ -90,9 +98,8 @@ class BinaryLabel:
             )
         if is_number and self.count and all(value >= 0 for value in seen):
             return (
-                f"If it counts the positives among {self.count.name!r} trials, make two rows of "
-                f"each: a positive with the count `{label}` and a negative with "
-                f"`pl.col({self.count.name!r}) - {label}`. If it names classes, {_BY_CLASS}"
+                f"If it counts the positives among that many rows, pass `trials={self.count.name!r}"
+                f"` in place of `count`. If it names classes, {_BY_CLASS}"
             )
         if len(seen) <= 2:
             return (
@@ -101,7 +108,8 @@ class BinaryLabel:
             )
         if is_number and {0, 1} <= set(seen) and min(seen) < 0:
             return f"Filter out the rows without a label: `.filter({label}.is_in([0, 1]))`."
-        return f"Filter out any rows without a label. If all are classes, {_BY_CLASS}"
+        counts = "If it counts positives, pass `trials=`. " if is_number and min(seen) >= 0 else ""
+        return f"{counts}Filter out any rows without a label. If all are classes, {_BY_CLASS}"
 
 
 def _looks_like_a_label(score: pl.Series) -> bool:

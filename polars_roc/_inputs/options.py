@@ -50,8 +50,10 @@ def only_one(**options: object) -> str | None:
     return given[0] if given else None
 
 
-def check_optional_interval(level: float | None, cluster: object) -> None:
+def check_optional_interval(
+    level: float | None, cluster: object, confidence: object = None
+) -> None:
     if level is not None:
         check_level(level)
-    elif cluster is not None:
+    elif cluster is not None and confidence is None:
         raise InputError("`cluster` only affects intervals. Pass `level` too, such as 0.95.")

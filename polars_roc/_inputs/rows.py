@@ -1,35 +1,18 @@
-"""Apply the input rules to one batch."""
+"""The rows of one batch, after the input rules."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from polars_roc._inputs.columns import Column, Columns
-from polars_roc._inputs.labels import BinaryLabel
-from polars_roc._inputs.options import check_choice
-from polars_roc._inputs.scores import check_score
-from polars_roc._inputs.thresholds import Thresholds
-from polars_roc._inputs.weights import Amounts, check_amount, read_counts, read_weights
-from polars_roc._util.arrays import Array, constant, is_constant
-from polars_roc._util.series import map_pieces, to_array
-from polars_roc.errors import InputError
-
-Missing: TypeAlias = Literal["raise", "drop"]
-
-
-class LabelRule(Protocol):
-    @property
-    def column(self) -> Column: ...
-
-    def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
-        """The class of each row, and the labels present. A score can explain a bad label."""
-
-    def check(self, seen: Collection[Any]) -> None:
-        """Refuse the labels present in all batches together, if they break the rule."""
+from polars_roc._inputs.tallies import Entries
+from polars_roc._inputs.weights import Amounts
+from polars_roc._util.arrays import Array, constant, is_constant, take
+from polars_roc._util.series import to_array
 
 
 @dataclass(slots=True)
@@ -39,12 +22,21 @@ class Rows:
     Attributes
     ----------
     classes
-        Whether each row is positive; for several classes, the index of its class.
+        Whether each row is positive; for several classes, what the label's rule makes of them.
     labels
         The label values seen, for the check across batches.
-    kept, missing
-        Per row of the batch as it came: whether it is usable, and how many rows with a missing
-        value it stands for. None where all are usable, and where none is missing.
+    grain
+        Set where the rows that an entry stands for differ in weight; `weight` is then their mean.
+    cost
+        What it costs to get each row wrong.
+    kept, origin
+        Which rows of the batch as it came are usable, and which of those each entry came from.
+        None where all are, and where each row is an entry.
+    missing
+        By row as it came: how many rows with a missing value it stands for. It has one line for
+        all models, or one for each.
+    tallies
+        By slot: each model's own amounts.
     """
 
     values: Columns
@@ -52,8 +44,12 @@ class Rows:
     count: Array | None
     weight: Array | None
     labels: set[Any]
+    grain: Array | None = None
+    cost: Array | None = None
     kept: Array | None = None
+    origin: Array | None = None
     missing: Array | None = None
+    tallies: Mapping[str, Entries] | None = None
     _classes: Array | None = field(default=None, init=False)
 
     def __len__(self) -> int:
@@ -68,113 +64,33 @@ class Rows:
         count, weight = (None if a is None else a[rows] for a in (self.count, self.weight))
         if count is None or weight is None:
             return Amounts(count, weight, None)
-        return Amounts(count, weight * count, weight)
+        return Amounts(count, weight * count, weight if self.grain is None else self.grain[rows])
 
     def keep(self, column: Array) -> Array:
-        """Drop the unusable rows from a column of the batch as it came."""
-        if self.kept is None:
-            return column
-        return constant(column[0], len(self)) if is_constant(column) else column.compress(self.kept)
+        """From a column of the batch as it came to one of these rows."""
+        if is_constant(column):
+            return constant(column[0], len(self))
+        column = column if self.kept is None else column.compress(self.kept)
+        return column if self.origin is None else take(column, self.origin)
 
-
-@dataclass(frozen=True, slots=True)
-class Inputs:
-    """The columns and thresholds of a call, checked as far as their dtypes allow."""
-
-    label: LabelRule
-    scores: Sequence[Column]
-    baseline: Column | None = None
-    weight: Column | None = None
-    count: Column | None = None
-    cluster: Column | None = None
-    missing: Missing = "raise"
-    thresholds: Thresholds | None = None
-    is_segmented: bool = False
-
-    def __post_init__(self) -> None:
-        check_choice("missing", self.missing, get_args(Missing))
-        for role, column in self._roles():
-            if role == "score":
-                check_score(column)
-            elif role in ("weight", "count"):
-                check_amount(column, role)
-            elif role == "cluster" and column.dtype == pl.Object:
-                raise InputError(
-                    f"The cluster {column.name!r} holds Python objects. Cast it to text."
-                )
-
-    @property
-    def all_scores(self) -> list[Column]:
-        return [*self.scores, *([self.baseline] if self.baseline else [])]
-
-    def read(self, batch: Columns) -> Rows:
-        roles = self._roles()
-        values = {column.slot: _nan_to_null(batch[column.slot]) for _, column in roles}
-        weight = count = kept = None
-        if self.weight:
-            weight, has_zeros = read_weights(values[self.weight.slot], self.weight)
-            kept = weight > 0 if has_zeros else None
-        if self.count:
-            count, has_zeros = read_counts(values[self.count.slot], self.count)
-            if has_zeros:
-                kept = count > 0 if kept is None else kept & (count > 0)
-
-        given = values[self.label.column.slot]
-        if kept is not None:  # A row that counts for nothing, such as padding, needs no label.
-            given = pl.select(pl.when(pl.Series(kept)).then(given)).to_series()
-        classes, labels = self.label.classify(given, values[self.scores[0].slot])
-
-        absent = None
-        for role, column in roles:
-            if values[column.slot].has_nulls():
-                gaps = values[column.slot].is_null().to_numpy()
-                gaps = gaps if kept is None else gaps & kept
-                if self.missing == "raise" and gaps.any():
-                    raise InputError(
-                        f"The {role} {column.name!r} has null or NaN values. {self._on_gaps(role)}"
-                    )
-                absent = gaps if absent is None else absent | gaps
-        if absent is not None:
-            kept = ~absent if kept is None else kept & ~absent
-        if kept is None:
-            return Rows(values, classes, count, weight, labels)
-
+    def where(self, kept: Array) -> Rows:
         mask = pl.Series(kept)
+        count, weight, grain, cost = (
+            None if column is None else column.compress(kept)
+            for column in (self.count, self.weight, self.grain, self.cost)
+        )
+        values = {slot: column.filter(mask) for slot, column in self.values.items()}
         return Rows(
-            {slot: column.filter(mask) for slot, column in values.items()},
-            classes.filter(mask),
-            None if count is None else count.compress(kept),
-            None if weight is None else weight.compress(kept),
-            labels,
-            kept,
-            absent if absent is None or count is None else absent * count,
+            values, self.classes.filter(mask), count, weight, self.labels, grain, cost, kept
         )
 
-    def _on_gaps(self, role: str) -> str:
-        advice = 'Fill them, or pass missing="drop" to leave those rows out.'
-        if role != "score" or len(self.scores) == 1 or not isinstance(self.label, BinaryLabel):
-            return advice
-        return (
-            f"{advice} That keeps only the rows that all {len(self.scores):,} scores have. For "
-            'each on its own rows, select `pl.col(scores).roc.auc(label, missing="drop")`.'
-        )
-
-    def _roles(self) -> list[tuple[str, Column]]:
-        roles = [
-            ("label", self.label.column),
-            *(("score", score) for score in (*self.scores, self.baseline)),
-            ("weight", self.weight),
-            ("count", self.count),
-            ("cluster", self.cluster),
-        ]
-        return [(role, column) for role, column in roles if column is not None]
-
-
-def _nan_to_null(values: pl.Series) -> pl.Series:
-    if not values.dtype.is_float():
-        return values
-    if not values.has_nulls():
-        peaks = map_pieces(lambda piece, _: piece.to_numpy().max(), values)
-        if all(peak == peak for peak in peaks):  # NumPy's maximum is NaN if any value is.
-            return values
-    return values.fill_nan(None)
+    def of(self, score: Column, others: list[Column]) -> Rows:
+        """The rows that have this score, with only its column and the `others`."""
+        values = {column.slot: self.values[column.slot] for column in (score, *others)}
+        own = replace(self, values=values, kept=None, origin=None, tallies=None)
+        if self.tallies:
+            _, own.count, own.weight, own.grain, _ = self.tallies[score.slot]
+        if values[score.slot].has_nulls():
+            return own.where(to_array(values[score.slot].is_not_null()))
+        own._classes = self._classes
+        return own

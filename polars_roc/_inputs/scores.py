@@ -51,7 +51,7 @@ def check_probability(column: Column, metric: str) -> None:
 
 
 def read_probabilities(values: pl.Series, column: Column) -> Array:
-    """Scores as floats, which must lie within 0 and 1."""
+    """Each row's probability of being positive. A "lower" score is that of being negative."""
     numbers = (values if values.dtype.is_float() else values.cast(pl.Float64)).to_numpy()
     if len(numbers) and not 0 <= numbers.min() <= numbers.max() <= 1:
         outlier = numbers.min() if numbers.min() < 0 else numbers.max()
@@ -60,7 +60,7 @@ def read_probabilities(values: pl.Series, column: Column) -> Array:
             "metric needs scores within 0 and 1: pass logits through `1 / (1 + (-score).exp())`, "
             "and divide percentages by 100."
         )
-    return numbers
+    return 1 - numbers if column.is_lower else numbers
 
 
 def ranked_dtype(column: Column) -> pl.DataType:

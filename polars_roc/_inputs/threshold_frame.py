@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from typing import TypeAlias
 
 import numpy as np
@@ -45,6 +46,28 @@ class ThresholdFrame(Thresholds):
 
     frame: pl.DataFrame | pl.LazyFrame
     segment_keys: frozenset[str]
+
+    @property
+    def has_direction(self) -> bool:
+        """A key may have that name too, but keys stand before the threshold."""
+        schema = self.frame.collect_schema()
+        later = list(dropwhile(lambda name: name != "threshold", schema))
+        is_own = "direction" in later and "direction" not in self.segment_keys
+        return is_own and _kind(schema["direction"]) == pl.String
+
+    def directed(self, score: Column) -> Column:
+        frame = self._of_model(score, set())
+        if self.has_direction:
+            stored = set(frame["direction"]) & {"higher", "lower"}
+        else:
+            stored = {"higher"} if {"tpr", "fpr"} <= set(frame.columns) else set()
+        if len(stored) > 1 or (score.is_lower and "higher" in stored):
+            raise InputError(
+                f"The threshold frame flags the high scores of {score.name!r}, but `direction` or "
+                "another of its rows says 'lower'. Choose the thresholds with that `direction`, "
+                "and keep their column 'direction'."
+            )
+        return replace(score, is_lower=True) if "lower" in stored else score
 
     def dtype(self, scores: Sequence[Column]) -> pl.DataType:
         dtype = self.frame.collect_schema().get("threshold")
@@ -114,10 +137,14 @@ class ThresholdFrame(Thresholds):
         joined = wanted.join(found, wanted.columns, "left", nulls_equal=True, maintain_order="left")
         return Cuts(joined["threshold"], joined["known"].fill_null(False).to_numpy())
 
-    def _rows_for(self, score: Column, grouped: set[str]) -> pl.DataFrame:
-        frame = self.frame.lazy().collect() if isinstance(self.frame, pl.LazyFrame) else self.frame
+    def _of_model(self, score: Column, grouped: set[str]) -> pl.DataFrame:
+        frame = self.frame.collect() if isinstance(self.frame, pl.LazyFrame) else self.frame
         if "model" in frame and "model" not in grouped | self.segment_keys:
-            frame = frame.filter(frame["model"].cast(pl.String) == score.name)
+            return frame.filter(frame["model"].cast(pl.String) == score.name)
+        return frame
+
+    def _rows_for(self, score: Column, grouped: set[str]) -> pl.DataFrame:
+        frame = self._of_model(score, grouped)
         if self._is_all_overall():
             return frame
         pooled = self.segment_keys - grouped

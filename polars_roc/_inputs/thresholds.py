@@ -38,6 +38,15 @@ class Thresholds(ABC):
         """How many thresholds each segment has."""
         return 1
 
+    @property
+    def has_direction(self) -> bool:
+        """Whether they say for themselves which way each score runs."""
+        return False
+
+    def directed(self, score: Column) -> Column:
+        """The score in the direction that its thresholds were chosen for."""
+        return score
+
     @abstractmethod
     def dtype(self, scores: Sequence[Column]) -> pl.DataType:
         """The dtype in which a result shows them. This refuses any that a score cannot meet."""

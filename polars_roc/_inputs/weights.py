@@ -40,27 +40,29 @@ def check_amount(column: Column, role: str) -> None:
         )
 
 
-def read_weights(values: pl.Series, column: Column) -> tuple[Array, bool]:
-    """Weights as Float64, with 1 in place of a missing one, and whether any is 0."""
-    weights, lowest, highest = _read(values, column, "weight")
+def read_weights(values: pl.Series, column: Column, role: str) -> tuple[Array, bool]:
+    """Weights or costs as Float64, with 1 in place of a missing one, and whether any is 0."""
+    weights, lowest, highest = _read(values, column, role)
     if highest > MAX_WEIGHT:
         raise InputError(
-            f"The weight {column.name!r} has the value {highest}. Weights must be finite "
-            f"and at most {MAX_WEIGHT}: filter such rows out, or scale the weights down."
+            f"The {role} {column.name!r} has the value {highest}. It must be finite "
+            f"and at most {MAX_WEIGHT}: filter such rows out, or scale it down."
         )
     return weights, lowest == 0
 
 
-def read_counts(values: pl.Series, column: Column) -> tuple[Array, bool]:
+def read_counts(values: pl.Series, column: Column, role: str) -> tuple[Array, bool]:
     """Counts as Int64, with 1 in place of a missing one, and whether any is 0."""
-    counts, lowest, highest = _read(values, column, "count")
+    counts, lowest, highest = _read(values, column, role)
     check_total(highest, column)
     check_total(counts.sum(), column)
     whole = counts.astype(np.int64)
     if not values.dtype.is_integer() and (fractional := counts != whole).any():
+        fix = "Pass fractions as `weight`."
+        if role != "count":
+            fix = "With `trials`, the label and the trials are whole numbers, not rates."
         raise InputError(
-            f"The count {column.name!r} has the fractional value {counts[fractional][0]}. "
-            "Pass fractions as `weight`."
+            f"The {role} {column.name!r} has the fractional value {counts[fractional][0]}. {fix}"
         )
     return whole, lowest == 0
 

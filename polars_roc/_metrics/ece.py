@@ -7,7 +7,7 @@ import numpy as np
 
 from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import read_probabilities
 from polars_roc._metrics.bias import Bias
 from polars_roc._sums.sums import Sums, over_cells

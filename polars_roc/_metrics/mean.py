@@ -10,7 +10,7 @@ import numpy as np
 
 from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import check_probability, read_probabilities
 from polars_roc._metrics.metric import Basis, Metric, Slopes, SumMetric
 from polars_roc._metrics.restated import Restated

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._ranking.steps import Place, Steps, Totals
 from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
 from polars_roc._sums.views import Summand

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, Slopes, SumMetric
 from polars_roc._metrics.restated import Restated
 from polars_roc._sums.cells import Cells

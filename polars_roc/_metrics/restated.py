@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Slopes, SumMetric
 from polars_roc._sums.sums import Sums, over_cells
 from polars_roc._sums.views import Summand

@@ -46,6 +46,13 @@ def from_arrow(data: object) -> Frame:
     return _refusing(lazy_frame(partial(_batches, data, reader, names), schema, "arrow"), unusable)
 
 
+def from_pandas_column(values: object, role: str) -> pl.Series:
+    try:
+        return _series(pa.array(values, from_pandas=True))
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(f"`{role}` holds values of no one type ({error}).") from None
+
+
 def _batches(
     data: object, reader: pa.RecordBatchReader, names: list[str], wanted: Wanted
 ) -> Generator[pl.DataFrame]:

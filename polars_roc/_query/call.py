@@ -1,12 +1,18 @@
 """A call's arguments as the user gave them, and the inputs that they come to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns
+from polars_roc._inputs.direction import IntoDirection, directed
+from polars_roc._inputs.inputs import Inputs, LabelRule, Missing
 from polars_roc._inputs.labels import BinaryLabel
-from polars_roc._inputs.rows import Inputs, LabelRule, Missing
+from polars_roc._inputs.tallies import untallied
 from polars_roc._inputs.threshold_frame import read_thresholds
+from polars_roc._inputs.trials import CountedLabel
+from polars_roc.errors import InputError
+
+_OPTIONAL = "baseline", "weight", "count", "trials", "cluster", "cost_fp", "cost_fn"
 
 
 @dataclass(frozen=True)
@@ -16,19 +22,25 @@ class Call:
     label: IntoColumn
     score: IntoColumns
     positive: object = None
+    direction: IntoDirection = "higher"
     weight: IntoColumn | None = None
     count: IntoColumn | None = None
+    trials: IntoColumn | None = None
     missing: Missing = "raise"
     cluster: IntoColumn | None = None
     baseline: IntoColumn | None = None
     threshold: object = None
-    classes: Callable[[Column, Sequence[Column]], LabelRule] | None = None
+    cost_fp: IntoColumn | None = None
+    cost_fn: IntoColumn | None = None
+    classes: Callable[[Column], LabelRule] | None = None
 
     @property
     def optional_columns(self) -> dict[str, IntoColumn]:
         """The other column arguments that were given, by role."""
-        roles = {role: getattr(self, role) for role in ("baseline", "weight", "count", "cluster")}
-        return {role: argument for role, argument in roles.items() if argument is not None}
+        return {r: given for r in _OPTIONAL if (given := getattr(self, r)) is not None}
+
+    def with_costs(self, fp: IntoColumn | None = None, fn: IntoColumn | None = None) -> "Call":
+        return replace(self, cost_fp=fp, cost_fn=fn)
 
     def inputs(
         self,
@@ -37,17 +49,23 @@ class Call:
         others: dict[str, Column],
         by: Sequence[Column],
     ) -> Inputs:
-        count = others.get("count")
+        def as_score(column: Column) -> Column:
+            return directed(untallied(column), self.direction)
+
         return Inputs(
-            self.classes(label, scores)
-            if self.classes
-            else BinaryLabel(label, self.positive, count),
-            scores,
-            others.get("baseline"),
-            others.get("weight"),
-            count,
-            others.get("cluster"),
-            self.missing,
-            None if self.threshold is None else read_thresholds(self.threshold, by),
+            self._label_rule(label, others),
+            list(map(as_score, scores)),
+            missing=self.missing,
+            thresholds=None if self.threshold is None else read_thresholds(self.threshold, by),
             is_segmented=bool(by),
+            **{r: as_score(c) if r == "baseline" else c for r, c in others.items()},  # type: ignore[arg-type]
         )
+
+    def _label_rule(self, label: Column, others: dict[str, Column]) -> LabelRule:
+        if self.classes:
+            return self.classes(label)
+        if "trials" not in others:
+            return BinaryLabel(label, self.positive, others.get("count"))
+        if self.positive is not None:
+            raise InputError("With `trials` the label counts the positives. Leave `positive` out.")
+        return CountedLabel(label, others["trials"])

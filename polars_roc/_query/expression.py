@@ -11,8 +11,9 @@ from polars_roc._dataset.dataset import MemoryDataset
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column, no_score
+from polars_roc._inputs.direction import check_direction
+from polars_roc._inputs.inputs import Inputs, Missing
 from polars_roc._inputs.options import check_choice
-from polars_roc._inputs.rows import Inputs, Missing
 from polars_roc._inputs.segments import run_codes
 from polars_roc._query.call import Call
 from polars_roc._query.row_mean import row_mean
@@ -33,6 +34,7 @@ _SPARE_BYTES = 1 << 28
 def aggregate(method: Method, call: Call) -> pl.Expr:
     """The method's result in the shape that it declares."""
     check_choice("missing", call.missing, get_args(Missing))
+    check_direction(call.direction)
     given = {"score": call.score, "label": call.label, **call.optional_columns}
     arguments = {role: _parse(argument, role) for role, argument in given.items()}
     # Only scores may be several. As a struct, any other argument shows how many it selects.
@@ -117,7 +119,8 @@ class _Kernel:
         labels |= rows.labels
         n_groups = len(sizes)
         codes = run_codes(sizes)
-        batch = Batch(rows, rows.keep(codes), Segments.counted([], n_groups, codes, rows.missing))
+        segments = Segments.counted([], n_groups, codes, rows.missing)
+        batch = Batch(rows, rows.keep(codes), segments, self._inputs)
         [found] = self._method.evaluate(
             [Grouping(MemoryDataset([batch], _SPARE_BYTES), self._inputs)]
         )

@@ -1,22 +1,24 @@
 """Plan a frame method against the schema, run it on an engine, and lay out the result."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
+from typing import Generic, TypeVar
 
 import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._dataset.plan import Plan
+from polars_roc._dataset.plan import Needs, Plan
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver, require_distinct
+from polars_roc._inputs.direction import check_direction
 from polars_roc._inputs.options import check_flag
 from polars_roc._query.call import Call
 from polars_roc._query.source import Source
-from polars_roc._ranking.views import View
 from polars_roc._results.interleave import interleave
-from polars_roc._results.method import Method
+from polars_roc._results.method import Method, Options
 from polars_roc._results.rows import ResultRows
-from polars_roc._sums.views import SumView
 from polars_roc._util.arrays import Array, is_constant
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.unstable import is_row_by_row, lazy_result
@@ -24,15 +26,17 @@ from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError
 
+M = TypeVar("M", bound=Options)
+
 _DEFAULT_ENGINE = LocalEngine()
 
 
-class Query:
+class Query(ABC, Generic[M]):
     """One call of a frame method. Everything that the schema can show is checked here."""
 
     def __init__(
         self,
-        method: Method,
+        method: M,
         source: Source,
         call: Call,
         by: IntoColumns | None,
@@ -43,12 +47,15 @@ class Query:
         check_flag("overall", overall)
         self._engine = resolve_engine(engine)
         self._parts = source.parts()
-        resolver = Resolver(self._parts[0].collect_schema())
+        resolver = Resolver(schema := self._parts[0].collect_schema())
         label, scores = resolver.one(call.label, "label"), resolver.some(call.score, "score")
         others = {role: resolver.one(given, role) for role, given in call.optional_columns.items()}
+        check_direction(call.direction, {*schema, *(column.name for column in resolver.columns)})
         self._by, self._inner = resolver.many(by, "by"), method.inner_keys(resolver)
         self._inputs = call.inputs(label, scores, others, self._by)
-        self._has_models = call.classes is None and _is_plural(call.score)
+        if features := method.features(resolver):
+            self._inputs = replace(self._inputs, features=features)
+        self._has_models = method.result.has_models and is_plural(call.score)
         self._columns = resolver.columns
         method.check(self._inputs)
         self._schema = self._result_schema()
@@ -65,6 +72,10 @@ class Query:
         if len(frames) == 1:
             return frames[0]
         return pl.concat([pl.DataFrame(schema=self._schema), *frames])
+
+    @abstractmethod
+    def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
+        """The result, or at least its rows that meet a predicate on the `_separable_keys`."""
 
     def _separable_keys(self) -> list[str]:
         """The keys on which a filter of the result can be applied to the source instead."""
@@ -109,22 +120,31 @@ class Query:
         by, inner = ({key.name: key.dtype for key in keys} for keys in (self._by, shown))
         return pl.Schema(by | roles | inner | result)
 
-    def _plan(self, groupings: Sequence[Sequence[Column]]) -> Plan:
-        inputs, method = self._inputs, self._method
-        if inputs.thresholds:
-            inputs = replace(inputs, thresholds=inputs.thresholds.collected())
-        views = list(dict.fromkeys(method.views(inputs)))
-        ranked = [view for view in views if isinstance(view, View)]
-        summed = [view for view in views if isinstance(view, SumView)]
+    def _lay_out(self, rows: ResultRows, keys: Sequence[pl.Series]) -> pl.DataFrame:
+        """`keys` are those of the segments; the overall result has none."""
+        if rows.frame.width == len(self._schema) and not self._has_models:
+            return rows.frame
+        columns, height = rows.frame.to_dict(), len(rows.frame)
+        for position, key in enumerate(self._by):
+            if keys:
+                columns[key.name] = _keys_of(rows.segment, keys[position], key)
+            else:
+                columns[key.name] = pl.Series(dtype=key.dtype).clear(height)
+        if self._overall:
+            columns["is_overall"] = pl.Series([not keys]).new_from_index(0, height)
+        return pl.DataFrame({name: columns[name] for name in self._schema})
 
-        # The working memory: every copy that sorting makes, rounded up.
-        record = 48 + 48 * (inputs.weight is not None) + 48 * (inputs.count is not None)
-        if any(isinstance(s.dtype, pl.Decimal | pl.Int128 | pl.UInt128) for s in inputs.scores):
-            record += 96
-        record = record * method.copies(inputs) if ranked else record // 2
-        keys = sum(8 + 8 * len(inner) + 8 * len(self._by) for inner in self._inner)
-        row = record * method.records_per_row(inputs) + keys
-        return Plan(inputs, self._columns, groupings, ranked, summed, row, record + 8)
+
+class MethodQuery(Query[Method]):
+    """A call that one read of the source serves."""
+
+    def _plan(self, groupings: Sequence[Sequence[Column]]) -> Plan:
+        inputs, method = self._inputs.collected(), self._method
+        views = list(method.views(inputs))
+        needs = [Needs.of(keys, views) for keys in groupings]
+        return Plan(
+            inputs, self._columns, needs, method.copies(inputs), method.records_per_row(inputs)
+        )
 
     def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
         parts = self._parts if predicate is None else self._parts_where(predicate)
@@ -142,24 +162,11 @@ class Query:
                 streams = self._method.evaluate(groupings)
                 if self._has_models:
                     streams = [
-                        _with_model(stream, score.name)
+                        map(partial(with_model, score=score), stream)
                         for stream, score in zip(streams, self._inputs.scores, strict=True)
                     ]
                 for rows in interleave(streams):
-                    yield self._lay_out(rows, groupings[0])
-
-    def _lay_out(self, rows: ResultRows, grouping: Grouping) -> pl.DataFrame:
-        if rows.frame.width == len(self._schema) and not self._has_models:
-            return rows.frame
-        columns, height = rows.frame.to_dict(), len(rows.frame)
-        for position, key in enumerate(self._by):
-            if grouping.by:
-                columns[key.name] = _keys_of(rows.segment, grouping.parents.keys[position], key)
-            else:
-                columns[key.name] = pl.Series(dtype=key.dtype).clear(height)
-        if self._overall:
-            columns["is_overall"] = pl.Series([grouping.is_overall]).new_from_index(0, height)
-        return pl.DataFrame({name: columns[name] for name in self._schema})
+                    yield self._lay_out(rows, groupings[0].parents.keys)
 
 
 def resolve_engine(engine: Engine | None) -> Engine:
@@ -168,18 +175,16 @@ def resolve_engine(engine: Engine | None) -> Engine:
     return engine or _DEFAULT_ENGINE
 
 
-def _is_plural(score: IntoColumns) -> bool:
+def is_plural(score: IntoColumns) -> bool:
     """Whether `score` is a list or a selector, however many columns it turns out to hold."""
     if isinstance(score, pl.Expr):
         return score.meta.has_multiple_outputs() or isinstance(score, pl.selectors.Selector)
     return not isinstance(score, str)
 
 
-def _with_model(stream: Iterable[ResultRows], name: str) -> Iterator[ResultRows]:
-    model = pl.Series("model", [name])
-    for rows in stream:
-        rows.frame = rows.frame.hstack([model.new_from_index(0, len(rows.frame))])
-        yield rows
+def with_model(rows: ResultRows, score: Column) -> ResultRows:
+    model = pl.Series("model", [score.name]).new_from_index(0, len(rows.frame))
+    return ResultRows(rows.segment, rows.frame.hstack([model]))
 
 
 def _keys_of(segment: Array, keys: pl.Series, column: Column) -> pl.Series:

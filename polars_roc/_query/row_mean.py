@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.batch import Batch, Segments
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.labels import BinaryLabel
-from polars_roc._inputs.rows import Inputs
 from polars_roc._sums.views import Summand
 from polars_roc._util.arrays import constant
 
@@ -18,17 +18,18 @@ from polars_roc._util.arrays import constant
 def row_mean(summand: Summand, inputs: Inputs) -> pl.Expr | None:
     """None where the input rules need to see the rows together."""
     [score], rule = inputs.scores, inputs.label
+    if inputs.is_weighted or inputs.is_counted or inputs.is_ragged:
+        return None
     assert isinstance(rule, BinaryLabel)
     label = rule.column
-    is_plain = inputs.weight is None and inputs.count is None
-    if not is_plain or (rule.positive is not None and label.dtype != pl.Boolean):
+    if rule.positive is not None and label.dtype != pl.Boolean:
         return None
     if not all(column.expr.meta.is_column() for column in (score, label)):
         return None
 
     def terms(columns: Sequence[pl.Series]) -> pl.Series:
         rows = inputs.read({score.slot: columns[0], label.slot: columns[1]})
-        batch = Batch(rows, constant(0, len(rows)), Segments([], 1))
+        batch = Batch(rows, constant(0, len(rows)), Segments([], 1), inputs)
         found = pl.Series(summand.terms(batch)(slice(0, len(rows))).term)
         if rows.kept is None:
             return found

@@ -44,6 +44,9 @@ class Source:
                 "a list of frames, or an object with the Arrow stream interface."
             )
 
+    def lazy(self) -> pl.LazyFrame:
+        return pl.concat([part.lazy() for part in self.parts()])
+
     def parts(self) -> list[Frame]:
         """The parts, all with the same schema."""
         data = self._data

@@ -1,6 +1,7 @@
 """Scores as sort keys and back.
 
-A key is a signed integer that ascends as the score descends, and equal scores have equal keys.
+A key is a signed integer that ascends as the score descends, or with `is_lower` as it ascends.
+Equal scores have equal keys.
 Scores wider than 64 bits become 16 big-endian bytes, which NumPy orders the same way.
 """
 
@@ -18,9 +19,11 @@ _SIGN = np.uint64(1 << 63)
 _DIGITS_IN_INT64 = 18
 
 
-def sortable(scores: pl.Series) -> Array:
+def sortable(scores: pl.Series, is_lower: bool = False) -> Array:
     """Keys, or floats in their place: those become keys a piece at a time, as they are sorted."""
-    return to_array(scores) if scores.dtype in (pl.Float64, pl.Float32) else to_keys(scores)
+    if scores.dtype not in (pl.Float64, pl.Float32):
+        return to_keys(scores, is_lower)
+    return np.negative(to_array(scores)) if is_lower else to_array(scores)
 
 
 def as_keys(values: Array, out: Array | None = None) -> Array:
@@ -36,9 +39,11 @@ def key_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
     return np.dtype(f"i{dtype.itemsize}") if dtype.kind == "f" else dtype
 
 
-def to_keys(scores: pl.Series) -> Array:
+def to_keys(scores: pl.Series, is_lower: bool = False) -> Array:
     """The keys of scores that hold no null or NaN."""
     dtype = scores.dtype
+    if is_lower:
+        return _mirrored(to_keys(scores), dtype)
     if isinstance(dtype, pl.Decimal | pl.Enum):
         scores = scores.to_physical().cast(_physical(dtype))
     if scores.dtype in (pl.Int128, pl.UInt128):
@@ -49,9 +54,9 @@ def to_keys(scores: pl.Series) -> Array:
     return keys
 
 
-def from_keys(keys: Array, dtype: pl.DataType) -> pl.Series:
+def from_keys(keys: Array, dtype: pl.DataType, is_lower: bool = False) -> pl.Series:
     """The scores that `keys` came from."""
-    physical = _physical(dtype)
+    physical, keys = _physical(dtype), _mirrored(keys, dtype) if is_lower else keys
     if keys.dtype == WIDE:
         scores = _wide_scores(keys, physical)
     elif dtype.is_float():
@@ -67,6 +72,13 @@ def from_keys(keys: Array, dtype: pl.DataType) -> pl.Series:
     elif isinstance(dtype, pl.Enum):
         scores = dtype.categories.gather(scores)
     return scores.cast(dtype)
+
+
+def _mirrored(keys: Array, dtype: pl.DataType) -> Array:
+    """In the opposite order. The keys of floats are those of the negated floats."""
+    if keys.dtype == WIDE:
+        return (~np.ascontiguousarray(keys).view(np.uint64)).view(WIDE)
+    return -keys if dtype.is_float() else ~keys
 
 
 def _physical(dtype: pl.DataType) -> pl.DataType:

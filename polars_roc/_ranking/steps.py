@@ -108,8 +108,12 @@ class Steps:
     @property
     def goes_on(self) -> bool:
         """Whether the last segment ends in a later block."""
-        carry = self.carry
-        return carry is not None and bool((carry.through[ROWS] < carry.last_total[ROWS]).any())
+        return self.has_more(True) or self.has_more(False)
+
+    def has_more(self, is_positive: bool) -> bool:
+        """Whether later blocks hold rows of this class of the last segment."""
+        carry, cell = self.carry, (ROWS, 0 if is_positive else 1)
+        return carry is not None and bool(carry.through[cell] < carry.last_total[cell])
 
     @property
     def start(self) -> Place | None:

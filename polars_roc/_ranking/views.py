@@ -23,6 +23,16 @@ class View(ABC):
     def records(self, batch: Batch) -> Records: ...
 
     @property
+    def model(self) -> Column | None:
+        """The score whose rows it takes, where each has its own."""
+        return None
+
+    def of(self, batch: Batch) -> Records | None:
+        """The records of a batch, if it has any."""
+        own = batch.of(self.model)
+        return self.records(own) if len(own) else None
+
+    @property
     def whole_ties(self) -> bool:
         """Whether each tie's records must arrive in one block, however many they are."""
         return False
@@ -37,10 +47,18 @@ class ByScore(View):
     dtype: pl.DataType | None = None
     other: Column | None = None
 
+    @property
+    def model(self) -> Column:
+        return self.score
+
+    def __post_init__(self) -> None:
+        if self.dtype == self.score.dtype:  # So that it equals the view without a cast.
+            object.__setattr__(self, "dtype", None)
+
     def records(self, batch: Batch) -> Records:
         tags = cluster_tag(batch, self.cluster)
         if self.other:
-            tags[Tag.OTHER_KEY] = to_keys(batch[self.other])
+            tags[Tag.OTHER_KEY] = to_keys(batch[self.other], self.other.is_lower)
         return as_records(batch, score_keys(batch, self.score, self.dtype), tags)
 
 
@@ -51,8 +69,8 @@ def as_records(batch: Batch, key: Array, tags: Mapping[Tag, Array] | None = None
 
 
 def score_keys(batch: Batch, score: Column, dtype: pl.DataType | None = None) -> Array:
-    scores = batch[score]
-    return sortable(scores if dtype is None else cast_exactly(scores, dtype, score.name))
+    scores = batch[score] if dtype is None else cast_exactly(batch[score], dtype, score.name)
+    return sortable(scores, score.is_lower)
 
 
 def cluster_tag(batch: Batch, cluster: Column | None) -> dict[Tag, Array]:

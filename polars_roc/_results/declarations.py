@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 import polars as pl
 
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.classes import FlagsLabel
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import threshold_dtype
 
 Schema: TypeAlias = dict[str, pl.DataType]
@@ -36,6 +37,10 @@ class Declaration:
         Any columns after those.
     shows_inner_keys
         Whether the method's own keys come first, under the user's names.
+    holds_scores
+        Whether it ends in `direction` where a score is "lower".
+    has_models
+        Whether each score has rows of its own, with a `model`.
     """
 
     shape: Shape
@@ -45,10 +50,12 @@ class Declaration:
     counts_rows: bool = False
     last: tuple[str, ...] = ()
     shows_inner_keys: bool = False
+    holds_scores: bool = False
+    has_models: bool = True
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """All that it can have."""
+        """All that it can have, but for `direction`."""
         counts = ("n_pos", "n_neg", "n_missing") if self.counts_rows else ()
         return *self.own, *counts, *self.last
 
@@ -56,7 +63,8 @@ class Declaration:
         return self.bounds if column == self.headline else None
 
     def schema(self, inputs: Inputs) -> Schema:
-        names = (n for n in self.columns if n != "n_missing" or inputs.missing == "drop")
+        names = [n for n in self.columns if n != "n_missing" or inputs.missing != "raise"]
+        names += ["direction"] if self.holds_scores and inputs.shows_direction else []
         return {name: _dtype(name, inputs) for name in names}
 
     def extended(self, *, before: tuple[str, ...] = (), after: tuple[str, ...] = ()) -> Declaration:
@@ -65,19 +73,20 @@ class Declaration:
 
 def _dtype(name: str, inputs: Inputs) -> pl.DataType:
     match name:
-        case "threshold":
+        case "threshold" | "score_low" | "score_high":
             given = inputs.thresholds
             return given.dtype(inputs.scores) if given else threshold_dtype(inputs.scores)
         case "tp" | "fp" | "tn" | "fn":
-            return pl.Int64() if inputs.weight is None else pl.Float64()
-        case "n_pos" | "n_neg" | "n_missing" | "groups_used" | "groups_total" | "n_curves":
+            return pl.Float64() if inputs.is_weighted else pl.Int64()
+        case "n_pos" | "n_neg" | "n_missing" | "groups_used" | "groups_total" | "n_curves" | "bin":
             return pl.Int64()
-        case "dimension" | "cohort" | "verdict" | "metric":
+        case "dimension" | "cohort" | "verdict" | "metric" | "direction" | "slice":
             return pl.String()
         case "passed":
             return pl.Boolean()
         case "class":
-            return inputs.label.column.dtype
+            label = inputs.label
+            return (label.classes if isinstance(label, FlagsLabel) else label.column).dtype
         case _:
             return pl.Float64()
 
@@ -91,6 +100,7 @@ CURVE = Declaration(
     Shape.ROWS,
     ("threshold", "fpr", "tpr", "precision", "tp", "fp", "auc", "average_precision"),
     "auc",
+    holds_scores=True,
 )
 MEAN_CURVE = Declaration(Shape.ROWS, ("fpr", "tpr", "tpr_std", "auc", "auc_std", "n_curves"), "auc")
 SUMMARY = Declaration(
@@ -100,7 +110,9 @@ SUMMARY = Declaration(
     ("auc_low", "auc_high"),
     counts_rows=True,
 )
-MATRIX = Declaration(Shape.ROW, ("threshold", "tp", "fp", "tn", "fn", *_RATES), "mcc")
+MATRIX = Declaration(
+    Shape.ROW, ("threshold", "tp", "fp", "tn", "fn", *_RATES), "mcc", holds_scores=True
+)
 MATRIX_WITH_BOUNDS = MATRIX.extended(
     after=("tpr_low", "tpr_high", "fpr_low", "fpr_high", "precision_low", "precision_high")
 )
@@ -118,8 +130,24 @@ TREND = Declaration(
     shows_inner_keys=True,
 )
 GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc")
-MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc")
-BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc")
+MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc", has_models=False)
+BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc", has_models=False)
+_RATE_BOUNDS = "positive_rate_low", "positive_rate_high"
+_BIN = "bin", "score_low", "score_high", "mean_score", "positive_rate", *_RATE_BOUNDS
+BINS = Declaration(
+    Shape.ROWS,
+    (*_BIN, "lift", "tpr", "fpr"),
+    "positive_rate",
+    _RATE_BOUNDS,
+    counts_rows=True,
+    holds_scores=True,
+)
+WEAK_SPOTS = Declaration(
+    Shape.ROWS,
+    ("slice", "share", "estimate", "reference", "diff", "diff_low", "diff_high", "p_adjusted"),
+    *_DIFF,
+    counts_rows=True,
+)
 
 
 def value(metric: str) -> Declaration:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.columns import Column, Resolver
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._ranking.views import View
 from polars_roc._results.declarations import Declaration
 from polars_roc._results.rows import ResultRows, Values
@@ -15,7 +15,7 @@ from polars_roc._sums.views import Summand, SumView
 Views: TypeAlias = Iterable[View | SumView]
 
 
-class Method(ABC):
+class Options(ABC):
     """The options of one call, checked when they are set."""
 
     @property
@@ -27,6 +27,21 @@ class Method(ABC):
     @abstractmethod
     def result(self) -> Declaration: ...
 
+    def check(self, inputs: Inputs) -> None:  # noqa: B027
+        """Refuse options that do not fit the call's columns."""
+
+    def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
+        """The ways in which the method divides each segment further."""
+        return [[]]
+
+    def features(self, resolver: Resolver) -> Sequence[Column]:
+        """Any further columns that it looks at."""
+        return []
+
+
+class Method(Options):
+    """Options that one read of the source can serve."""
+
     @abstractmethod
     def views(self, inputs: Inputs) -> Views:
         """All that `evaluate` will ask a grouping for."""
@@ -34,13 +49,6 @@ class Method(ABC):
     @abstractmethod
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
         """The result rows of each model, from a grouping for each list of `inner_keys`."""
-
-    def check(self, inputs: Inputs) -> None:  # noqa: B027
-        """Refuse options that do not fit the call's columns."""
-
-    def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
-        """The ways in which the method divides each segment further."""
-        return [[]]
 
     def as_row_mean(self, inputs: Inputs) -> Summand | None:
         """Where the value of one score is just the mean of a term: that term."""

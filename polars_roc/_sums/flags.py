@@ -31,14 +31,16 @@ class Flags(Summand):
         return self.thresholds.count + 1
 
     def terms(self, batch: Batch) -> Callable[[slice], Terms]:
-        scores, cuts = batch[self.score], self._cuts(batch)
+        scores, cuts, is_lower = batch[self.score], self._cuts(batch), self.score.is_lower
         if self.thresholds.count > 1:
-            ordered = np.sort(to_keys(cuts))
-            return lambda rows: Terms(_bins(to_keys(scores[rows].cast(cuts.dtype)), ordered))
+            ordered = np.sort(to_keys(cuts, is_lower))
+            return lambda rows: Terms(
+                _bins(to_keys(scores[rows].cast(cuts.dtype), is_lower), ordered)
+            )
 
         def of_rows(rows: slice) -> Terms:
             own = cuts if len(cuts) == 1 else cuts.gather(batch.codes[rows])
-            return Terms(to_array(_falls_short(scores[rows], own)).view(np.int8))
+            return Terms(to_array(_falls_short(scores[rows], own, is_lower)).view(np.int8))
 
         return of_rows
 
@@ -52,7 +54,7 @@ class Flags(Summand):
         cut = self._cuts(batch)
 
         def of_piece(scores: pl.Series, span: slice) -> list[list[float]]:
-            missed, positive = _falls_short(scores, cut), rows.classes[span]
+            missed, positive = _falls_short(scores, cut, self.score.is_lower), rows.classes[span]
             masks = [a & b for a in (~missed, missed) for b in (~positive, positive)]
             sums = [[mask.sum() for mask in masks]]
             if rows.weight is not None:
@@ -73,14 +75,15 @@ class Flags(Summand):
         return cuts.values.cast(comparison_dtype(self.score, cuts.values.dtype))
 
 
-def bin_positions(cuts: pl.Series) -> Array:
+def bin_positions(cuts: pl.Series, is_lower: bool) -> Array:
     """For each threshold, the last bin that it flags."""
-    keys = to_keys(cuts)
+    keys = to_keys(cuts, is_lower)
     return np.sort(keys).searchsorted(keys)
 
 
-def _falls_short(scores: pl.Series, cuts: pl.Series) -> pl.Series:
-    short = (scores if scores.dtype == cuts.dtype else scores.cast(cuts.dtype)) < cuts
+def _falls_short(scores: pl.Series, cuts: pl.Series, is_lower: bool) -> pl.Series:
+    scores = scores if scores.dtype == cuts.dtype else scores.cast(cuts.dtype)
+    short = scores > cuts if is_lower else scores < cuts
     return short.fill_null(True) if short.has_nulls() else short
 
 

@@ -58,7 +58,8 @@ class Sums(NamedTuple):
         def add(values: Array | None) -> Array:
             if cell.dtype == np.bool_:
                 return _by_class(cell, values)
-            return np.bincount(cell, values, 2 * shape[0] * shape[1]).reshape(*shape, 2)
+            sums = np.bincount(cell, values, 2 * shape[0] * shape[1]).reshape(*shape, 2)
+            return sums if values is None or len(cell) else sums * 1.0  # Or it would be integer.
 
         count, mass, grain = amounts
         amount = count if mass is None else mass

@@ -33,6 +33,8 @@ class Terms(NamedTuple):
 class Summand(ABC):
     """What each row adds to a table of sums. Subclasses are frozen dataclasses."""
 
+    score: Column
+
     @property
     def n_bins(self) -> int:
         return 1
@@ -62,6 +64,7 @@ class SumView:
     spread: bool = False
 
     def sums(self, batch: Batch) -> Sums:
+        batch = batch.of(self.summand.score)
         if len(batch) and (quick := self.summand.shortcut(batch, spread=self.spread)):
             return quick
         shape = batch.segments.size, self.summand.n_bins
@@ -91,6 +94,10 @@ class ByBin(View):
 
     summand: Summand
     cluster: Column | None = None
+
+    @property
+    def model(self) -> Column:
+        return self.summand.score
 
     def records(self, batch: Batch) -> Records:
         bins, term = self.summand.all_terms(batch)
@@ -142,6 +149,7 @@ class Difference(Summand):
     Terms get two bins, of which the first holds the rows where they are equal.
     """
 
+    score: Column
     first: Summand
     second: Summand
 

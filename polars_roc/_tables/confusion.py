@@ -7,7 +7,7 @@ import numpy as np
 
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._results.declarations import MATRIX, MATRIX_WITH_BOUNDS, Declaration
 from polars_roc._results.method import PerModel, Views
 from polars_roc._results.rows import ResultRows, Values
@@ -57,7 +57,7 @@ class Confusion(PerModel):
             inputs.is_segmented and inputs.thresholds.count > MAX_SUMMED_THRESHOLDS
         ):
             return ByBin(flags, inputs.cluster)
-        return SumView(flags, spread=bool(self.level and inputs.weight))
+        return SumView(flags, spread=bool(self.level and inputs.is_weighted))
 
     def _matrices(self, grouping: Grouping, score: Column) -> Values:
         inputs, view = grouping.inputs, self._view(score, grouping.inputs)
@@ -67,7 +67,7 @@ class Confusion(PerModel):
         else:
             ranking = grouping.ranking(view)
             sums = ranked_sums(
-                ranking, bin_of, n_cuts + 1, spread=bool(self.level and inputs.weight)
+                ranking, bin_of, n_cuts + 1, spread=bool(self.level and inputs.is_weighted)
             )
             clusters = (grouping.dataset, ranking, bin_of) if inputs.cluster else None
 
@@ -83,7 +83,8 @@ class Confusion(PerModel):
             shown = shown.gather(np.tile(np.arange(n_cuts), grouping.size))
         if n_cuts > 1:
             order = (
-                np.arange(grouping.size)[:, None] * n_cuts + bin_positions(cuts.values)
+                np.arange(grouping.size)[:, None] * n_cuts
+                + bin_positions(cuts.values, score.is_lower)
             ).ravel()
             columns = {name: column[order] for name, column in columns.items()}
-        return {"threshold": shown, **columns}
+        return {"threshold": shown, **columns, "direction": score.direction}

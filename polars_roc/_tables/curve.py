@@ -1,4 +1,4 @@
-"""The points of the curve: all of them, its corners, or a bounded selection."""
+"""The points of the curve: all of them, its corners, its hull, or a bounded selection."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from functools import partial
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.measure import measure_ranking
 from polars_roc._inputs.columns import Column
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_flag, only_one, settle_integer
-from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
@@ -20,6 +20,7 @@ from polars_roc._results.method import PerModel, Views
 from polars_roc._results.rows import ResultRows
 from polars_roc._tables.curve_points import candidates, corners, thinned
 from polars_roc._tables.curve_rows import CurveWriter
+from polars_roc._tables.hull import hull_rows
 from polars_roc._util.arrays import Array, differences
 
 MAX_POINTS = 10**9
@@ -30,12 +31,15 @@ _POINT_BYTES = 150
 class Curve(PerModel):
     max_points: int | None = None
     drop_intermediate: bool = False
+    hull: bool = False
 
     result = CURVE
 
     def __post_init__(self) -> None:
         check_flag("drop_intermediate", self.drop_intermediate)
-        only_one(max_points=self.max_points, drop_intermediate=self.drop_intermediate or None)
+        check_flag("hull", self.hull)
+        flags = {"drop_intermediate": self.drop_intermediate or None, "hull": self.hull or None}
+        only_one(max_points=self.max_points, **flags)
         if self.max_points is not None:
             settle_integer(self, "max_points", 2, MAX_POINTS)
 
@@ -62,7 +66,7 @@ class Curve(PerModel):
             *([choose] if is_held else []),
         ]
         auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], of_blocks=measures)
-        writer = CurveWriter(CURVE.schema(inputs), auc.totals, auc.value, precision.value)
+        writer = CurveWriter(CURVE.schema(inputs), score, auc.totals, auc.value, precision.value)
 
         points: Iterable[ResultRows]
         if auc.partials.is_empty:
@@ -70,6 +74,8 @@ class Curve(PerModel):
         elif self.max_points is not None:
             parts = auc.partials.each(choose) if is_held else ranking.map(choose)
             points = thinned(parts, auc.partials.sum(_n_points) < limit, writer)
+        elif self.hull:
+            points = hull_rows(ranking, writer)
         else:
             points = (
                 corners(ranking, writer) if self.drop_intermediate else ranking.map(writer.full)

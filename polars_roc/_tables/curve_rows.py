@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.columns import Column
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import from_keys
 from polars_roc._ranking.steps import Totals
@@ -21,6 +22,7 @@ class CurveWriter:
     """Turns points into result rows, with what is known per segment."""
 
     schema: Schema
+    score: Column
     totals: Totals
     auc: Array
     average_precision: Array
@@ -43,7 +45,7 @@ class CurveWriter:
             is_point[origins] = False
             tp, fp = _pad(tp, is_point, 0), _pad(fp, is_point, 0)
             key = _pad(key, is_point, key[0])  # Any real key: not all decode to a valid score.
-        threshold = from_keys(key, self.schema["threshold"])
+        threshold = from_keys(key, self.schema["threshold"], self.score.is_lower)
 
         def repeated(values: Array) -> Array | pl.Series:
             if len(segments) > 1:
@@ -59,6 +61,7 @@ class CurveWriter:
             "fp": fp,
             "auc": repeated(self.auc),
             "average_precision": repeated(self.average_precision),
+            "direction": self.score.direction,
         }
         segment = segments.repeat(sizes) if len(segments) > 1 else constant(segments[0], len(key))
         return ResultRows.of(self.schema, values, segment)
@@ -80,7 +83,8 @@ class CurveWriter:
             return []
         zeros = dict.fromkeys(("tp", "fp"), np.zeros(len(empty)))
         nulls = pl.DataFrame(schema=self.schema).clear(len(empty)).to_dict()
-        return [ResultRows.of(self.schema, nulls | zeros, empty)]
+        values: Values = {**nulls, **zeros, "direction": self.score.direction}
+        return [ResultRows.of(self.schema, values, empty)]
 
 
 def _pad(values: Array, where: Array, filler: object) -> Array:

@@ -1,20 +1,25 @@
 """The columns of a confusion matrix, which `confusion` and `threshold` share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 
 from polars_roc._dataset.dataset import Dataset
 from polars_roc._inference.at_thresholds import clustered_at_thresholds
 from polars_roc._inference.models import score_model
-from polars_roc._inference.score_interval import z_value
+from polars_roc._inference.score_interval import ScoreModel, z_value
 from polars_roc._inference.variance import summed_estimate
 from polars_roc._metrics import rates
+from polars_roc._metrics.rate import RateMetric
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._sums.cells import Cells
 from polars_roc._sums.sums import Moments, Sums
 from polars_roc._util.arrays import Array
+
+# Intervals with clusters need a ranking that has them, and each record's bin.
+Clusters: TypeAlias = tuple[Dataset, Ranking, Callable[[Block], Array]]
 
 _WITH_BOUNDS = rates.Tpr(), rates.Fpr(), rates.Precision()
 _OTHERS = (
@@ -32,19 +37,22 @@ def matrix_columns(cells: Cells) -> dict[str, Array]:
 
 
 def bound_columns(
-    sums: Sums,
-    columns: dict[str, Array],
-    level: float,
-    clusters: tuple[Dataset, Ranking, Callable[[Block], Array]] | None,
+    sums: Sums, columns: dict[str, Array], level: float, clusters: Clusters | None
 ) -> dict[str, Array]:
-    """Wilson's intervals. With clusters, they need a ranking that has them, and its bins."""
+    models = rate_models({rate: columns[rate.name] for rate in _WITH_BOUNDS}, sums, level, clusters)
+    bounds: dict[str, Array] = {}
+    for rate, model in zip(_WITH_BOUNDS, models, strict=True):
+        bounds[f"{rate.name}_low"], bounds[f"{rate.name}_high"] = model.bounds(z_value(level))
+    return bounds
+
+
+def rate_models(
+    values: Mapping[RateMetric, Array], sums: Sums, level: float, clusters: Clusters | None = None
+) -> list[ScoreModel]:
+    """Those of Wilson's intervals."""
     if sums.moments is None:
         sums = sums._replace(moments=Moments(np.ones(sums.rows.shape)))
-    estimates = [summed_estimate(rate, sums, columns[rate.name]) for rate in _WITH_BOUNDS]
+    estimates = [summed_estimate(rate, sums, value) for rate, value in values.items()]
     if clusters:
         estimates = clustered_at_thresholds(estimates, *clusters)
-    bounds: dict[str, Array] = {}
-    for estimate in estimates:
-        low, high = score_model(estimate, level, wilson=True).bounds(z_value(level))
-        bounds |= {f"{estimate.metric.name}_low": low, f"{estimate.metric.name}_high": high}
-    return bounds
+    return [score_model(estimate, level, wilson=True) for estimate in estimates]

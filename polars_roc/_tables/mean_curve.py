@@ -9,8 +9,8 @@ import numpy as np
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.measure import measure_ranking
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import settle_integer
-from polars_roc._inputs.rows import Inputs
 from polars_roc._metrics.auc import Auc
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.views import ByScore

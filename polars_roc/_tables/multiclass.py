@@ -1,7 +1,7 @@
 """AUC for more than two classes, as an average of two-class AUCs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -11,8 +11,8 @@ from polars_roc._inference.measure import measure_ranking
 from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.classes import ClassLabel
 from polars_roc._inputs.columns import Column
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_choice
-from polars_roc._inputs.rows import Inputs
 from polars_roc._inputs.scores import threshold_dtype
 from polars_roc._metrics.auc import Auc, most_pairs
 from polars_roc._ranking.block import Block
@@ -20,7 +20,7 @@ from polars_roc._ranking.partials import gather_records
 from polars_roc._ranking.products import Products
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records, Tag
-from polars_roc._ranking.views import View, as_records, score_keys
+from polars_roc._ranking.views import View, score_keys
 from polars_roc._results.declarations import BY_CLASS, MULTICLASS, Declaration
 from polars_roc._results.method import Method
 from polars_roc._results.rows import ResultRows, Values
@@ -57,6 +57,8 @@ class MulticlassAuc(Method):
             )
         if self.average == "micro":
             threshold_dtype(inputs.scores)
+            if len({score.is_lower for score in inputs.scores}) > 1:
+                raise InputError('`average="micro"` pools the scores. Give them one `direction`.')
 
     def records_per_row(self, inputs: Inputs) -> int:
         return len(inputs.scores) if self.average == "micro" else 1
@@ -110,10 +112,8 @@ class _OneClass(View):
     with_classes: bool = False
 
     def records(self, batch: Batch) -> Records:
-        classes = batch.rows.class_array()
-        tags = {Tag.CLASS: classes.view(np.int16)} if self.with_classes else {}
-        records = as_records(batch, score_keys(batch, self.score), tags)
-        return replace(records, positive=classes == self.own)
+        tags = {Tag.CLASS: _rule(batch).positions(batch.rows)} if self.with_classes else {}
+        return _records(batch, score_keys(batch, self.score), self.own, tags)
 
 
 @dataclass(frozen=True)
@@ -121,13 +121,19 @@ class _Pooled(View):
     scores: tuple[Column, ...]
 
     def records(self, batch: Batch) -> Records:
-        dtype, classes = threshold_dtype(self.scores), batch.rows.class_array()
-        return Records.concat(
-            [
-                replace(as_records(batch, score_keys(batch, score, dtype)), positive=classes == own)
-                for own, score in enumerate(self.scores)
-            ]
-        )
+        dtype = threshold_dtype(self.scores)
+        keys = (score_keys(batch, score, dtype) for score in self.scores)
+        return Records.concat([_records(batch, key, own, {}) for own, key in enumerate(keys)])
+
+
+def _rule(batch: Batch) -> ClassLabel:
+    assert isinstance(batch.inputs.label, ClassLabel)
+    return batch.inputs.label
+
+
+def _records(batch: Batch, key: Array, own: int, tags: dict[Tag, Array]) -> Records:
+    positive = _rule(batch).is_of(batch.rows, own)
+    return Records(batch.codes, key, positive, *batch.rows.amounts(), tags=tags)
 
 
 class _Wins(NamedTuple):

@@ -1,82 +1,144 @@
 """The criteria by which `threshold` chooses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+import polars as pl
 
+from polars_roc._inputs.columns import IntoColumn
 from polars_roc._inputs.options import check_choice, check_number, only_one
-from polars_roc._util.arrays import Array, ratio, share, spread
+from polars_roc._metrics import rates
+from polars_roc._metrics.rate import RateMetric
+from polars_roc._sums.cells import Cells
+from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import FORMULA_NOISE, SUM_NOISE, at_least, at_most
 from polars_roc.errors import InputError
 
-RuleName: TypeAlias = Literal["youden", "closest", "f1", "accuracy"]
+RuleName: TypeAlias = Literal["youden", "closest", "f1", "accuracy", "eer", "mcc"]
+
+BOUNDED: dict[str, RateMetric] = {
+    "max_fpr": rates.Fpr(),
+    "min_specificity": rates.Specificity(),
+    "min_tpr": rates.Tpr(),
+    "min_precision": rates.Precision(),
+    "max_flag_rate": rates.FlagRate(),
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Rule:
     """What makes one point better than another."""
 
-    name: RuleName | None = None
+    rule: RuleName | None = None
     max_fpr: float | None = None
+    min_specificity: float | None = None
     min_tpr: float | None = None
     min_precision: float | None = None
-    cost_fp: float | None = None
-    cost_fn: float | None = None
+    max_flag_rate: float | None = None
+    max_flagged: float | None = None
+    cost_fp: float | IntoColumn | None = None
+    cost_fn: float | IntoColumn | None = None
+    confidence: float | None = None
 
     def __post_init__(self) -> None:
-        bounds = {name: getattr(self, name) for name in ("max_fpr", "min_tpr", "min_precision")}
         if (self.cost_fp is None) != (self.cost_fn is None):
             raise InputError("`cost_fp` and `cost_fn` go together. Pass both.")
-        given = only_one(rule=self.name, **bounds, cost_fp=self.cost_fp)
-        if given == "rule":
-            check_choice("rule", self.name, get_args(RuleName))
-        elif given in bounds:
-            check_number(given, bounds[given], 0, 1)
-        elif given:
-            check_number("cost_fp", self.cost_fp, 0, np.inf, ends="[)")
-            check_number("cost_fn", self.cost_fn, 0, np.inf, ends="[)")
-            if self.cost_fp == self.cost_fn == 0:
-                raise InputError("`cost_fp` and `cost_fn` are both 0. Give one a positive value.")
+        if self.option == "rule":
+            check_choice("rule", self.rule, get_args(RuleName))
+        elif self.option in BOUNDED:
+            check_number(self.option, self.bound, 0, 1)
+        elif self.option == "max_flagged":
+            check_number(self.option, self.bound, 0, np.inf, ends="[)")
+        elif self.option:
+            self._check_costs()
+        if self.confidence is not None:
+            check_number("confidence", self.confidence, 0.5, 1, ends="()")
+            if self.option not in BOUNDED:
+                raise InputError(
+                    f"`confidence` needs a bound on a rate. Pass one of {', '.join(BOUNDED)}."
+                )
+
+    @cached_property
+    def option(self) -> str | None:
+        """The one that was given."""
+        names = [f.name for f in fields(self) if f.name not in ("cost_fn", "confidence")]
+        return only_one(**{name: getattr(self, name) for name in names})
+
+    @property
+    def bound(self) -> float:
+        return getattr(self, str(self.option))
+
+    @property
+    def cost_columns(self) -> list[IntoColumn]:
+        """Both costs as columns, if one of them is."""
+        costs = self.cost_fp, self.cost_fn
+        if not any(isinstance(cost, str | pl.Expr) for cost in costs):
+            return []
+        return [c if isinstance(c, str | pl.Expr) else pl.lit(c, pl.Float64) for c in costs]
 
     @property
     def prefers_last(self) -> bool:
         """Whether equals share their FPR, so that the lowest threshold has the best TPR."""
-        return self.min_tpr is not None or self.cost_fn == 0
+        return self.min_tpr is not None or (
+            not self.cost_columns and not self.cost_fn and self.option == "cost_fp"
+        )
 
-    def tolerance(self, amounts: Array) -> float:
-        if self.max_fpr is not None or self.min_tpr is not None or self.min_precision is not None:
+    def tolerance(self, *, is_weighted: bool) -> float:
+        if self.option in (*BOUNDED, "max_flagged"):
             return 0  # These compare running sums, which stay the same until something is added.
-        return SUM_NOISE if amounts.dtype.kind == "f" else FORMULA_NOISE
+        return SUM_NOISE if is_weighted else FORMULA_NOISE
 
-    def merit(self, tp: Array, fp: Array, total_pos: Array, total_neg: Array) -> Array:
+    def merit(self, tp: Array, fp: Array, pos: Array, neg: Array) -> Array:
         """Higher is better; minus infinity where a point does not qualify."""
         noise = {"is_weighted": tp.dtype.kind == "f"}
-        if self.max_fpr is not None:
-            return np.where(at_most(share(fp, total_neg), self.max_fpr, **noise), tp, -np.inf)
-        if self.min_tpr is not None:
-            return np.where(at_least(share(tp, total_pos), self.min_tpr, **noise), -fp, -np.inf)
-        if self.min_precision is not None:
-            return np.where(at_least(ratio(tp, tp + fp), self.min_precision, **noise), tp, -np.inf)
-        if self.cost_fp is not None and self.cost_fn is not None:
-            highest = max(self.cost_fp, self.cost_fn)
-            fp_part, fn_part = self.cost_fp / highest, self.cost_fn / highest
-            return share(fn_part * tp - fp_part * fp, fn_part * total_pos + fp_part * total_neg)
-        match self.name:
+        if self.option in BOUNDED:
+            meets = at_most if str(self.option).startswith("max") else at_least
+            return self.among(
+                meets(ratio(*self.fraction(tp, fp, pos, neg)), self.bound, **noise), tp, fp
+            )
+        if self.option == "max_flagged":
+            return self.among(at_most(tp + fp, self.bound, **noise), tp, fp)
+        if self.option == "cost_fp":
+            costs = np.array([self.cost_fp, self.cost_fn], np.float64)
+            fp_part, fn_part = costs / costs.max()
+            return share(fn_part * tp - fp_part * fp, fn_part * pos + fp_part * neg)
+        match self.rule:
             case "f1":
-                return share(2 * tp, tp + fp + total_pos)
+                return share(2 * tp, tp + fp + pos)
             case "accuracy":
-                return share(tp - fp, total_pos + total_neg)
+                return share(tp - fp, pos + neg)
             case "closest":
-                squared = share(total_pos - tp, total_pos) ** 2 + share(fp, total_neg) ** 2
-                return np.negative(np.sqrt(squared))
+                return np.negative(np.sqrt(share(pos - tp, pos) ** 2 + share(fp, neg) ** 2))
+            case "eer":
+                return np.negative(np.abs(share(pos - tp, pos) - share(fp, neg)))
+            case "mcc":
+                return np.nan_to_num(rates.Mcc().of_cells(Cells(tp, fp, neg - fp, pos - tp)))
             case _:
-                return np.subtract(share(tp, total_pos), share(fp, total_neg))
+                return np.subtract(share(tp, pos), share(fp, neg))
 
-    def best(self, merit: Array, offsets: Array, tolerance: float) -> Array:
-        """The best point of each segment."""
-        highest = np.maximum.reduceat(merit, offsets[:-1])
-        equals = (merit >= spread(highest - tolerance, offsets)).nonzero()[0]
-        if self.prefers_last:
-            return equals[equals.searchsorted(offsets[1:]) - 1]
-        return equals[equals.searchsorted(offsets[:-1])]
+    def fraction(self, tp: Array, fp: Array, pos: Array, neg: Array) -> tuple[Array, Array]:
+        """The bounded rate, as a part and its whole."""
+        match self.option:
+            case "max_fpr":
+                return fp, neg
+            case "min_specificity":
+                return neg - fp, neg
+            case "min_tpr":
+                return tp, pos
+            case "min_precision":
+                return tp, tp + fp
+            case _:
+                return tp + fp, pos + neg
+
+    def among(self, qualifies: Array, tp: Array, fp: Array) -> Array:
+        """The merit under a bound."""
+        return np.where(qualifies, -fp if self.option == "min_tpr" else tp, -np.inf)
+
+    def _check_costs(self) -> None:
+        for name in ("cost_fp", "cost_fn"):
+            if not isinstance(cost := getattr(self, name), str | pl.Expr):
+                check_number(name, cost, 0, np.inf, ends="[)")
+        if not self.cost_columns and self.cost_fp == self.cost_fn == 0:
+            raise InputError("`cost_fp` and `cost_fn` are both 0. Give one a positive value.")

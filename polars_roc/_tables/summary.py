@@ -9,7 +9,7 @@ from polars_roc._inference.estimates import estimates
 from polars_roc._inference.inference import Inference
 from polars_roc._inference.measure import measure_ranking
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._ranking.steps import Steps
@@ -45,7 +45,7 @@ class Summary(PerSegment):
             "gini": 2 * auc.value - 1,
             "ks": auc.totals.if_both_classes(gap),
             "average_precision": precision.value,
-            **row_counts(auc.totals, grouping),
+            **row_counts(auc.totals, grouping, score),
         }
 
 

@@ -1,18 +1,16 @@
 """Choose one point of the curve by a rule."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.rows import Inputs
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import threshold_dtype
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.keys import from_keys
-from polars_roc._ranking.partials import gather
 from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.views import ByScore
 from polars_roc._results.declarations import MATRIX, MATRIX_WITH_BOUNDS, Declaration
@@ -21,17 +19,12 @@ from polars_roc._results.rows import Values
 from polars_roc._sums.cells import Cells
 from polars_roc._sums.sums import Sums
 from polars_roc._sums.views import ranked_sums
-from polars_roc._tables.matrix import bound_columns, matrix_columns
-from polars_roc._tables.rule import Rule
-from polars_roc._util.arrays import Array, group_offsets
+from polars_roc._tables.assurance import assured
+from polars_roc._tables.choice import Choice, WithCosts, cheapest, choose
+from polars_roc._tables.matrix import Clusters, bound_columns, matrix_columns, rate_models
+from polars_roc._tables.rule import BOUNDED, Rule
+from polars_roc._util.arrays import Array, ratio
 from polars_roc._util.series import with_nulls
-
-
-class _Point(NamedTuple):
-    key: Array
-    tp: Array
-    fp: Array
-    merit: Array
 
 
 @dataclass(frozen=True)
@@ -44,61 +37,78 @@ class Threshold(PerSegment):
         return MATRIX_WITH_BOUNDS if self.level else MATRIX
 
     def views(self, inputs: Inputs) -> Views:
-        dtype = threshold_dtype(inputs.scores)
-        return (ByScore(score, inputs.cluster, dtype) for score in inputs.scores)
+        return (view for score in inputs.scores for view in _views(score, inputs))
 
     def values(self, grouping: Grouping, score: Column) -> Values:
-        rule, dtype = self.rule, threshold_dtype(grouping.inputs.scores)
-        ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster, dtype))
-        partials = gather(ranking, self._best_of_block)
-        if partials.is_empty:
-            nothing = dict.fromkeys(self.result.columns, np.full(grouping.size, np.nan))
-            return {**nothing, "threshold": pl.Series(dtype=dtype).clear(grouping.size)}
-
-        points, totals = partials.joined(self._best_of_block), partials.totals
-        tolerance, offsets = rule.tolerance(points.tp), group_offsets(partials.segment)
-        best = np.zeros(grouping.size, np.intp)
-        best[partials.segment[offsets[:-1]]] = rule.best(points.merit, offsets, tolerance)
-        key, tp, fp, merit = (column[best] for column in points)
-
-        # The origin, where nothing is flagged, is a point too: the one before all others.
-        at_origin = rule.merit(np.zeros_like(tp), np.zeros_like(fp), totals.pos, totals.neg)
-        flags = (
-            merit >= at_origin - tolerance if rule.prefers_last else merit > at_origin + tolerance
-        )
-        has_answer = (totals.pos > 0) & (totals.neg > 0) & (np.maximum(merit, at_origin) > -np.inf)
-        flags &= has_answer
-        tp, fp = (np.where(has_answer, amount * flags, np.nan) for amount in (tp, fp))
-        cells = Cells(tp, fp, totals.neg - fp, totals.pos - tp)
-
-        columns = matrix_columns(cells)
+        dtype, views = threshold_dtype(grouping.inputs.scores), _views(score, grouping.inputs)
+        choice = self._choose(grouping, ranking := grouping.ranking(views[0]))
+        if choice is None:
+            values: Values = dict.fromkeys(self.result.columns, np.full(grouping.size, np.nan))
+            thresholds = pl.Series(dtype=dtype).clear(grouping.size)
+            return values | {"threshold": thresholds, "direction": score.direction}
+        columns = matrix_columns(_cells(choice))
         if self.level:
-            columns |= _bounds(grouping, ranking, key, flags, columns, self.level)
-        return {"threshold": with_nulls(from_keys(key, dtype), (~flags).nonzero()[0]), **columns}
+            sums, clusters = _sums(
+                grouping, grouping.ranking(views[1]) if views[1:] else ranking, choice
+            )
+            columns |= bound_columns(sums, columns, self.level, clusters)
+        thresholds = from_keys(choice.key, dtype, score.is_lower)
+        thresholds = with_nulls(thresholds, (~choice.flags).nonzero()[0])
+        return {"threshold": thresholds, **columns, "direction": score.direction}
 
-    def _best_of_block(self, block: Block) -> _Point:
-        totals = block.spread(block.totals.pos), block.spread(block.totals.neg)
-        merit = self.rule.merit(block.tp, block.fp, *totals)
-        best = self.rule.best(merit, block.offsets, self.rule.tolerance(block.tp))
-        return _Point(block.keys_at(best), block.tp[best], block.fp[best], merit[best])
+    def _choose(self, grouping: Grouping, ranking: Ranking) -> Choice | None:
+        rule, inputs = self.rule, grouping.inputs
+        if rule.cost_columns:
+            return cheapest(ranking)
+        if rule.confidence and not (inputs.is_weighted or inputs.cluster):
+            return assured(ranking, rule, np.ones(grouping.size))
+        plain = choose(
+            ranking,
+            lambda tp, fp, pos, neg, _: rule.merit(tp, fp, pos, neg),
+            rule.tolerance(is_weighted=inputs.is_weighted),
+            prefers_last=rule.prefers_last,
+        )
+        if plain is None or rule.confidence is None:
+            return plain
+        return assured(ranking, rule, _unit(rule, plain, *_sums(grouping, ranking, plain)))
 
 
-def _bounds(
-    grouping: Grouping,
-    ranking: Ranking,
-    key: Array,
-    flags: Array,
-    columns: dict[str, Array],
-    level: float,
-) -> dict[str, Array]:
+def _views(score: Column, inputs: Inputs) -> list[ByScore]:
+    """The ranking to choose by, and another for the clusters if that one cannot hold them."""
+    dtype = threshold_dtype(inputs.scores)
+    plain = ByScore(score, inputs.cluster, dtype)
+    if inputs.cost_fp is None:
+        return [plain]
+    return [WithCosts(score, dtype=dtype), *([plain] if inputs.cluster else [])]
+
+
+def _cells(choice: Choice) -> Cells:
+    _, _, tp, fp, totals = choice
+    return Cells(tp, fp, totals.neg - fp, totals.pos - tp)
+
+
+def _sums(grouping: Grouping, ranking: Ranking, choice: Choice) -> tuple[Sums, Clusters | None]:
+    """What intervals at the chosen points need."""
+
     def bins(block: Block) -> Array:
-        cut, is_used = (block.of_segment(column[block.segments]) for column in (key, flags))
+        cut, is_used = (block.of_segment(column[block.segments]) for column in choice[:2])
         return np.logical_or(block.records.key > cut, ~is_used).view(np.int8)
 
-    if grouping.inputs.weight:
+    if grouping.inputs.is_weighted:
         sums = ranked_sums(ranking, bins, 2, spread=True)
     else:
-        counts = np.column_stack([columns[cell] for cell in ("fp", "tp", "tn", "fn")])
-        sums = Sums(np.nan_to_num(counts).astype(np.int64).reshape(-1, 2, 2))
-    clusters = (grouping.dataset, ranking, bins) if grouping.inputs.cluster else None
-    return bound_columns(sums, columns, level, clusters)
+        tp, fp, tn, fn = np.nan_to_num(_cells(choice)).astype(np.int64)
+        sums = Sums(np.column_stack([fp, tp, tn, fn]).reshape(-1, 2, 2))
+    return sums, (grouping.dataset, ranking, bins) if grouping.inputs.cluster else None
+
+
+def _unit(rule: Rule, plain: Choice, sums: Sums, clusters: Clusters | None) -> Array:
+    """The amount per effective row, as the bounded rate's interval at the `plain` choice has it."""
+    assert rule.confidence is not None
+    rate, level = BOUNDED[str(rule.option)], 2 * rule.confidence - 1
+    [model] = rate_models({rate: rate.of_cells(_cells(plain))}, sums, level, clusters)
+    is_cap = str(rule.option).startswith("max")
+    unseen = ratio(model.up, 1 - model.value) if is_cap else ratio(model.down, model.value)
+    whole = rule.fraction(plain.tp, plain.fp, plain.totals.pos, plain.totals.neg)[1]
+    unit = whole * np.fmax(model.flat, unseen)
+    return np.where(unit > 0, unit, np.inf)

@@ -39,6 +39,16 @@ def map_pieces(
     )
 
 
+def nan_to_null(values: pl.Series) -> pl.Series:
+    if not values.dtype.is_float():
+        return values
+    if not values.has_nulls():
+        peaks = map_pieces(lambda piece, _: piece.to_numpy().max(), values)
+        if all(peak == peak for peak in peaks):  # NumPy's maximum is NaN if any value is.
+            return values
+    return values.fill_nan(None)
+
+
 def numpy_dtype(values: pl.Series) -> np.dtype[np.generic]:
     return values.slice(0, 0).to_numpy().dtype
 

@@ -74,7 +74,7 @@ def _buffered(
     query: pl.LazyFrame, plan: Plan, budget: int, advance: Callable[[int], None]
 ) -> Iterator[tuple[Columns, bool]]:
     views = sum(column.dtype in (pl.String, pl.Binary) for column in plan.columns)
-    most_rows = MAX_ROWS if plan.ranked else _SUMMED_ROWS
+    most_rows = MAX_ROWS if plan.is_ranked else _SUMMED_ROWS
     held: list[pl.DataFrame] = []
     n_rows = n_bytes = 0.0
 

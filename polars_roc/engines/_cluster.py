@@ -59,6 +59,7 @@ class ClusterDataset(Dataset):
         previews = [seen for _, _, seen, _ in self._batches]
         self._whole = self._total(previews, "census", partial(Census.merge, inputs=plan.inputs))
         self._census: Census = tasks.result(self._whole)
+        self.labels = self._census.labels
         if any(tasks.result(found) != expected for found, expected in checks):
             raise InputError(_worker.UNSTABLE)
 
@@ -66,10 +67,11 @@ class ClusterDataset(Dataset):
         return self._census.segments[grouping]
 
     def sums(self, grouping: int, view: SumView) -> Sums:
-        return self._census.sums[grouping][self._plan.summed.index(view)]
+        return self._census.sums[grouping][self._plan.groupings[grouping].summed.index(view)]
 
     def ranking(self, grouping: int, view: View) -> Ranking:
-        which: dict[str, Any] = {"grouping": grouping, "view": self._plan.ranked.index(view)}
+        position = self._plan.groupings[grouping].ranked.index(view)
+        which: dict[str, Any] = {"grouping": grouping, "view": position}
         samples, makers = [], []
         for query, plan, seen, rows in self._batches:
             samples.append(

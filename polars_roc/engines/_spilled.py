@@ -34,8 +34,8 @@ class SpilledDataset(Dataset):
         self._plan, self._file, self._progress = plan, file, progress
         self._capacity, self.spare_bytes = budget.range_records, budget.spare_bytes
         self._runs = [
-            {view: _Runs(file, self._capacity, view.whole_ties) for view in plan.ranked}
-            for _ in plan.groupings
+            {view: _Runs(file, self._capacity, view.whole_ties) for view in needs.ranked}
+            for needs in plan.groupings
         ]
         self._batch_keys: list[list[StoredColumn]] = [[] for _ in plan.groupings]
         self._counts: list[Census] = []
@@ -44,18 +44,19 @@ class SpilledDataset(Dataset):
         self._counts.append(Census.of(batches, self._plan))
         if sum(census.n_keys for census in self._counts[1:]) >= self._counts[0].n_keys:
             self._counts = [Census.merge(self._counts, self._plan.inputs)]
-        if not len(batches[0]) or not self._plan.ranked:
-            return
         for batch, by_view, keys in zip(batches, self._runs, self._batch_keys, strict=True):
-            keys.append(self._file.store_frame(key_frame(batch.segments.keys)))
+            if not len(batch) or not by_view:
+                continue
             # A small batch, as of many models, is too little for several threads.
             each = parallel_stream if len(batch) < 2 * PIECE else map
-            made = each(partial(_make_run, batch), self._plan.ranked)
+            made = each(partial(_make_run, batch), list(by_view))
             for own in by_view.values():
-                own.add(next(made))
+                own.add(next(made), len(keys))
+            keys.append(self._file.store_frame(key_frame(batch.segments.keys)))
 
     def finish(self) -> None:
         self._counts = [Census.merge(self._counts, self._plan.inputs)]
+        self.labels = self._counts[0].labels
         for grouping, by_view in enumerate(self._runs):
             for number, keys in enumerate(self._batch_keys[grouping]):
                 codes = codes_in(self.segments(grouping), self._file.load_frame(keys).get_columns())
@@ -67,7 +68,7 @@ class SpilledDataset(Dataset):
         return self._counts[0].segments[grouping]
 
     def sums(self, grouping: int, view: SumView) -> Sums:
-        return self._counts[0].sums[grouping][self._plan.summed.index(view)]
+        return self._counts[0].sums[grouping][self._plan.groupings[grouping].summed.index(view)]
 
     def ranking(self, grouping: int, view: View) -> Ranking:
         own = self._runs[grouping][view]
@@ -89,7 +90,7 @@ class SpilledDataset(Dataset):
 
 
 def _make_run(batch: Batch, view: View) -> list[Records]:
-    return runs.make_run(view.records(batch))
+    return [] if (records := view.of(batch)) is None else runs.make_run(records)
 
 
 class _Runs:
@@ -98,18 +99,24 @@ class _Runs:
     def __init__(self, file: SpillFile, capacity: int, whole_ties: bool) -> None:
         self._file, self._capacity, self._whole_ties = file, capacity, whole_ties
         self._runs: list[StoredRecords] = []
+        self._numbers: dict[int, int] = {}  # The run of each batch that gave one.
         self._samples: list[StoredRecords] = []
         self._splitters: list[runs.Splitter] = []
         self._cuts: list[Array] = []
         self._ranges: list[runs.Range] = []
 
-    def add(self, run: Sequence[Records]) -> None:
+    def add(self, run: Sequence[Records], batch: int = 0) -> None:
+        if not run:
+            return
+        self._numbers[batch] = len(self._runs)
         sample = runs.sample(run, len(self._runs), self._capacity)
         self._file.settle()  # One run at a time waits in memory to be written.
         self._samples.append(StoredRecords.of([sample], self._file.store))
         self._runs.append(StoredRecords.of(run, self._file.store))
 
-    def relabel(self, number: int, codes: Array) -> None:
+    def relabel(self, batch: int, codes: Array) -> None:
+        if (number := self._numbers.get(batch)) is None:
+            return
         self._file.settle()
         for stored in (self._runs[number], self._samples[number]):
             segment = runs.relabel(self._file.load([stored.segment]), codes)

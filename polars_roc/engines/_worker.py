@@ -37,7 +37,7 @@ class Preview:
 
     census: Census
     checksum: int
-    samples: list[list[Records]]
+    samples: list[list[Records | None]]
 
 
 def guarded(task: Callable[..., T], *inputs: object) -> T:
@@ -60,18 +60,17 @@ def preview(query: pl.LazyFrame, plan: Plan, rows: slice, number: int, capacity:
     frame = query[rows].collect()
     batches = plan.prepare(frame.to_dict())
     samples = [
-        [runs.sample([view.records(batch)], number, capacity) for view in plan.ranked]
-        for batch in batches
-        if len(batch)
+        [(own := view.of(batch)) and runs.sample([own], number, capacity) for view in needs.ranked]
+        for batch, needs in zip(batches, plan.groupings, strict=True)
     ]
-    is_read_again = plan.ranked or rows != slice(None)
+    is_read_again = plan.is_ranked or rows != slice(None)
     return Preview(
         Census.of(batches, plan), _checksum(frame.lazy()) if is_read_again else 0, samples
     )
 
 
 def sample_of(seen: Preview, whole: Census, grouping: int, view: int) -> Records | None:
-    return _numbered(seen.samples[grouping][view], seen, whole, grouping) if seen.samples else None
+    return _numbered(seen.samples[grouping][view], seen, whole, grouping)
 
 
 def read(
@@ -84,13 +83,13 @@ def read(
     view: int,
 ) -> Records | None:
     """A batch's records for one ranking, with the segment codes of the whole data set."""
-    if not seen.samples:
+    if seen.samples[grouping][view] is None:
         return None
     frame = query[rows].collect()
     if _checksum(frame.lazy()) != seen.checksum:
         raise InputError(UNSTABLE)
     [batch] = replace(plan, groupings=[plan.groupings[grouping]]).prepare(frame.to_dict())
-    return _numbered(plan.ranked[view].records(batch), seen, whole, grouping)
+    return _numbered(plan.groupings[grouping].ranked[view].of(batch), seen, whole, grouping)
 
 
 def convert(
@@ -145,7 +144,11 @@ def evaluate(
     return list(part.rank(records).map_pieces(function))
 
 
-def _numbered(records: Records, seen: Preview, whole: Census, grouping: int) -> Records:
+def _numbered(
+    records: Records | None, seen: Preview, whole: Census, grouping: int
+) -> Records | None:
+    if records is None:
+        return None
     codes = codes_in(whole.segments[grouping], seen.census.segments[grouping].keys)
     return (
         records if codes is None else replace(records, segment=runs.relabel(records.segment, codes))

@@ -98,7 +98,13 @@ def compute_tables(parts: Sequence[Frame], request: Request) -> Evaluation:
     columns = {r: names.of(resolver.one(given, r)) for r, given in call.optional_columns.items()}
     engine = resolve_engine(request.engine)
     intervals = {"level": request.level, "cluster": columns.pop("cluster", None)}
-    shared = {"positive": call.positive, "missing": call.missing, "engine": engine, **columns}
+    shared = {
+        "positive": call.positive,
+        "direction": call.direction,
+        "missing": call.missing,
+        "engine": engine,
+        **columns,
+    }
     segmented = {"by": list(keys), "overall": True}
 
     with panics_as_errors(), engine.keep(parts, names.columns) as kept:

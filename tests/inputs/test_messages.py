@@ -41,10 +41,12 @@ def test_soft_labels(call):
 
 def test_clicks_among_impressions(call):
     frame = pl.DataFrame({"y": [0, 2, 3, 5], "shown": [100, 60, 20, 14], "s": [1, 2, 3, 4]})
-    _, counts = advice(call, frame, "auc", count="shown")
-    rows = [frame.with_columns(n=eval(n), y=c) for n, c in zip(counts, (True, False), strict=False)]
+    assert "`trials='shown'`" in advice(call, frame, "auc", count="shown")[0]
     expected = oracles.auc([1] * 4 + [0] * 4, [1, 2, 3, 4] * 2, [0, 2, 3, 5, 100, 58, 17, 9])
-    assert call(pl.concat(rows), "auc", count="n")["auc"][0] == close(expected)
+    assert call(frame, "auc", trials="shown")["auc"][0] == close(expected)
+    for trials, cause in (pl.lit(4), "5 positives among 4"), (pl.col("shown") / 3, "whole numbers"):
+        with pytest.raises(InputError, match=cause):
+            call(frame, "auc", trials=trials)
 
 
 @pytest.mark.parametrize("label", [Y, Y.cast(int), Y.cast(pl.String)], ids=str)
@@ -74,16 +76,18 @@ def test_gaps_in_many_scores():
     frame = sample(0).select(
         "y", *(pl.when(rng.random(400) > 0.02).then(S).alias(f"f{i}") for i in range(200))
     )
-    names = {"pl": pl, "scores": frame.columns[1:], "label": "y"}
-    message, [code] = advice(frame.roc.auc, "y", names["scores"])
+    message, _ = advice(frame.roc.auc, "y", frame.columns[1:])
     assert "only the rows that all 200 scores have" in message
+    assert 'missing="drop_each"' in message
     own = frame["y", "f7"].drop_nulls()
-    assert frame.select(eval(code, names))["f7"][0] == close(oracles.auc(own["y"], own["f7"]))
+    assert frame.roc.auc("y", frame.columns[1:], missing="drop_each")["auc"][7] == close(
+        oracles.auc(own["y"], own["f7"])
+    )
 
 
 def test_a_continuous_dimension():
     frame = sample(0, n=5000)
-    _, [*_, code] = advice(frame.roc.cohorts, "y", "s", dimensions="w")
+    _, [*_, code, _] = advice(frame.roc.cohorts, "y", "s", dimensions="w")
     assert frame.roc.cohorts("y", "s", dimensions=eval(code)).height == 5
     assert frame.roc.cohorts("y", "s", dimensions=pl.col("user").cast(float)).height > 1000
 

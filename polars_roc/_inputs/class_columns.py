@@ -1,0 +1,183 @@
+"""Scores and labels of several classes, from the forms that they come in to a column for each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os.path import commonprefix
+from typing import Any, NamedTuple, TypeAlias
+
+import polars as pl
+
+from polars_roc._inputs.classes import ClassLabel, FlagsLabel, class_values
+from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
+from polars_roc._inputs.tallies import is_tally
+from polars_roc.errors import InputError
+
+ByClass: TypeAlias = Mapping[Any, IntoColumn] | IntoColumns
+
+_TEXT = pl.String, pl.Categorical, pl.Enum
+
+
+@dataclass(frozen=True)
+class ClassColumns:
+    """A score for each class, and one label that `rule` reads. `sources` are the user's columns."""
+
+    label: IntoColumn
+    scores: list[IntoColumn]
+    classes: pl.Series
+    has_flags: bool
+    sources: list[Column]
+
+    @staticmethod
+    def of(
+        rows: pl.LazyFrame, label: ByClass, score: ByClass, classes: Sequence[Any] | None
+    ) -> ClassColumns:
+        resolver = Resolver(rows.collect_schema())
+        named = None if classes is None else pl.Series(classes, strict=False).to_list()
+        scores = _spread(rows, resolver, score, "score", len(named or ()))
+        if named is not None and (
+            isinstance(score, Mapping) or set(named) == set(scores.names or ())
+        ):
+            scores = scores.in_order(_matched(scores.names or [], named), named, "score")
+        if len(named or scores.exprs) != len(scores.exprs) or len(scores.exprs) < 2:
+            raise InputError(
+                f"`score` has {len(scores.exprs)} columns or entries. It must give one for each "
+                "of at least two classes, and so must `classes`."
+            )
+        are_names = named is None and not isinstance(score, Mapping)
+        given = named or scores.names
+        labels = _spread(rows, resolver, label, "label", len(scores.exprs), given)
+        if labels.column:
+            given = given or [str(position) for position in range(len(scores.exprs))]
+            values = class_values(given, labels.column, are_names=are_names)
+            one = labels.column.source
+        else:
+            given = given or labels.names or list(range(len(scores.exprs)))
+            values = class_values(given, None, are_names=False)
+            flags = labels.beside(scores, given, is_explicit=isinstance(label, list | tuple))
+            fields = (flag.alias(str(position)) for position, flag in enumerate(flags))
+            one = pl.struct(fields).alias(", ".join(map(str, (labels.names or [])[:3])) or "label")
+        return ClassColumns(one, scores.arguments, values, not labels.column, resolver.columns)
+
+    def rule(self, label: Column) -> ClassLabel:
+        return (FlagsLabel if self.has_flags else ClassLabel)(label, self.classes)
+
+
+class _Spread(NamedTuple):
+    """An expression for each class, and their names if they have any. Or else one plain column."""
+
+    exprs: list[pl.Expr]
+    names: list[Any] | None
+    is_keyed: bool = False
+    column: Column | None = None
+
+    @property
+    def arguments(self) -> list[IntoColumn]:
+        return list(self.exprs)
+
+    def in_order(self, order: list[int] | None, classes: Sequence[Any], role: str) -> _Spread:
+        if order is None:
+            raise InputError(
+                f"`{role}` is for {self.names}, but the classes are {list(classes)}. Pass "
+                "`{class: column}` with the same classes, or lists of columns in the same order."
+            )
+        return self._replace(exprs=[self.exprs[n] for n in order], names=list(classes))
+
+    def beside(self, scores: _Spread, classes: list[Any], *, is_explicit: bool) -> list[pl.Expr]:
+        """These labels in the order of the scores: by name if that tells, else as listed."""
+        if len(self.exprs) != len(classes):
+            raise InputError(f"`label` has {len(self.exprs)} classes, and `score` {len(classes)}.")
+        if self.names is None:
+            return self.exprs
+        order = _matched(self.names, classes) or _matched(self.names, scores.names or [])
+        if order is None and not self.is_keyed and (is_explicit or scores.names is None):
+            return self.exprs
+        return self.in_order(order, classes, "label").exprs
+
+
+def _spread(
+    rows: pl.LazyFrame,
+    resolver: Resolver,
+    argument: ByClass,
+    role: str,
+    width: int,
+    classes: list[Any] | None = None,
+) -> _Spread:
+    if isinstance(argument, Mapping):
+        columns = {key: resolver.one(own, role) for key, own in argument.items()}
+        exprs = [
+            own.expr if isinstance(own.source, str) else own.expr.alias(f"class {key}")
+            for key, own in columns.items()
+        ]
+        return _Spread(exprs, list(argument), is_keyed=True)
+    [column, *others] = found = resolver.some(argument, role)
+    if others:
+        return _Spread([own.expr for own in found], [own.name for own in found])
+    dtype, expr = column.dtype, column.expr
+    if is_tally(dtype):
+        raise InputError(f"{column.name!r} is a tally of two classes. Tally after `per_class`.")
+    if isinstance(dtype, pl.Struct):
+        names = [field.name for field in dtype.fields]
+        return _Spread([expr.struct[position] for position in range(len(names))], names)
+    if not isinstance(dtype, pl.List | pl.Array):
+        return _Spread([expr], None, column=column)
+    if role == "label" and dtype.inner in _TEXT:
+        return _named_in_list(column, classes)
+    if isinstance(dtype, pl.Array):
+        entries = [expr.arr.get(position) for position in range(dtype.size)]
+    else:
+        # A List's dtype does not tell its length.
+        width = width or rows.select(expr.list.len().drop_nulls().head(1)).collect().sum().item()
+        entries = [expr.list.get(position, null_on_oob=True) for position in range(width or 2)]
+        check = partial(_of_width, name=column.name, width=len(entries))
+        entries[0] = pl.map_batches(
+            [entries[0], expr.list.len()], check, dtype.inner, is_elementwise=True
+        )
+    return _Spread([e.alias(f"{column.name}[{n}]") for n, e in enumerate(entries)], None)
+
+
+def _named_in_list(column: Column, classes: list[Any] | None) -> _Spread:
+    """A label that lists the names of its classes."""
+    if classes is None:
+        raise InputError(f"The label {column.name!r} lists names. Give their order in `classes=`.")
+    names = column.expr.cast(pl.List(pl.String))
+    rule = ClassLabel(replace(column, dtype=pl.String()), pl.Series(list(map(str, classes))))
+
+    def known(lists: pl.Series) -> pl.Series:
+        rule.classify(flat := lists.explode(empty_as_null=False), flat)
+        return lists
+
+    checked = names.map_batches(known, pl.List(pl.String), is_elementwise=True)
+    sources = [checked, *[names] * (len(classes) - 1)]
+    return _Spread([s.list.contains(n) for s, n in zip(sources, rule.classes, strict=True)], None)
+
+
+def _of_width(columns: Sequence[pl.Series], name: str, width: int) -> pl.Series:
+    entries, lengths = columns
+    if len(others := lengths.filter(lengths != width)):
+        raise InputError(
+            f"{name!r} has a list of {others[0]} entries, where there are {width} classes. Give "
+            "each row one entry for each class."
+        )
+    return entries
+
+
+def _matched(names: Sequence[Any], classes: Sequence[Any]) -> list[int] | None:
+    """The position in `names` of each class: `y_cat` is that of `cat`, and of `cat_score`."""
+    for spell in (_texts, _stems):
+        own, wanted = spell(names), spell(classes)
+        if len(set(own)) == len(wanted) and set(own) == set(wanted):
+            return [own.index(name) for name in wanted]
+    return None
+
+
+def _texts(names: Sequence[Any]) -> list[str]:
+    return list(map(str, names))
+
+
+def _stems(names: Sequence[Any]) -> list[str]:
+    texts = _texts(names)
+    texts = [text.removeprefix(commonprefix(texts)) for text in texts]  # noqa: RUF071
+    return [text.removesuffix(commonprefix([t[::-1] for t in texts])[::-1]) for text in texts]  # noqa: RUF071

@@ -1,0 +1,26 @@
+"""Which end of each score is the positive one."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Literal, TypeAlias, get_args
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.options import check_choice
+from polars_roc.errors import InputError
+
+Direction: TypeAlias = Literal["higher", "lower"]
+IntoDirection: TypeAlias = Direction | Mapping[str, Direction]
+
+
+def check_direction(direction: IntoDirection, names: Collection[str] | None = None) -> None:
+    """`names` are those that a mapping may use, where they are known."""
+    for value in direction.values() if isinstance(direction, Mapping) else [direction]:
+        check_choice("direction", value, get_args(Direction))
+    if isinstance(direction, Mapping) and names is not None:
+        for name in direction.keys() - names:
+            raise InputError(f"`direction` names {name!r}, which is no score and no column.")
+
+
+def directed(score: Column, direction: IntoDirection) -> Column:
+    own = direction.get(score.name) if isinstance(direction, Mapping) else direction
+    return replace(score, is_lower=True) if own == "lower" else score

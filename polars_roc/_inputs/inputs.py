@@ -1,0 +1,255 @@
+"""The columns of a call, and the input rules that make usable rows of a batch of them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Protocol, TypeAlias, get_args
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.columns import Column, Columns
+from polars_roc._inputs.labels import BinaryLabel
+from polars_roc._inputs.options import check_choice
+from polars_roc._inputs.rows import Rows
+from polars_roc._inputs.scores import check_score
+from polars_roc._inputs.tallies import read_entries
+from polars_roc._inputs.thresholds import Thresholds
+from polars_roc._inputs.trials import CountedLabel
+from polars_roc._inputs.weights import check_amount, read_counts, read_weights
+from polars_roc._util.arrays import Array
+from polars_roc._util.series import nan_to_null, to_array
+from polars_roc.errors import InputError
+
+Missing: TypeAlias = Literal["raise", "drop", "drop_each"]
+
+_AMOUNTS = "weight", "count", "trials", "cost_fp", "cost_fn"
+_NEED_ROWS = {
+    "baseline": "Compare it with a number, or use `trend` or `cohorts`.",
+    "cluster": "Use the rows.",
+    "cost_fp": "Give the costs as numbers.",
+    "cost_fn": "Give the costs as numbers.",
+}
+
+
+class LabelRule(Protocol):
+    @property
+    def column(self) -> Column: ...
+
+    def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
+        """The class of each row, and the labels present. A score can explain a bad label."""
+
+    def check(self, seen: Collection[Any]) -> None:
+        """Refuse the labels present in all batches together, if they break the rule."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The columns and thresholds of a call, checked as far as their dtypes allow.
+
+    `features` only ride along with the rows: no rule applies to them.
+    """
+
+    label: LabelRule
+    scores: Sequence[Column]
+    baseline: Column | None = None
+    weight: Column | None = None
+    count: Column | None = None
+    trials: Column | None = None
+    cluster: Column | None = None
+    cost_fp: Column | None = None
+    cost_fn: Column | None = None
+    missing: Missing = "raise"
+    thresholds: Thresholds | None = None
+    features: Sequence[Column] = ()
+    is_segmented: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, get_args(Missing))
+        for role, column in self._roles:
+            if role in ("score", "baseline"):
+                check_score(column)
+            elif role in _AMOUNTS:
+                check_amount(column, role)
+            elif role == "cluster" and column.dtype == pl.Object:
+                raise InputError(
+                    f"The cluster {column.name!r} holds Python objects. Cast it to text."
+                )
+        if any(score.tally for score in self.all_scores):
+            self._check_tallies()
+        if self.missing == "drop_each" and (self.baseline or not self.has_two_classes):
+            raise InputError(
+                '`missing="drop_each"` gives each score its own rows, but these scores must be '
+                'judged on the same ones. Pass `missing="drop"`.'
+            )
+
+    @property
+    def all_scores(self) -> list[Column]:
+        return [*self.scores, *([self.baseline] if self.baseline else [])]
+
+    @property
+    def columns(self) -> list[Column]:
+        """Those that the rules apply to."""
+        return [column for _, column in self._roles]
+
+    @property
+    def has_two_classes(self) -> bool:
+        return isinstance(self.label, BinaryLabel | CountedLabel)
+
+    @property
+    def is_tallied(self) -> bool:
+        return self.scores[0].tally is not None
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weight is not None or self.scores[0].tally == "weighted"
+
+    @property
+    def is_counted(self) -> bool:
+        return bool(self.count or self.trials or self.is_tallied)
+
+    @property
+    def is_ragged(self) -> bool:
+        """Whether each model has rows of its own."""
+        return self.missing == "drop_each" or self.is_tallied
+
+    @property
+    def shows_direction(self) -> bool:
+        is_stored = self.thresholds is not None and self.thresholds.has_direction
+        return is_stored or any(score.is_lower for score in self.scores)
+
+    def collected(self) -> Inputs:
+        """As a query runs: the thresholds are collected, and the scores follow their direction."""
+        if self.thresholds is None:
+            return self
+        given = self.thresholds.collected()
+        scores, baseline = list(map(given.directed, self.scores)), self.baseline
+        baseline = baseline and given.directed(baseline)
+        return replace(self, scores=scores, baseline=baseline, thresholds=given)
+
+    def read(self, batch: Columns) -> Rows:
+        if self.is_tallied:
+            return self._read_tallies(batch)
+        values = {column.slot: nan_to_null(batch[column.slot]) for _, column in self._roles}
+        (weight, count, trials), kept = self._amounts(values)
+        given = values[self.label.column.slot]
+        if kept is not None:  # A row that counts for nothing, such as padding, needs no label.
+            given = pl.select(pl.when(pl.Series(kept)).then(given)).to_series()
+        classes, labels = self.label.classify(given, values[self.scores[0].slot])
+        absent = self._absent(values, classes, kept)
+        missing = self._missing(values, absent, kept, [a for a in (count, trials) if a is not None])
+        if absent is not None:
+            kept = ~absent if kept is None else kept & ~absent
+        values |= {feature.slot: batch[feature.slot] for feature in self.features}
+        rows = Rows(values, classes, count, weight, labels)
+        rows = rows if kept is None else rows.where(kept)
+        rows.missing = missing
+        if isinstance(self.label, CountedLabel) and trials is not None:
+            rows.origin, rows.classes, rows.count = self.label.split(
+                rows.classes, rows.keep(trials), rows.count
+            )
+            rows.values = {slot: own.gather(rows.origin) for slot, own in rows.values.items()}
+            rows.weight = None if rows.weight is None else rows.weight[rows.origin]
+        rows.cost = self._costs(rows)
+        return rows
+
+    def _amounts(self, values: Columns) -> tuple[list[Array | None], Array | None]:
+        """The weights, counts and trials, and which rows have no zero among them."""
+        amounts, kept = [], None
+        for role, read in ("weight", read_weights), ("count", read_counts), ("trials", read_counts):
+            column, amount = getattr(self, role), None
+            if column:
+                amount, has_zeros = read(values[column.slot], column, role)
+                if has_zeros:
+                    kept = amount > 0 if kept is None else kept & (amount > 0)
+            amounts.append(amount)
+        return amounts, kept
+
+    def _absent(self, values: Columns, classes: pl.Series, kept: Array | None) -> Array | None:
+        """The rows that no model can use for lack of a value."""
+        absent = None
+        for role, column in self._roles:
+            own = classes if role == "label" else values[column.slot]
+            if not own.has_nulls() or (role == "score" and self.missing == "drop_each"):
+                continue
+            gaps = own.is_null()
+            if role in ("cost_fp", "cost_fn"):  # A row needs only the cost of its own class.
+                gaps &= self._has_class(values, classes, is_positive=role == "cost_fn")
+            found = to_array(gaps) if kept is None else to_array(gaps) & kept
+            if self.missing == "raise" and found.any():
+                raise InputError(
+                    f"The {role} {column.name!r} has null or NaN values. {self._on_gaps(role)}"
+                )
+            absent = found if absent is None else absent | found
+        return absent
+
+    def _has_class(self, values: Columns, classes: pl.Series, *, is_positive: bool) -> pl.Series:
+        if self.trials:
+            return (classes != (0 if is_positive else values[self.trials.slot])).fill_null(True)
+        return (classes == is_positive).fill_null(True)
+
+    def _missing(
+        self, values: Columns, absent: Array | None, kept: Array | None, counts: Sequence[Array]
+    ) -> Array | None:
+        missing = None if absent is None else absent[None]
+        if self.missing == "drop_each":
+            own = np.array([to_array(values[score.slot].is_null()) for score in self.scores])
+            own = own if kept is None else own & kept
+            missing = own if missing is None else own | missing
+        for count in counts:
+            missing = None if missing is None else missing * count
+        return missing
+
+    def _costs(self, rows: Rows) -> Array | None:
+        if not (self.cost_fp and self.cost_fn):
+            return None
+        of_fp, of_fn = (
+            read_weights(rows.values[column.slot], column, role)[0]
+            for role, column in (("cost_fp", self.cost_fp), ("cost_fn", self.cost_fn))
+        )
+        return np.where(rows.class_array(), of_fn, of_fp)
+
+    def _read_tallies(self, batch: Columns) -> Rows:
+        given = nan_to_null(batch[self.label.column.slot])
+        tallies = {own.slot: read_entries(batch[own.slot], given, own) for own in self.scores}
+        values = {slot: entries.score for slot, entries in tallies.items()}
+        classes, labels = self.label.classify(given, values[self.scores[0].slot])
+        missing = np.array([tallies[score.slot].missing for score in self.scores])
+        return Rows(values, classes, None, None, labels, missing=missing, tallies=tallies)
+
+    def _check_tallies(self) -> None:
+        name = next(score.name for score in self.all_scores if score.tally)
+        for role, _ in self._roles:
+            if role in _NEED_ROWS:
+                raise InputError(
+                    f"`{role}` needs each row, and {name!r} is a tally. {_NEED_ROWS[role]}"
+                )
+            if role in _AMOUNTS:
+                raise InputError(
+                    f"The tally {name!r} already holds its rows' amounts. Leave `{role}` out."
+                )
+        if len({score.tally for score in self.scores}) > 1 or not self.has_two_classes:
+            raise InputError(
+                f"The tally {name!r} can only stand beside tallies of two classes that were made "
+                "alike, all with weights or all without. Pass one score at a time."
+            )
+
+    def _on_gaps(self, role: str) -> str:
+        advice = 'Fill them, or pass missing="drop" to leave those rows out.'
+        if role != "score" or len(self.scores) == 1 or self.baseline or not self.has_two_classes:
+            return advice
+        return (
+            f"{advice} That keeps only the rows that all {len(self.scores):,} scores have; "
+            'missing="drop_each" judges each on its own rows.'
+        )
+
+    @cached_property
+    def _roles(self) -> list[tuple[str, Column]]:
+        def roles() -> Iterator[tuple[str, Column | None]]:
+            yield "label", self.label.column
+            yield from (("score", score) for score in self.scores)
+            yield from ((role, getattr(self, role)) for role in ("baseline", *_AMOUNTS, "cluster"))
+
+        return [(role, column) for role, column in roles() if column is not None]

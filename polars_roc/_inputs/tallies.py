@@ -1,0 +1,88 @@
+"""The stored layout of a tally, and the rule for reading it. The reference documents both."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.weights import MAX_ROWS, MAX_WEIGHT
+from polars_roc._util.arrays import Array
+from polars_roc.errors import InputError
+
+MARK, VERSION = "polars_roc_tally", 1
+_WEIGHT_FIELDS = {"weight": pl.Float64(), "grain": pl.Float64()}
+
+
+class Entries(NamedTuple):
+    """One model's entries. Those without a score pad the frame, or count missing rows."""
+
+    score: pl.Series
+    count: Array  # type: ignore[assignment]
+    weight: Array | None
+    grain: Array | None
+    missing: Array
+
+
+def tally_dtype(score: pl.DataType, *, is_weighted: bool) -> pl.Struct:
+    fields = {MARK: pl.UInt8(), "score": score, "rows": pl.Int64()}
+    return pl.Struct(fields | (_WEIGHT_FIELDS if is_weighted else {}))
+
+
+def is_tally(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Struct) and MARK in dtype.to_schema()
+
+
+def untallied(column: Column) -> Column:
+    """A tally as the score that it stands for. Any other column stays as it is."""
+    if not is_tally(column.dtype):
+        return column
+    assert isinstance(column.dtype, pl.Struct)
+    fields = pl.Schema(column.dtype.to_schema())
+    is_weighted = "weight" in fields
+    expected = tally_dtype(pl.Null(), is_weighted=is_weighted).to_schema()
+    if fields.keys() != expected.keys() or not all(
+        fields[name].is_numeric() for name in fields if name != "score"
+    ):
+        raise InputError(
+            f"The tally {column.name!r} has the fields {dict(fields)}, which are not those of "
+            f"version {VERSION}. It is damaged, or needs a later polars_roc."
+        )
+    return replace(column, dtype=fields["score"], tally="weighted" if is_weighted else "counted")
+
+
+def read_entries(values: pl.Series, labels: pl.Series, column: Column) -> Entries:
+    def refuse_if(is_wrong: pl.Series | Array, fault: str) -> None:
+        if is_wrong.any():
+            raise InputError(
+                f"The tally {column.name!r} is damaged: an entry {fault}. Tally those rows again."
+            )
+
+    fields, is_entry = values.struct.unnest(), values.is_not_null()
+    if len(unknown := fields[MARK].filter(fields[MARK] != VERSION)):
+        raise InputError(
+            f"The tally {column.name!r} is of version {unknown[0]}, and this polars_roc reads "
+            f"version {VERSION}. Upgrade it."
+        )
+    score, has_score = fields["score"], fields["score"].is_not_null().to_numpy()
+    refuse_if(fields[MARK].is_null() & is_entry, "has no version")
+    refuse_if(is_entry & (score.is_null() != labels.is_null()), "lacks its score or its label")
+    if score.dtype.is_float():
+        refuse_if(score.is_nan(), "has NaN as its score")
+
+    def numbers(name: str, used: Array, most: float) -> Array:
+        found = np.where(used, fields[name].cast(pl.Float64).to_numpy(), 1)
+        refuse_if(~((found > 0) & (found < most)), f"has an impossible value in {name!r}")
+        return found
+
+    rows = numbers("rows", is_entry.to_numpy(), MAX_ROWS)
+    refuse_if(rows % 1 != 0, "has a fraction of a row")
+    refuse_if(rows.sum(keepdims=True) >= MAX_ROWS, "takes the rows past 2^53")
+    count = rows.astype(np.int64)
+    missing = count * (is_entry.to_numpy() & ~has_score)
+    if column.tally != "weighted":
+        return Entries(score, count, None, None, missing)
+    mass, grain = (numbers(name, has_score, MAX_WEIGHT * MAX_ROWS) for name in _WEIGHT_FIELDS)
+    refuse_if(grain > mass * (1 + 1e-9), "has a 'grain' above its 'weight'")
+    return Entries(score, count, mass / count, grain, missing)

@@ -1,0 +1,60 @@
+"""A ranking metric of bare arrays: the same rules and kernel, without a query around them."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inference.measure import measure_ranking
+from polars_roc._inputs.batch import Batch, Segments
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.direction import check_direction
+from polars_roc._metrics.metric import RankMetric
+from polars_roc._query.call import Call
+from polars_roc._ranking.ranking import MemoryRanking
+from polars_roc._ranking.views import ByScore
+from polars_roc._util.arrays import constant
+from polars_roc.errors import InputError
+
+
+def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) -> float:
+    """`arrays` holds each given argument by its role, in place of the columns of `call`."""
+    check_direction(call.direction)
+    values = {role: _series(given, role) for role, given in arrays.items() if given is not None}
+    n_rows = len(values["score"])
+    for role, own in values.items():
+        if len(own) != n_rows:
+            raise InputError(f"`{role}` has {len(own):,} values, and `score` {n_rows:,}.")
+    columns = {role: Column(role, own.dtype, role, role) for role, own in values.items()}
+    inputs = call.inputs(columns.pop("label"), [columns.pop("score")], columns, [])
+    rows = inputs.read(values)
+    batch = Batch(rows, constant(0, len(rows)), Segments([], 1), inputs)
+    if (records := ByScore(inputs.scores[0]).of(batch)) is None:
+        return np.nan
+    return float(measure_ranking(MemoryRanking(records, 1), [metric])[0].value[0])
+
+
+def _series(values: Any, role: str) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(
+        values, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
+    ):
+        from polars_roc._query.arrow import from_pandas_column
+
+        return from_pandas_column(values, role)
+    # As Python's values, large integers stay exact and None is missing.
+    array = np.asanyarray(values, object if isinstance(values, list | tuple) else None)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(
+            f"`{role}` has the shape {array.shape}. Give one value a row, such as the positive "
+            "class's `[:, 1]`; for several classes, use `multiclass_auc` on a frame."
+        )
+    if array.dtype == object or np.ma.is_masked(array):
+        return pl.Series([None if item != item else item for item in array.tolist()], strict=False)
+    return pl.Series(np.asarray(array, array.dtype.newbyteorder("=")))

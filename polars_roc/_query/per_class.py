@@ -1,0 +1,55 @@
+"""One row for each row and class, as a plain Polars query."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.class_columns import ClassColumns
+from polars_roc._inputs.classes import ClassLabel
+from polars_roc._inputs.columns import Resolver
+from polars_roc._inputs.scores import cast_exactly, check_score, threshold_dtype
+from polars_roc._util.series import literal_column, nan_to_null
+from polars_roc.errors import InputError
+
+_OWN = "class", "label", "score"
+
+
+def per_class(rows: pl.LazyFrame, columns: ClassColumns) -> pl.LazyFrame:
+    """Each row's classes are gathered and then exploded, so that the source is read once."""
+    resolver = Resolver(schema := rows.collect_schema())
+    label, scores = resolver.one(columns.label, "label"), resolver.some(columns.scores, "score")
+    for score in scores:
+        check_score(score)
+    used = {column.name for column in columns.sources}
+    others = [name for name in schema if name not in used]
+    for name in set(others) & set(_OWN):
+        raise InputError(f"The frame has a column {name!r}, as the result does. Rename or drop it.")
+    dtype, width = threshold_dtype(scores), len(scores)
+    alike = [
+        own.expr.map_batches(
+            partial(cast_exactly, dtype=dtype, name=own.name), dtype, is_elementwise=True
+        )
+        if own.dtype != dtype
+        else own.expr
+        for own in scores
+    ]
+    flags = partial(_flags, rule=columns.rule(label))
+    classes = columns.classes if columns.has_flags else columns.classes.cast(label.dtype)
+    return rows.select(
+        *map(literal_column, others),
+        pl.lit(classes.reshape((1, width))).first().alias("class"),
+        label=label.expr.map_batches(flags, pl.Array(pl.Boolean, width), is_elementwise=True),
+        score=pl.concat_arr(alike),
+    ).explode(_OWN, empty_as_null=False)
+
+
+def _flags(labels: pl.Series, rule: ClassLabel) -> pl.Series:
+    """A missing label is missing for every class."""
+    classes, width = rule.classify(nan_to_null(labels), labels)[0], len(rule.classes)
+    if classes.dtype == pl.Struct:
+        return classes.struct.unnest().select(pl.concat_arr(pl.all())).to_series()
+    flat = pl.Series((classes.fill_null(-1).to_numpy()[:, None] == np.arange(width)).ravel())
+    if classes.has_nulls():
+        flat = flat.scatter(np.flatnonzero(classes.is_null().to_numpy().repeat(width)), None)
+    return flat.reshape((len(labels), width))

@@ -1,0 +1,1 @@
+"""`weak_spots`: cut the features, screen slices in tables of sums, and test the best exactly."""

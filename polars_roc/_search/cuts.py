@@ -1,0 +1,80 @@
+"""Round numbers near a feature's quantiles, as SQL literals."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from polars_roc._util.arrays import Array
+
+N_QUANTILES = 128
+_CENTRES = 2, 4, *range(8, 121, 8), 124, 126
+_FEW_VALUES = 25
+_HEAVY_TIE = 8  # Quantiles.
+_SECOND = 10**6
+_DAY = 86_400 * _SECOND
+_EPOCH = datetime(1970, 1, 1)
+
+
+def as_numbers(values: pl.Series) -> pl.Series:
+    """Float64, and for times microseconds."""
+    dtype = values.dtype
+    if dtype == pl.Date:
+        return values.to_physical().cast(pl.Float64) * _DAY
+    if dtype.is_temporal():
+        per_microsecond = {"ms": 1e-3, "us": 1, "ns": 1e3}[getattr(dtype, "time_unit", "ns")]
+        return (values.to_physical().cast(pl.Float64) / per_microsecond).floor()
+    return values.cast(pl.Float64)
+
+
+def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
+    """`quantiles` run from the least value to the greatest. Each cut begins a range."""
+    distinct, counts = np.unique(quantiles, return_counts=True)
+    between = list(pairwise(distinct.tolist()))
+    if len(distinct) > _FEW_VALUES:
+        is_heavy = counts >= _HEAVY_TIE
+        between = [between[n] for n in np.flatnonzero(is_heavy[1:] | is_heavy[:-1])]
+        for centre in _CENTRES:
+            room = min(4, centre // 2, (N_QUANTILES - centre) // 2)
+            low, high = quantiles[[centre - room, centre + room]].tolist()
+            between += [(low, high)] if low < high else []
+    cuts = sorted({_roundest(low, high, dtype) for low, high in between})
+    return list(dict.fromkeys(_literal(cut, dtype) for cut in cuts))
+
+
+def _roundest(low: float, high: float, dtype: pl.DataType) -> Decimal:
+    """A value above `low` and up to `high`."""
+    kind = np.float32 if dtype == pl.Float32 else np.float16 if dtype == pl.Float16 else np.float64
+    lowest, highest = (Decimal(str(kind(end))) for end in (low, high))
+    return next((c for c in _rounded_down(highest, lowest, dtype) if c > lowest), highest)
+
+
+def _rounded_down(value: Decimal, low: Decimal, dtype: pl.DataType) -> Iterator[Decimal]:
+    """From the roundest on."""
+    if dtype in (pl.Date, pl.Datetime):
+        month = (_EPOCH + timedelta(microseconds=int(value))).date().replace(day=1)
+        yield Decimal((month - _EPOCH.date()).days * _DAY)
+    if dtype.is_temporal():
+        steps = [Decimal(n) for n in (_DAY, 3600 * _SECOND, 60 * _SECOND, _SECOND, 1000, 1)]
+    else:
+        top = max(abs(value), abs(low)).adjusted() + 1
+        steps = [Decimal(d).scaleb(power) for power in range(top, top - 19, -1) for d in (5, 1)]
+    for step in steps:
+        yield (value / step).to_integral_value("ROUND_FLOOR") * step
+
+
+def _literal(cut: Decimal, dtype: pl.DataType) -> str:
+    if dtype == pl.Duration:
+        seconds, rest = divmod(abs(int(cut)), _SECOND)
+        length = f"INTERVAL '{seconds} seconds{f' {rest} microseconds' if rest else ''}'"
+        return length if cut >= 0 else f"{length} * -1"
+    if dtype.is_temporal():
+        moment = _EPOCH + timedelta(microseconds=int(cut))
+        if dtype == pl.Datetime:
+            return f"TIMESTAMP '{moment}'"
+        return f"DATE '{moment.date()}'" if dtype == pl.Date else f"TIME '{moment.time()}'"
+    is_plain = not dtype.is_float() or -7 < cut.adjusted() < 15
+    return format(cut.normalize() + 0, "f") if is_plain else repr(float(cut))

@@ -1,0 +1,124 @@
+"""A feature as a few numbered values or ranges, and the conditions that pick them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from math import log
+from typing import NamedTuple
+
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+
+_NAN = "CAST('NaN' AS DOUBLE)"
+_WINDOW = 4
+
+
+class Condition(NamedTuple):
+    """A feature's codes from `start` up to `stop`.
+
+    Attributes
+    ----------
+    cost
+        The logarithm of the number of conditions like it, for which a p-value must allow.
+    is_coarse
+        Whether the first look takes it in.
+    """
+
+    start: int
+    stop: int
+    cost: float = 0.0
+    is_coarse: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """`literals` are SQL: the cuts of an ordered feature, or else its most common values.
+
+    Their codes come first, with one more for the last range or the other values. Then come null
+    and NaN.
+    """
+
+    column: Column
+    literals: Sequence[str]
+    is_ordered: bool
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.literals) + 3
+
+    @property
+    def nan_code(self) -> int:
+        return self.n_codes - 1
+
+    @property
+    def codes(self) -> pl.Expr:
+        """From the very SQL that `text` gives, so that the two pick the same rows."""
+        value, last = pl.col(self.column.slot), len(self.literals)
+        subject = self._subject(self.column.slot)
+        if self.is_ordered:
+            reached = (pl.sql_expr(f"{subject} >= {cut}").cast(pl.UInt8) for cut in self.literals)
+            code = pl.sum_horizontal(pl.lit(0, pl.UInt8), *reached)
+        else:
+            levels = [pl.select(pl.sql_expr(own).cast(pl.String)).item() for own in self.literals]
+            code = value.cast(pl.String).replace_strict(
+                levels, range(last), default=last, return_dtype=pl.UInt8
+            )
+        if self.column.dtype.is_float():
+            code = pl.when(value.is_nan()).then(self.nan_code).otherwise(code)
+        return pl.when(value.is_null()).then(last + 1).otherwise(code).cast(pl.UInt8)
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """Ranges that are open at one end share half of the risk, and closed ones the rest."""
+        last = len(self.literals)
+        missing = [(last + 1, last + 2), (last + 2, last + 3)][: 1 + self.column.dtype.is_float()]
+        if not self.is_ordered:
+            spans = [(code, code + 1) for code in range(last)] + missing
+            return [Condition(*span, log(len(spans))) for span in spans]
+        cuts = range(1, last + 1)
+        opened = [(0, cut) for cut in cuts] + [(cut, last + 1) for cut in cuts] + missing
+        closed = list(combinations(cuts, 2))
+        stride, kinds = 1 + (last > 2 * _WINDOW), 1 + bool(closed)
+        return [
+            Condition(a, b, log(kinds * len(opened)), a > last or (a or b) % stride == 0)
+            for a, b in opened
+        ] + [
+            Condition(a, b, log(2 * len(closed)), stride == 1 or (a % 2 == 0 and b - a == _WINDOW))
+            for a, b in closed
+        ]
+
+    def text(self, condition: Condition, *, has_nan: bool) -> str:
+        (start, stop, *_), last = condition, len(self.literals)
+        name = _identifier(self.column.name)
+        if start > last:
+            return f"{name} = {_NAN}" if start == self.nan_code else f"{name} IS NULL"
+        if not self.is_ordered:
+            return f"{name} = {self.literals[start]}"
+        subject, parts = self._subject(name), []
+        if start > 0:
+            parts.append(f"{subject} >= {self.literals[start - 1]}")
+        if stop <= last:
+            parts.append(f"{subject} < {self.literals[stop - 1]}")
+        elif has_nan:  # Polars puts NaN above all numbers.
+            parts.append(f"{name} <> {_NAN}")
+        return " AND ".join(parts) or f"{name} IS NOT NULL"
+
+    def _subject(self, name: str) -> str:
+        """Polars' SQL has no literal with a time zone. The cast gives UTC."""
+        is_zoned = isinstance(dtype := self.column.dtype, pl.Datetime) and dtype.time_zone
+        return f"CAST({name} AS TIMESTAMP)" if is_zoned else name
+
+
+def _identifier(name: str) -> str:
+    """Bare only if SQL reads it as that column, which it does not for a keyword."""
+    with suppress(pl.exceptions.PolarsError):
+        if name.isascii() and name.isidentifier():
+            query = pl.LazyFrame({name: [0, 1]}).filter(pl.sql_expr(f"{name} >= 1 AND {name} < 2"))
+            if query.collect().height == 1:
+                return name
+    return '"' + name.replace('"', '""') + '"'
