@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from polars_roc._query.call import Call
@@ -12,8 +11,8 @@ from polars_roc.options import (
     IntoColumn,
     IntoColumns,
     IntoDirection,
+    IntoThreshold,
     Missing,
-    ThresholdValue,
 )
 
 if TYPE_CHECKING:
@@ -30,8 +29,11 @@ class FrameNamespace(FrameMethods[FrameT]):
         score: IntoColumns,
         *,
         time: IntoColumn | None = None,
+        features: IntoColumns | None = None,
         max_fpr: float | None = None,
-        threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
+        threshold: IntoThreshold | None = None,
         title: str = "Model evaluation",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
@@ -53,9 +55,11 @@ class FrameNamespace(FrameMethods[FrameT]):
             Each row's true class, and the models. The others are compared with the first.
         time
             The period of each row, such as `pl.col("day").dt.truncate("1w")`, for a trend.
-        max_fpr, threshold
-            The budget that sets the threshold all segments share, or that threshold itself, or
-            `{model: threshold}`. With neither, Youden's rule chooses it.
+        features
+            Columns to search for weak spots.
+        max_fpr, max_flag_rate, max_flagged, threshold
+            The budget that sets each model's threshold for all segments, or that threshold itself.
+            The models are then judged there, and otherwise by AUC.
         title
             The page's heading.
         overall
@@ -66,7 +70,7 @@ class FrameNamespace(FrameMethods[FrameT]):
         Returns
         -------
         Report
-            With `.save(path)`, `.findings`, `.tables` and `.charts`.
+            With `.save(path)`, `.answer`, `.findings`, `.alarms`, `.tables` and `.charts`.
 
         Examples
         --------
@@ -75,7 +79,8 @@ class FrameNamespace(FrameMethods[FrameT]):
         0.75
         """
         from polars_roc.report.page import Report
-        from polars_roc.report.tables import Request, compute_tables
+        from polars_roc.report.request import Request
+        from polars_roc.report.tables import evaluate
 
         call = Call(
             label,
@@ -89,8 +94,9 @@ class FrameNamespace(FrameMethods[FrameT]):
             cluster,
             threshold=threshold,
         )
-        request = Request(call, by, time, max_fpr, level, engine)
-        return Report(compute_tables(self._source.parts(), request), title)
+        budget = {"max_fpr": max_fpr, "max_flag_rate": max_flag_rate, "max_flagged": max_flagged}
+        request = Request.of(self._source.parts(), call, by, time, features, budget, level)
+        return Report(evaluate(self._source.parts(), request, engine), title)
 
     @property
     def plot(self) -> PlotNamespace:

@@ -39,6 +39,9 @@ class Dataset(ABC):
         """Part of a ranking whose other parts will be asked for too."""
         return self.ranking(grouping, view).within(window)
 
+    def offer(self, grouping: int, view: View, ranking: Ranking) -> None:  # noqa: B027
+        """A ranking that has the view's records, with other tags, and may stand in for it."""
+
     @abstractmethod
     def sums(self, grouping: int, view: SumView) -> Sums: ...
 
@@ -53,14 +56,31 @@ class Dataset(ABC):
 class MemoryDataset(Dataset):
     """A source that fits in one batch. Each view is worked out when it is asked for."""
 
-    def __init__(self, batches: Sequence[Batch], spare_bytes: int) -> None:
+    def __init__(
+        self, batches: Sequence[Batch], spare_bytes: int, *, keeps_rankings: bool = False
+    ) -> None:
         self._batches, self.spare_bytes, self.labels = batches, spare_bytes, batches[0].rows.labels
+        self._keeps_rankings = keeps_rankings
+        self._kept: dict[tuple[int, View], Ranking] = {}
         self._sums: dict[tuple[int, SumView], Sums] = {}
 
     def segments(self, grouping: int) -> Segments:
         return self._batches[grouping].segments
 
     def ranking(self, grouping: int, view: View) -> Ranking:
+        ranking = self._kept.get((grouping, view)) or self._unsorted(grouping, view)
+        self.offer(grouping, view, ranking)
+        return ranking
+
+    def window(self, grouping: int, view: View, window: slice) -> Ranking:
+        return self._unsorted(grouping, view).within(window)
+
+    def offer(self, grouping: int, view: View, ranking: Ranking) -> None:
+        if self._keeps_rankings:
+            self._kept = {key: own for key, own in self._kept.items() if key[0] == grouping}
+            self._kept.setdefault((grouping, view), ranking)
+
+    def _unsorted(self, grouping: int, view: View) -> Ranking:
         batch = self._batches[grouping]
         records, size = view.of(batch), batch.segments.size
         return EmptyRanking(size) if records is None else MemoryRanking(records, size)

@@ -76,6 +76,10 @@ class Grouping:
             return self.dataset.ranking(self.position, view)
         return self.dataset.window(self.position, view, self.window)
 
+    def offer(self, view: View, ranking: Ranking) -> None:
+        if self.window is None:
+            self.dataset.offer(self.position, view, ranking)
+
     def sums(self, view: SumView) -> Sums:
         sums = self.dataset.sums(self.position, view)
         return sums if self.window is None else sums.within(self.window)

@@ -20,6 +20,10 @@ class Needs:
     ranked: Sequence[View]
     summed: Sequence[SumView]
 
+    @property
+    def views(self) -> list[View | SumView]:
+        return [*self.ranked, *self.summed]
+
     @staticmethod
     def of(keys: Sequence[Column], views: Iterable[View | SumView]) -> Needs:
         distinct = dict.fromkeys(views)
@@ -37,6 +41,8 @@ class Plan:
         All that a batch must hold.
     copies
         How many copies of a record are in memory at the same time.
+    keeps_rankings
+        Whether several methods take turns with each grouping, and so can share its sorts.
     """
 
     inputs: Inputs
@@ -44,6 +50,7 @@ class Plan:
     groupings: Sequence[Needs]
     copies: int = 1
     records_per_row: int = 1
+    keeps_rankings: bool = False
 
     @property
     def is_ranked(self) -> bool:

@@ -71,7 +71,7 @@ def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
     inputs = grouping.inputs
     assert inputs.baseline is not None
     if isinstance(metric, RankMetric) and not inputs.cluster:
-        return _pair_ranked(grouping, metric, ByScore(inputs.baseline, other=score))
+        return _pair_ranked(grouping, metric, score, inputs.baseline)
     [model], [baseline] = (
         measure(grouping, [metric], side, spread=True) for side in (score, inputs.baseline)
     )
@@ -85,13 +85,16 @@ def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
     return _pair_summed(grouping, model, baseline)
 
 
-def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pair:
+def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], score: Column, other: Column) -> Pair:
     """Rank by the baseline with the model's key riding along, then the other way round.
 
     Each record then knows both its influences, and no row needs an identity.
     """
-    [baseline] = measure_ranking(grouping.ranking(view), [metric], spread=True)
+    [baseline] = measure_ranking(
+        grouping.ranking(ByScore(other, other=score)), [metric], spread=True
+    )
     ranking, of_baseline = baseline.influences()
+    grouping.offer(ByScore(other), ranking)
 
     def by_model(block: Block) -> Records:
         tags = {Tag.OTHER_INFLUENCE: of_baseline(block).view(np.int64)}
@@ -99,6 +102,7 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
 
     ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
     baseline.ranking = ranking  # This lets go of the first.
+    grouping.offer(ByScore(score), ranking)
     [model] = measure_ranking(ranking, [metric], spread=True)
     of_model = model.influences()[1]
 
@@ -107,8 +111,9 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], view: View) -> Pai
         return [own, other, own - other]
 
     spread = ranked_spread(ranking, influences, 3)
-    own, other, paired = spread.variances
-    estimates = ranked_estimate(model, own, spread), ranked_estimate(baseline, other, spread)
+    own, of_other, paired = spread.variances
+    estimates = ranked_estimate(model, own, spread), ranked_estimate(baseline, of_other, spread)
+    ranking.known[metric] = estimates[0]
     return Pair(*estimates, paired, paired)
 
 

@@ -201,15 +201,17 @@ def bessel(n: Array) -> Array:
 
 
 def _ranked(measured: Sequence[Ranked]) -> list[Estimate]:
-    influences = [one.influences()[1] for one in measured if one.metric.has_variance]
-    spread = ranked_spread(
-        measured[0].ranking, lambda b: [of(b) for of in influences], len(influences)
-    )
-    found, unknown = iter(spread.variances), np.full(len(measured[0].value), np.nan)
-    return [
-        ranked_estimate(one, next(found) if one.metric.has_variance else unknown, spread)
-        for one in measured
-    ]
+    known = measured[0].ranking.known
+    if wanted := [one for one in measured if one.metric not in known]:
+        influences = [one.influences()[1] for one in wanted if one.metric.has_variance]
+        spread = ranked_spread(
+            wanted[0].ranking, lambda b: [of(b) for of in influences], len(influences)
+        )
+        found, unknown = iter(spread.variances), np.full(len(wanted[0].value), np.nan)
+        for one in wanted:
+            variance = next(found) if one.metric.has_variance else unknown
+            known[one.metric] = ranked_estimate(one, variance, spread)
+    return [known[one.metric] for one in measured]
 
 
 def _weight_sums(block: Block, squared_shares: Array) -> Array:

@@ -1,7 +1,7 @@
 """Column arguments, resolved against a schema."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
@@ -16,9 +16,9 @@ IntoColumns: TypeAlias = IntoColumn | Sequence[IntoColumn]
 Columns: TypeAlias = Mapping[str, pl.Series]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Column:
-    """One input column.
+    """One input column. Within a plan, those of one slot and direction are equal.
 
     Attributes
     ----------
@@ -35,10 +35,10 @@ class Column:
         Set where it is a tally of a score, which then has the `dtype`.
     """
 
-    name: str
-    dtype: pl.DataType
+    name: str = field(compare=False)
+    dtype: pl.DataType = field(compare=False)
     slot: str
-    source: IntoColumn
+    source: IntoColumn = field(compare=False)
     is_lower: bool = False
     tally: Literal["counted", "weighted"] | None = None
 
@@ -77,6 +77,10 @@ class Resolver:
     def __init__(self, schema: pl.Schema) -> None:
         self._schema = schema
         self.columns: list[Column] = []
+
+    @property
+    def names(self) -> set[str]:
+        return {*self._schema, *(column.name for column in self.columns)}
 
     def one(self, argument: IntoColumn, role: str) -> Column:
         found = self.many(argument, role)

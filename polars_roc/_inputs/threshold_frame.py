@@ -30,6 +30,8 @@ IntoThreshold: TypeAlias = (
 
 def read_thresholds(argument: object, by: Sequence[Column]) -> Thresholds:
     """The option `threshold`, in any of its forms, of a call with the keys `by`."""
+    if isinstance(argument, Thresholds):
+        return argument
     if isinstance(argument, pl.DataFrame | pl.LazyFrame):
         return ThresholdFrame(argument, frozenset(key.name for key in by))
     if isinstance(argument, Mapping):
@@ -112,7 +114,8 @@ class ThresholdFrame(Thresholds):
                 )
 
     def collected(self) -> ThresholdFrame:
-        return replace(self, frame=self.frame.lazy().collect())
+        is_lazy = isinstance(self.frame, pl.LazyFrame)
+        return replace(self, frame=self.frame.lazy().collect()) if is_lazy else self
 
     def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
         frame = self._rows_for(score, {key.name for key in by})

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns
-from polars_roc._inputs.direction import IntoDirection, directed
+from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
+from polars_roc._inputs.direction import IntoDirection, check_direction, directed
 from polars_roc._inputs.inputs import Inputs, LabelRule, Missing
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.tallies import untallied
@@ -41,6 +41,14 @@ class Call:
 
     def with_costs(self, fp: IntoColumn | None = None, fn: IntoColumn | None = None) -> "Call":
         return replace(self, cost_fp=fp, cost_fn=fn)
+
+    def resolved(self, resolver: Resolver, by: IntoColumns | None) -> tuple[Inputs, list[Column]]:
+        """The inputs and the keys, against a frame's schema."""
+        label, scores = resolver.one(self.label, "label"), resolver.some(self.score, "score")
+        others = {role: resolver.one(given, role) for role, given in self.optional_columns.items()}
+        check_direction(self.direction, resolver.names)
+        keys = resolver.many(by, "by")
+        return self.inputs(label, scores, others, keys), keys
 
     def inputs(
         self,

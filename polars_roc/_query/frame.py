@@ -1,7 +1,7 @@
 """Plan a frame method against the schema, run it on an engine, and lay out the result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -9,10 +9,11 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
+from polars_roc._dataset.dataset import Dataset
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._dataset.plan import Needs, Plan
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver, require_distinct
-from polars_roc._inputs.direction import check_direction
+from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_flag
 from polars_roc._query.call import Call
 from polars_roc._query.source import Source
@@ -42,17 +43,15 @@ class Query(ABC, Generic[M]):
         by: IntoColumns | None,
         overall: bool,
         engine: Engine | None,
+        resolver: Resolver | None = None,
     ) -> None:
         self._method, self._is_lazy, self._overall = method, source.is_lazy, overall
         check_flag("overall", overall)
         self._engine = resolve_engine(engine)
         self._parts = source.parts()
-        resolver = Resolver(schema := self._parts[0].collect_schema())
-        label, scores = resolver.one(call.label, "label"), resolver.some(call.score, "score")
-        others = {role: resolver.one(given, role) for role, given in call.optional_columns.items()}
-        check_direction(call.direction, {*schema, *(column.name for column in resolver.columns)})
-        self._by, self._inner = resolver.many(by, "by"), method.inner_keys(resolver)
-        self._inputs = call.inputs(label, scores, others, self._by)
+        resolver = resolver or Resolver(self._parts[0].collect_schema())
+        self._inputs, self._by = call.resolved(resolver, by)
+        self._inner = method.inner_keys(resolver)
         if features := method.features(resolver):
             self._inputs = replace(self._inputs, features=features)
         self._has_models = method.result.has_models and is_plural(call.score)
@@ -68,7 +67,9 @@ class Query(ABC, Generic[M]):
             name = f"roc.{type(self._method).__name__}"
             return lazy_result(self._frames, self._schema, name, self._separable_keys())
         with panics_as_errors():
-            frames = list(self._frames())
+            return self.joined(list(self._frames()))
+
+    def joined(self, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         if len(frames) == 1:
             return frames[0]
         return pl.concat([pl.DataFrame(schema=self._schema), *frames])
@@ -138,35 +139,46 @@ class Query(ABC, Generic[M]):
 class MethodQuery(Query[Method]):
     """A call that one read of the source serves."""
 
-    def _plan(self, groupings: Sequence[Sequence[Column]]) -> Plan:
+    def groupings(self) -> list[tuple[Sequence[Column], list[list[Column]]]]:
+        """For the segments, then for the overall result: its keys, and those of each division."""
+        outer = [self._by, []] if self._overall and self._by else [self._by]
+        return [(by, [[*by, *inner] for inner in self._inner]) for by in outer]
+
+    def plan(self) -> Plan:
         inputs, method = self._inputs.collected(), self._method
         views = list(method.views(inputs))
-        needs = [Needs.of(keys, views) for keys in groupings]
+        needs = [Needs.of(keys, views) for _, divisions in self.groupings() for keys in divisions]
         return Plan(
             inputs, self._columns, needs, method.copies(inputs), method.records_per_row(inputs)
         )
 
+    def frames_of(
+        self,
+        dataset: Dataset,
+        inputs: Inputs,
+        models: Sequence[Column],
+        by: Sequence[Column],
+        positions: Iterable[int],
+    ) -> Iterator[pl.DataFrame]:
+        """The rows of one of the `groupings`, given the positions of its divisions in the plan."""
+        groupings = [
+            Grouping(dataset, inputs, position, by, inner, self._overall and not by, models=models)
+            for inner, position in zip(self._inner, positions, strict=False)
+        ]
+        streams = self._method.evaluate(groupings)
+        if self._has_models:
+            streams = [
+                map(partial(with_model, score=score), stream)
+                for stream, score in zip(streams, inputs.scores, strict=True)
+            ]
+        return (self._lay_out(rows, groupings[0].parents.keys) for rows in interleave(streams))
+
     def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
         parts = self._parts if predicate is None else self._parts_where(predicate)
-        outer = [self._by, []] if self._overall and self._by else [self._by]
-        plan = self._plan([[*by, *inner] for by in outer for inner in self._inner])
-        positions = count()
+        plan, positions = self.plan(), count()
         with self._engine.open(parts, plan) as dataset:
-            for by in outer:
-                groupings = [
-                    Grouping(
-                        dataset, plan.inputs, next(positions), by, inner, self._overall and not by
-                    )
-                    for inner in self._inner
-                ]
-                streams = self._method.evaluate(groupings)
-                if self._has_models:
-                    streams = [
-                        map(partial(with_model, score=score), stream)
-                        for stream, score in zip(streams, self._inputs.scores, strict=True)
-                    ]
-                for rows in interleave(streams):
-                    yield self._lay_out(rows, groupings[0].parents.keys)
+            for by, _ in self.groupings():
+                yield from self.frames_of(dataset, plan.inputs, plan.inputs.scores, by, positions)
 
 
 def resolve_engine(engine: Engine | None) -> Engine:

@@ -35,7 +35,9 @@ def per_class(rows: pl.LazyFrame, columns: ClassColumns) -> pl.LazyFrame:
         for own in scores
     ]
     flags = partial(_flags, rule=columns.rule(label))
-    classes = columns.classes if columns.has_flags else columns.classes.cast(label.dtype)
+    classes = columns.classes
+    if classes.dtype == pl.String:  # An Enum keeps their order, and groups three times as fast.
+        classes = classes.cast(pl.Enum(classes))
     return rows.select(
         *map(literal_column, others),
         pl.lit(classes.reshape((1, width))).first().alias("class"),
@@ -49,7 +51,9 @@ def _flags(labels: pl.Series, rule: ClassLabel) -> pl.Series:
     classes, width = rule.classify(nan_to_null(labels), labels)[0], len(rule.classes)
     if classes.dtype == pl.Struct:
         return classes.struct.unnest().select(pl.concat_arr(pl.all())).to_series()
-    flat = pl.Series((classes.fill_null(-1).to_numpy()[:, None] == np.arange(width)).ravel())
+    flags = np.zeros(len(labels) * width, np.bool_)
+    flags[np.arange(0, len(flags), width) + classes.fill_null(0).to_numpy()] = True
+    flat = pl.Series(flags)
     if classes.has_nulls():
         flat = flat.scatter(np.flatnonzero(classes.is_null().to_numpy().repeat(width)), None)
     return flat.reshape((len(labels), width))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +27,11 @@ class Ranking(ABC):
     """All records of one view in (segment, key) order, wherever they are kept."""
 
     n_segments: int
+
+    @cached_property
+    def known(self) -> dict[object, Any]:
+        """What has been worked out from it, for other methods that share it."""
+        return {}
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
         """Apply `function` to every block, and yield the results in order."""

@@ -89,7 +89,9 @@ def whole_segments(
 
 def pick(columns: P, rows: Array | slice) -> P:
     """The same rows of each of some named arrays."""
-    return fieldwise(lambda arrays: arrays[0][rows], [columns])
+    if isinstance(rows, slice):
+        return fieldwise(lambda arrays: arrays[0][rows], [columns])
+    return fieldwise(lambda arrays: arrays[0].take(rows, axis=0), [columns])
 
 
 def _split(parts: Sequence[P], segment: int) -> tuple[P | None, P | None]:

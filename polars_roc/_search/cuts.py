@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._util.arrays import Array
+from polars_roc._util.numbers import as_typed, decimal_steps, decimal_text, rounded_down
 
 N_QUANTILES = 128
 _CENTRES = 2, 4, *range(8, 121, 8), 124, 126
@@ -47,8 +48,7 @@ def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
 
 def _roundest(low: float, high: float, dtype: pl.DataType) -> Decimal:
     """A value above `low` and up to `high`."""
-    kind = np.float32 if dtype == pl.Float32 else np.float16 if dtype == pl.Float16 else np.float64
-    lowest, highest = (Decimal(str(kind(end))) for end in (low, high))
+    lowest, highest = as_typed(low, dtype), as_typed(high, dtype)
     return next((c for c in _rounded_down(highest, lowest, dtype) if c > lowest), highest)
 
 
@@ -60,10 +60,8 @@ def _rounded_down(value: Decimal, low: Decimal, dtype: pl.DataType) -> Iterator[
     if dtype.is_temporal():
         steps = [Decimal(n) for n in (_DAY, 3600 * _SECOND, 60 * _SECOND, _SECOND, 1000, 1)]
     else:
-        top = max(abs(value), abs(low)).adjusted() + 1
-        steps = [Decimal(d).scaleb(power) for power in range(top, top - 19, -1) for d in (5, 1)]
-    for step in steps:
-        yield (value / step).to_integral_value("ROUND_FLOOR") * step
+        steps = list(decimal_steps(max(abs(value), abs(low)), (5, 1)))
+    yield from (rounded_down(value, step) for step in steps)
 
 
 def _literal(cut: Decimal, dtype: pl.DataType) -> str:
@@ -76,5 +74,4 @@ def _literal(cut: Decimal, dtype: pl.DataType) -> str:
         if dtype == pl.Datetime:
             return f"TIMESTAMP '{moment}'"
         return f"DATE '{moment.date()}'" if dtype == pl.Date else f"TIME '{moment.time()}'"
-    is_plain = not dtype.is_float() or -7 < cut.adjusted() < 15
-    return format(cut.normalize() + 0, "f") if is_plain else repr(float(cut))
+    return decimal_text(cut) if dtype.is_float() else format(cut.normalize() + 0, "f")

@@ -163,11 +163,9 @@ class Search:
         is_worse = self.metric.better is None or (self.metric.better == "lower") == (
             (row["diff"] or 0) > 0
         )
-        p_value = 1.0
+        p_value = 1.0  # Two-sided either way: so far out, tails are heavier than the normal's.
         if row["p_value"] is not None and is_worse:
-            p_value = (
-                row["p_value"] / (2 if self.metric.better else 1) * exp(cost) * self.n_searches
-            )
+            p_value = row["p_value"] * exp(cost) * self.n_searches
         return row | {
             "share": amounts[-1] / amounts.sum(),
             "estimate": row[name],

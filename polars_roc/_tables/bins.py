@@ -108,15 +108,21 @@ class Bins(PerModel):
     def _parts(self, score: Column, edges: pl.Series | None, block: Block) -> _Parts:
         scores = from_keys(keys := block.keys_at(), ranked_dtype(score), score.is_lower)
         amount, total = block.pos + block.neg, block.spread(block.totals.pos + block.totals.neg)
-        if edges is None:  # A tie goes where its middle lies.
-            middle = (block.tp + block.fp - amount / 2) * (self.n * (1 + SUM_NOISE) / total)
-            bins = np.minimum(middle.astype(np.int32), self.n - 1)
-        else:
-            above = to_keys(edges)[::-1].searchsorted(to_keys(scores.cast(edges.dtype)))
-            bins = len(edges) - above if score.is_lower else above
-        starts = starts_group(bins)
-        starts[block.offsets] = True
-        offsets = starts.nonzero()[0]
+
+        def bins_at(points: slice) -> Array:
+            if edges is None:  # A tie goes where its middle lies.
+                middle = block.tp[points] + block.fp[points] - amount[points] / 2
+                found = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
+                return np.minimum(found, self.n - 1)
+            above = to_keys(edges)[::-1].searchsorted(to_keys(scores[points].cast(edges.dtype)))
+            return len(edges) - above if score.is_lower else above
+
+        # Most blocks of a long ranking lie within one bin.
+        offsets, outer = block.offsets, slice(None, None, max(1, len(amount) - 1))
+        if len(block.segments) > 1 or np.ptp(bins := bins_at(outer)):
+            starts = starts_group(bins := bins_at(slice(None)))
+            starts[block.offsets] = True
+            offsets = starts.nonzero()[0]
         first, sums = offsets[:-1], np.full(len(offsets) - 1, np.nan)
         if scores.dtype != pl.Enum:
             with np.errstate(invalid="ignore"):  # Both infinities have no mean.

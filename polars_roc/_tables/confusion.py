@@ -57,7 +57,7 @@ class Confusion(PerModel):
             inputs.is_segmented and inputs.thresholds.count > MAX_SUMMED_THRESHOLDS
         ):
             return ByBin(flags, inputs.cluster)
-        return SumView(flags, spread=bool(self.level and inputs.is_weighted))
+        return SumView(flags, spread=bool(self.level))
 
     def _matrices(self, grouping: Grouping, score: Column) -> Values:
         inputs, view = grouping.inputs, self._view(score, grouping.inputs)

@@ -7,6 +7,7 @@ import numpy as np
 
 from polars_roc._ranking.block import Block
 from polars_roc._ranking.ranking import Ranking
+from polars_roc._ranking.stretches import segments_at
 from polars_roc._results import thinning
 from polars_roc._results.rows import ResultRows
 from polars_roc._tables.curve_rows import CurveWriter
@@ -16,9 +17,12 @@ from polars_roc._util.arrays import (
     fieldwise,
     group_offsets,
     share,
+    spread,
     starts_group,
 )
 from polars_roc._util.threads import PIECE
+
+_STRIDE = 64
 
 
 def corners(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
@@ -65,22 +69,33 @@ class Candidates(NamedTuple):
 
 def candidates(block: Block, limit: int) -> Candidates:
     """The points that thinning may keep, once it knows the blocks around this one."""
-    starts, sizes = block.offsets[:-1], differences(block.offsets)
-    n_neg, n_pos = block.spread(block.totals.n_neg), block.spread(block.totals.n_pos)
-    rates = block.of_negatives(block.fp), block.of_positives(block.tp)
-    cell = thinning.cells(*rates, n_neg, n_pos, limit - 1)
-    advance = np.diff(cell, prepend=0)
-    advance[starts] = cell[starts]
-    if block.continues:
-        totals = np.array([block.totals.pos[0], block.totals.neg[0]])
-        tpr, fpr = (share(block.before, totals))[:, None]
-        advance[0] -= thinning.cells(fpr, tpr, n_neg[:1], n_pos[:1], limit - 1)[0]
+    sizes, totals = differences(block.offsets), block.totals
 
-    keep = thinning.select(advance) | block.spread(sizes < limit)
-    keep[block.offsets[1:] - 1] = True
-    kept = keep.nonzero()[0]
-    segment = block.segments.repeat(differences(kept.searchsorted(block.offsets)))
-    return Candidates(segment, block.keys_at(kept), block.tp[kept], block.fp[kept], advance[kept])
+    def cells_at(points: Array) -> Array:
+        offsets = points.searchsorted(block.offsets)
+        pos, neg, n_pos, n_neg = (spread(own, offsets) for own in totals)
+        rates = share(block.fp[points], neg), share(block.tp[points], pos)
+        return thinning.cells(*rates, n_neg, n_pos, limit - 1)
+
+    # Cells only grow along a curve, so a stride that ends in the cell it began in holds no change.
+    is_needed = np.append((sizes < limit).repeat(sizes), True)
+    is_needed[::_STRIDE] = is_needed[block.offsets] = is_needed[block.offsets[1:] - 1] = True
+    points = is_needed[:-1].nonzero()[0]
+    changes = np.flatnonzero((differences(cells_at(points)) != 0) & (differences(points) > 1))
+    is_needed[np.minimum(points[changes, None] + np.arange(_STRIDE), points[changes + 1, None])] = (
+        True
+    )
+    cell = cells_at(points := is_needed[:-1].nonzero()[0])
+    advance, offsets = np.diff(cell, prepend=0), points.searchsorted(block.offsets)
+    advance[offsets[:-1]] = cell[offsets[:-1]]
+    if block.continues:
+        tpr, fpr = share(block.before, np.array([totals.pos[0], totals.neg[0]]))[:, None]
+        advance[0] -= thinning.cells(fpr, tpr, totals.n_neg[:1], totals.n_pos[:1], limit - 1)[0]
+    keep = thinning.select(advance) | spread(sizes < limit, offsets)
+    keep[offsets[1:] - 1] = True
+    kept = points[keep]
+    found = block.keys_at(kept), block.tp[kept], block.fp[kept], advance[keep]
+    return Candidates(segments_at(block, kept), *found)
 
 
 def thinned(

@@ -174,8 +174,8 @@ class Tally(Method):
             is_kept = found.is_marked | is_short.repeat(differences(offsets))[:, None]
             found = found._replace(is_marked=is_kept)
             for side in (NEGATIVE, POSITIVE):
-                if (is_present := found.sums.rows[:, side] > 0).any():
-                    segment, own = _merge_gaps(pick(found, is_present), side, ranked_dtype(score))
+                if len(present := found.sums.rows[:, side].nonzero()[0]):
+                    segment, own = _merge_gaps(pick(found, present), side, ranked_dtype(score))
                     places.append(3 * segment + side)
                     fields.append(own)
         order = np.argsort(place := np.concatenate(places), kind="stable")

@@ -12,7 +12,9 @@ CROSSING = " \N{MULTIPLICATION SIGN} "
 MISSING, OVERALL = "(missing)", "Overall"
 
 
-def segment_names(keys: Sequence[pl.Series], is_overall: Sequence[bool] | None = None) -> list[str]:
+def segment_names(
+    keys: Sequence[pl.Series], is_overall: Sequence[bool] | None = None, separator: str = " / "
+) -> list[str]:
     """A name for each row, for people to read. Different keys never share one."""
     columns = [[MISSING if t is None else t or "(empty)" for t in as_text(key)] for key in keys]
     identities = zip(
@@ -22,7 +24,7 @@ def segment_names(keys: Sequence[pl.Series], is_overall: Sequence[bool] | None =
     taken, found = {OVERALL} if is_overall else set(), []
     for identity, *texts in zip(identities, *columns, strict=True):
         if identity not in names:
-            name = OVERALL if identity[0] else " / ".join(texts)
+            name = OVERALL if identity[0] else separator.join(texts)
             while not identity[0] and name in taken:
                 name += "'"
             names[identity] = name

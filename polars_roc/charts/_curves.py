@@ -12,21 +12,36 @@ import polars as pl
 from polars_roc._inference.inference import MIN_UNITS
 from polars_roc._results import thinning
 from polars_roc._util.arrays import Array, group_offsets
+from polars_roc._util.numbers import threshold_text
 from polars_roc.charts._series import Result, Series, drawable, undefined_note
 from polars_roc.charts._styles import Styles
+from polars_roc.charts._theme import safe
 from polars_roc.errors import InputError
 
+CURVE_COLUMNS = "threshold", "fpr", "tpr", "tp", "fp", "auc"
+HUGE = 1e300  # JSON has no infinity.
 MAX_CURVES = 200
+_FEW_POINTS = 200
 _POINTS_PER_CURVE = 1000
 _POINTS_PER_CHART = 10_000
 
 
 @dataclass(slots=True)
 class Line:
-    """The rows of one curve, from the origin up."""
+    """The rows of one curve, from the origin up.
+
+    Attributes
+    ----------
+    sign
+        1 where high scores are flagged, and -1 where low ones are.
+    beyond
+        For each point that is left of a longer curve, the next score out if that is known.
+    """
 
     series: Series
     points: pl.DataFrame
+    sign: int = 1
+    beyond: pl.Series | None = None
 
     def __getitem__(self, column: str) -> Array:
         return self.points[column].cast(pl.Float64).to_numpy()
@@ -37,6 +52,34 @@ class Line:
     @property
     def size(self) -> float:
         return self.last("tp") + self.last("fp") if "tp" in self.points else 0
+
+    @property
+    def cuts(self) -> Array:
+        """The thresholds as finite numbers. Grades stand at their rank."""
+        thresholds = self.points["threshold"]
+        numbers = thresholds.to_physical() if thresholds.dtype == pl.Enum else thresholds
+        return numbers.cast(pl.Float64).clip(-HUGE, HUGE).fill_null(2 * HUGE * self.sign).to_numpy()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is short, and has lost no point that would change its area."""
+        area = np.trapezoid(self["tpr"], self["fpr"]) if len(self.points) <= _FEW_POINTS else np.nan
+        return bool(abs(area - self.last("auc")) < 1e-12)
+
+    def texts(self) -> list[str]:
+        """The thresholds, each as a number that flags the same rows."""
+        return threshold_texts(self.points["threshold"], self._beyond())
+
+    def _beyond(self) -> pl.Series:
+        """Points may be left out, so the next one is the next score only if it adds one row."""
+        if self.beyond is not None:
+            return self.beyond
+        if "tp" not in self.points or not self.points["tp"].dtype.is_integer():
+            return pl.Series().clear(len(self.points))
+        added = (pl.col("tp") + pl.col("fp")).diff().shift(-1)
+        return self.points.select(
+            pl.when(added == 1).then(pl.col("threshold").shift(-1))
+        ).to_series()
 
     @property
     def is_minor(self) -> bool:
@@ -60,11 +103,20 @@ class Line:
         return keep
 
     def filter(self, keep: Array) -> Line:
-        return replace(self, points=self.points.filter(pl.Series(keep)))
+        mask = pl.Series(keep)
+        return replace(self, points=self.points.filter(mask), beyond=self._beyond().filter(mask))
 
     def numbers(self, column: str) -> list[float | None]:
         """A column for the spec, at more precision than a screen or tooltip shows."""
         return self.points[column].cast(pl.Float64).round_sig_figs(6).to_list()
+
+
+def threshold_texts(thresholds: pl.Series, beyond: pl.Series | None = None) -> list[str]:
+    others = [None] * len(thresholds) if beyond is None else beyond
+    return [
+        "none flagged" if value is None else safe(threshold_text(value, thresholds.dtype, other))
+        for value, other in zip(thresholds, others, strict=True)
+    ]
 
 
 def curve_styles(
@@ -77,13 +129,12 @@ def curve_styles(
 
 def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Line], list[str]]:
     """The curves that can be drawn, and notes on those that are not."""
-    frame, codes = result.frame, result.codes
+    frame, codes, signs = result.frame, result.codes, np.where(result.is_lower, -1, 1)
     fpr, tpr = frame["fpr"].to_numpy(), frame["tpr"].to_numpy()
     is_backwards = (fpr[1:] < fpr[:-1]) | (tpr[1:] < tpr[:-1])
     if (codes[1:] < codes[:-1]).any() or (is_backwards & (codes[1:] == codes[:-1])).any():
-        cuts = frame["threshold"].rank().fill_null(np.inf) if "tp" in frame else frame["fpr"]
-        order = np.lexsort((-cuts.to_numpy(), tpr, fpr, codes))
-        frame, codes = frame[order], codes[order]
+        order = np.lexsort((tpr, fpr, codes))
+        frame, codes, signs = frame[order], codes[order], signs[order]
 
     offsets = group_offsets(codes)
     ends = frame[offsets[1:] - 1]
@@ -92,7 +143,10 @@ def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Line], li
     defined = is_defined.nonzero()[0]
     sizes = (ends["tp"] + ends["fp"]).to_numpy()[defined] if "tp" in ends else defined * 0
     kept, left_out = drawable([result.series[i] for i in defined], sizes.tolist(), limit)
-    curves = [Line(result.series[i], frame[offsets[i] : offsets[i + 1]]) for i in defined[kept]]
+    curves = [
+        Line(result.series[i], frame[offsets[i] : offsets[i + 1]], int(signs[offsets[i]]))
+        for i in defined[kept]
+    ]
     if any(
         ((c.points["fpr"] == 0) & (c.points["tpr"] == 0)).sum() > 1 for c in curves if "tp" in frame
     ):

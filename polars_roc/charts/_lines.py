@@ -1,62 +1,41 @@
-"""The panel that all curve charts share: lines, a legend that highlights, and hover."""
+"""The panel that all line charts share: lines, ways to single one out, and hover."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import altair as alt
-import polars as pl
 
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import Line
+from polars_roc.charts._scales import Axis
 from polars_roc.charts._styles import Styles
 
 FPR, TPR = "False positive rate", "True positive rate"
 
 
 @dataclass(frozen=True)
-class Axis:
-    """An axis, and the Vega expression that places a point on it."""
-
-    title: str
-    position: str
-    scale: Any = field(default_factory=lambda: {"domain": [0, 1]})
-    ticks: Any = field(default_factory=lambda: {"format": theme.PERCENT, "tickCount": 5})
-
-
-@dataclass(frozen=True)
 class Plane:
-    """What a kind of curve chart plots."""
+    """What a kind of curve chart plots. `refine` may add points to a curve."""
 
     x: Axis
     y: Axis
     columns: Callable[[Line], dict[str, list[Any]]] = lambda _: {}
     tips: Sequence[Any] = ()
     line: dict[str, Any] = field(default_factory=dict)
+    refine: Callable[[Line], Line] = lambda curve: curve
 
     def place(self, chart: alt.Chart) -> alt.Chart:
         """Give rows of rates their place on the axes."""
-        x, y = self.x, self.y
-        return chart.transform_calculate(x=x.position, y=y.position).encode(
-            x=alt.X("x:Q", scale=x.scale, axis=theme.axis(x.title, **x.ticks), title=x.title),
-            y=alt.Y("y:Q", scale=y.scale, axis=theme.axis(y.title, **y.ticks), title=y.title),
-        )
+        placed = chart.transform_calculate(x=self.x.position, y=self.y.position)
+        return placed.encode(alt.X(**self.x.encoding("x")), alt.Y(**self.y.encoding("y")))
 
     def guide(self, rows: Sequence[dict[str, Any]]) -> alt.Chart:
         """Dashed reference lines, one per value of `guide`."""
         line = theme.chart(rows).mark_line(
-            color=theme.GREY, strokeDash=[4, 4], strokeWidth=1, aria=False
+            color=theme.GREY, strokeDash=[4, 4], strokeWidth=1.2, aria=False, clip=True
         )
         return self.place(line).encode(detail="guide:N")
-
-
-def threshold_text(thresholds: pl.Series) -> list[str]:
-    def text(value: object) -> str:
-        if value is None:
-            return "none flagged"
-        return f"{value:.6g}" if isinstance(value, float) else theme.safe(str(value))
-
-    return [text(value) for value in thresholds]
 
 
 def lines(
@@ -64,15 +43,14 @@ def lines(
 ) -> list[alt.Chart]:
     """The layers for `curves`, in a chart that holds `n_curves` in all."""
     rows, columns = [], ["order", "fpr", "tpr"]
-    for number, full in enumerate(curves):
+    for number, full in enumerate(map(plane.refine, curves)):
         curve = full.filter(full.selection(n_curves))
         values = {"fpr": curve.numbers("fpr"), "tpr": curve.numbers("tpr"), **plane.columns(curve)}
         if "threshold" in curve.points:
-            values["threshold"] = threshold_text(curve.points["threshold"])
+            values["threshold"] = curve.texts()
         columns = ["order", *values]
         rows.append({"curve": number, **styles.fields(curve.series), **values})
     rows.sort(key=lambda row: row["depth"])  # Grey at the back, overall on top.
-
     points = (
         theme.chart(rows)
         .transform_calculate(order="sequence(length(datum.fpr))")
@@ -80,7 +58,10 @@ def lines(
     )
     tips = [theme.tip("threshold", "Threshold")] if "threshold" in columns else []
     tips += [theme.tip("tpr", TPR, ".2%"), theme.tip("fpr", FPR, ".3~p"), *plane.tips]
-    return interactive(plane.place(points), styles, tips, mark=plane.line, **legend)
+    has_menu = n_curves == len(curves)
+    return interactive(
+        plane.place(points), styles, tips, mark=plane.line, has_menu=has_menu, **legend
+    )
 
 
 def interactive(
@@ -90,21 +71,21 @@ def interactive(
     *,
     mark: dict[str, Any],
     dots: bool = False,
+    has_menu: bool = True,
     **legend: Any,
 ) -> list[alt.Chart]:
-    """Lines through placed `points`, and a layer of dots that show a tooltip."""
-    chosen = alt.selection_point(
-        name=theme.unique_name("legend"), fields=[styles.field], bind="legend"
+    """Lines through placed `points`, wider unseen ones to hover on, and dots with a tooltip."""
+    is_chosen, choices = _choices(styles, has_menu=has_menu)
+    on_line, on_dot = (
+        alt.selection_point(
+            name=theme.unique_name("hover"), fields=fields, on="pointerover", clear="pointerout"
+        )
+        for fields in (["curve"], ["curve", "order"])
     )
-    hovered = alt.selection_point(
-        name=theme.unique_name("hover"),
-        fields=["curve", "order"],
-        on="pointerover",
-        clear="pointerout",
+    is_hovered = " || ".join(
+        f"(isValid({own.name}.curve) && {own.name}.curve[0] === datum.curve)"
+        for own in (on_line, on_dot)
     )
-    entries = f"{chosen.name}.{styles.field}"
-    is_chosen = f"!isValid({entries}) || indexof({entries}, datum.{styles.field}) >= 0"
-    is_hovered = f"isValid({hovered.name}.curve) && {hovered.name}.curve[0] === datum.curve"
     widths: Any = {
         "condition": [
             {"test": is_hovered, "value": 3.5},
@@ -113,38 +94,60 @@ def interactive(
         ],
         "value": 1.8,
     }
+    hovered: Any = {"param": on_dot.name, "empty": False, "value": 1}
+    dimmed: Any = {"condition": {"test": is_chosen, "value": 1}, "value": 0.12}
     colour = styles.colour(symbolType="stroke", **legend)
     line = points.mark_line(strokeJoin="round", **mark).encode(
         color=colour,
         detail="curve:N",
         order="order:Q",
-        strokeWidth=widths,
-        opacity=alt.when(chosen).then(alt.value(1)).otherwise(alt.value(0.12)),
+        strokeWidth=alt.StrokeWidthValue(**widths),
+        opacity=alt.OpacityValue(**dimmed),
         **styles.dash(),
     )
-    # Dimmed curves lose their dots, so that a highlighted one can be hovered among many.
-    dot = (
-        points.transform_filter(is_chosen)
-        .mark_circle(size=36 if dots else 90, aria=False, clip=mark.get("clip", False))
-        .encode(
-            color=colour,
-            opacity=alt.when(hovered, empty=False)
-            .then(alt.value(1))
-            .otherwise(alt.value(int(dots))),
-            tooltip=[*styles.tips(), *tips],
-        )
+    # Dimmed curves cannot be hovered, so that a chosen one can among many.
+    chosen = points.transform_filter(is_chosen)
+    halo = chosen.mark_line(strokeWidth=7, opacity=0, aria=False, **mark).encode(
+        detail="curve:N", order="order:Q", tooltip=styles.tips()
+    )
+    dot = chosen.mark_circle(
+        size=36 if dots else 90, aria=False, clip=mark.get("clip", False)
+    ).encode(
+        color=colour,
+        opacity=alt.OpacityValue(int(dots), condition=hovered),
+        tooltip=[*styles.tips(), *tips],
     )
     return [
-        line.properties(name=theme.unique_name("lines")).add_params(chosen),
-        dot.properties(name=theme.unique_name("dots")).add_params(hovered),
+        line.properties(name=theme.unique_name("lines")).add_params(*choices),
+        halo.properties(name=theme.unique_name("halos")).add_params(on_line),
+        dot.properties(name=theme.unique_name("dots")).add_params(on_dot),
     ]
+
+
+def _choices(styles: Styles, *, has_menu: bool) -> tuple[str, list[alt.Parameter]]:
+    """The test of a chosen line; and the legends, with a menu for keyboards and grey lines."""
+    tests, choices = [], []
+    for name in [styles.field, *([styles.model_field] if styles.has_dashes else [])]:
+        choice = alt.selection_point(
+            name=theme.unique_name("legend"), fields=[name], bind="legend", toggle="true"
+        )
+        entries = f"{choice.name}.{name}"
+        tests.append(f"(!isValid({entries}) || indexof({entries}, datum.{name}) >= 0)")
+        choices.append(choice)
+    if has_menu and styles.menu[1:]:
+        labels = ["all", *theme.abbreviate(styles.menu).values()]
+        menu = alt.binding_select(
+            options=list(range(-1, len(styles.menu))), labels=labels, name="Single out "
+        )
+        choices.append(alt.param(name := theme.unique_name("menu"), -1, menu))
+        tests.append(f"({name} < 0 || indexof(datum.entries, {name}) >= 0)")
+    return " && ".join(tests), choices
 
 
 def band(rows: Sequence[dict[str, Any]]) -> alt.Chart:
     """Shaded areas in their lines' colours, one per value of `band`, up to the field `high`."""
-    fill: Any = {"expr": "datum.colour"}
     area = theme.chart([row for row in rows if row["depth"]]).mark_area(
-        fill=fill, opacity=0.15, aria=False
+        fill=theme.OWN_COLOUR, opacity=0.15, aria=False
     )
     return area.encode(y2="high:Q", detail="band:N")
 

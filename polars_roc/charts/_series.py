@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,6 +83,13 @@ class Result:
     def key_title(self) -> str:
         return " / ".join(self.keys)
 
+    @property
+    def is_lower(self) -> Array:
+        """By row."""
+        if not _has_direction(self.frame, self.kind):
+            return np.zeros(len(self.frame), np.bool_)
+        return (self.frame["direction"] == "lower").fill_null(False).to_numpy()
+
     def rows(self) -> list[tuple[Series, dict[str, Any]]]:
         """Each row's series, and its values."""
         values = self.frame.iter_rows(named=True)
@@ -93,6 +100,14 @@ def recognise(frame: pl.DataFrame, kinds: Sequence[Declaration]) -> Declaration:
     """The result that shares the most columns with `frame`, and then lacks the fewest."""
     present = set(frame.columns)
     return max(kinds, key=lambda k: (len(present.intersection(k.columns)), -len(k.columns)))
+
+
+def _has_direction(frame: pl.DataFrame, kind: Declaration) -> bool:
+    """A key of that name stands before the result's own columns."""
+    own = list(dropwhile(lambda name: name not in kind.columns, frame.columns))
+    if not kind.holds_scores or "direction" not in own or frame["direction"].dtype != pl.String:
+        return False
+    return set(frame["direction"].unique()) <= {"higher", "lower", None}
 
 
 def _key_columns(
@@ -107,12 +122,17 @@ def _key_columns(
     keys = list(dict.fromkeys([*named, *leading, *(n for n in _ROLES if n in frame)]))
     starts = _first_rows(frame, kind)
     others = [name for name in frame.columns if name not in (*keys, *axes, *kind.columns)]
+    others = [name for name in others if name != "direction" or not _has_direction(frame, kind)]
     # Floats come last: most are measurements.
     for name in sorted(others, key=lambda name: frame[name].dtype.is_float()):
         known = [
             *keys,
             *axes,
-            *(n for n in ("dimension", "cohort") if n in kind.columns and n in frame),
+            *(
+                n
+                for n in ("dimension", "cohort", "slice", "bin")
+                if n in kind.columns and n in frame
+            ),
         ]
         is_unnamed = not set(keys) - set(_ROLES) and not frame[name].dtype.is_float()
         found = _n_distinct(starts, [*known, name])

@@ -31,7 +31,8 @@ class Styles:
     ) -> None:
         self.models = list(dict.fromkeys(one.model for one in series))
         # Vega-Lite ties a legend's clicks to its field, so combined charts must not share one.
-        self.field = theme.unique_name("entry")
+        self.field, self.model_field = theme.unique_name("entry"), theme.unique_name("model")
+        self._models = theme.abbreviate(self.models)
         self._by_segment = any(one.segment for one in series)
         self._title = title if self._by_segment else "Model" if any(self.models) else None
         groups: dict[str, list[float]] = {}
@@ -45,7 +46,9 @@ class Styles:
             sound = [group for group in ranked if group not in tiny] or ranked
             coloured = list(dict.fromkeys(sound[:3] + sound[-2:]))
 
-        short = theme.abbreviate(overall + coloured)
+        self.menu = [*groups, *(f"model {name}" for name in self.models if self.has_dashes)]
+        self._numbers = {group: number for number, group in enumerate(groups)}
+        short = theme.abbreviate(overall + coloured, 36 if measure else 50)
         self._entries = {
             group: _entry(name, groups[group], measure) for group, name in short.items()
         }
@@ -53,7 +56,8 @@ class Styles:
         self._others = f"{self.n_grey:,} others"
 
         colours = _assign_colours(coloured, {} if familiar is None else familiar)
-        self._colours = dict.fromkeys(overall, theme.INK) | colours
+        self._range = [*[theme.INK] * len(overall), *colours.values(), theme.GREY]
+        self._colours = colours
 
     @property
     def has_dashes(self) -> bool:
@@ -66,15 +70,28 @@ class Styles:
         """What a data row needs for `colour`, `dash` and `tips`."""
         entry = self._entries.get(self._group(series), self._others)
         depth = 2 if series.is_overall else int(self.knows(series))
-        return {self.field: entry, "segment": series.segment, "model": series.model, "depth": depth}
+        entries = [
+            self._numbers[self._group(series)],
+            len(self._numbers) + self.models.index(series.model),
+        ]
+        names = {
+            "segment": series.segment,
+            "model": series.model,
+            self.model_field: self._models[series.model],
+        }
+        return {self.field: entry, **names, "depth": depth, "entries": entries}
 
     def band_fields(self, series: Series) -> dict[str, Any]:
-        return {"band": series.name, "colour": self.colour_of(series), "depth": self.knows(series)}
+        return {
+            "band": series.name,
+            "colour": self._colours.get(self._group(series)),
+            "depth": int(self.knows(series) or not self.n_grey),
+        }
 
     @property
     def scale(self) -> Any:
         domain = [*self._entries.values(), *[self._others] * bool(self.n_grey)]
-        return {"domain": domain, "range": [*self._colours.values(), theme.GREY][: len(domain)]}
+        return {"domain": domain, "range": self._range[: len(domain)]}
 
     def colour(self, **legend: Any) -> alt.Color:
         shown = theme.legend(self._title, symbolOpacity=1, symbolStrokeWidth=3, **legend)
@@ -85,17 +102,17 @@ class Styles:
             legend=shown if any(self.scale["domain"]) else None,
         )
 
-    def colour_of(self, series: Series) -> str:
-        return self._colours.get(self._group(series), theme.GREY if self.n_grey else theme.INK)
-
     def dash(self) -> dict[str, Any]:
         if not self.has_dashes:
             return {}
-        scale: Any = {"domain": self.models, "range": theme.DASHES[: len(self.models)]}
+        scale: Any = {
+            "domain": list(self._models.values()),
+            "range": theme.DASHES[: len(self.models)],
+        }
         shown = theme.legend(
             "Model", symbolType="stroke", symbolSize=700, symbolStrokeColor=theme.INK
         )
-        return {"strokeDash": alt.StrokeDash("model:N", scale=scale, legend=shown)}
+        return {"strokeDash": alt.StrokeDash(f"{self.model_field}:N", scale=scale, legend=shown)}
 
     def tips(self) -> list[Any]:
         segment = [theme.tip("segment", "Segment")] if self._by_segment else []

@@ -12,14 +12,22 @@ from typing import Any, TypeVar
 
 import altair as alt
 
-ChartT = TypeVar("ChartT", alt.LayerChart, alt.ConcatChart, alt.FacetChart)
+ChartT = TypeVar("ChartT", alt.LayerChart, alt.ConcatChart)
+
+
+def _by_background(on_light: str, on_dark: str) -> Any:
+    """A host's theme sets the background, and nothing that is set on a chart's parts."""
+    return {"expr": f"(luminance(background) < 0.25 ? '{on_dark}' : '{on_light}')"}
+
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
-BLUE, VERMILION, GREEN = "#0072b2", "#d55e00", "#009e73"
+BLUE, VERMILION, GREEN = "#0a7fc2", "#d55e00", "#009e73"
 PALETTE = (BLUE, VERMILION, GREEN, "#e69f00", "#cc79a7", "#56b4e9")
 DASHES = ([1, 0], [6, 3], [2, 2], [9, 3, 2, 3], [12, 6], [2, 6])
 SHAPES = ("circle", "diamond", "square", "triangle-up", "cross", "triangle-down")
-INK, MUTED, GREY, GRID = "#1a1a1a", "#595959", "#b4b4b4", "#ececec"
+INK, MUTED = _by_background("#1a1a1a", "#f0f0f0"), _by_background("#595959", "#bdbdbd")
+GREY, GRID = _by_background("#b4b4b4", "#747474"), _by_background("#ececec", "#ffffff1f")
+OWN_COLOUR: Any = {"expr": f"datum.colour || (datum.depth ? {INK['expr']} : {GREY['expr']})"}
 SIDE = 340
 PERCENT = ".3~%"
 
@@ -38,18 +46,31 @@ def safe(text: str) -> str:
 
 
 def abbreviate(names: Sequence[str], width: int = 40) -> dict[str, str]:
-    """Short forms of long names, cut in the middle, and only so far that they still differ."""
+    """Short forms of long names. They keep both ends, and the part in which they differ."""
 
-    def cut(name: str) -> str:
-        head = width // 3
-        return name if len(name) <= width else f"{name[:head]}\u2026{name[head + 1 - width :]}"
+    def cut(name: str, head: int) -> str:
+        return (
+            name
+            if len(name) <= width
+            else f"{name[:head]}\u2026{name[len(name) + head + 1 - width :]}"
+        )
 
-    short = {name: cut(name) for name in names}
-    return short if len(set(short.values())) == len(short) else abbreviate(names, width + 4)
+    for head in (width // 3, 2 * width // 3, 0, width - 1):
+        short = {name: cut(name, head) for name in names}
+        if len(set(short.values())) == len(short):
+            return short
+    return abbreviate(names, width + 4)
+
+
+def percent(rate: str) -> str:
+    """The Vega expression for what `_util.numbers.percent` does."""
+    nearest = f"min({rate}, 1 - {rate})"
+    decimals = f"({nearest} > 0 ? clamp(-1 - floor(log({nearest}) / LN10), 1, 9) : 1)"
+    return f"format({rate}, '.' + {decimals} + '%')"
 
 
 def unique_name(purpose: str) -> str:
-    """A name for a view or parameter that will not clash when charts are combined."""
+    """A name for a view, parameter or data set that will not clash when charts are combined."""
     return f"roc_{purpose}_{next(_numbers)}"
 
 
@@ -58,24 +79,19 @@ def literal(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
-def data(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Inline data as a JSON string, which no row limit applies to and no validator walks."""
-    return {"values": literal(rows), "format": {"type": "json"}}
-
-
 def chart(rows: Sequence[Mapping[str, Any]]) -> alt.Chart:
-    return alt.Chart(data(rows))
+    """The data is a JSON string, which no row limit, validator or data transformer touches.
+
+    With a name it stays out of the spec's `datasets`, each of which Streamlit makes a frame of.
+    """
+    data = {"name": unique_name("data"), "values": literal(rows), "format": {"type": "json"}}
+    return alt.Chart(data)
 
 
 def axis(title: str | None, **options: Any) -> Any:
     lines = {"gridColor": GRID, "domainColor": GREY, "tickColor": GREY}
-    return {
-        "title": title and safe(title),
-        "titleFontWeight": "normal",
-        **_TEXT,
-        **lines,
-        **options,
-    }
+    named = {"title": title and safe(title), "titleFontWeight": "normal"}
+    return named | _TEXT | lines | options
 
 
 def legend(title: str | None, **options: Any) -> Any:
@@ -97,21 +113,62 @@ def panel(
     Altair renames the views one level down and attaches every selection to all of them, which
     Vega rejects. And Vega-Lite would merge the legends of unrelated charts.
     """
-    own = alt.LayerChart(layer=[alt.LayerChart(layer=list(layers))])
-    own = own.resolve_scale(color="independent", strokeDash="independent", shape="independent")
-    return alt.LayerChart(layer=[own], width=width, height=height or width)
+    independent = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
+    own = holding(
+        alt.LayerChart(resolve={"scale": independent}), [holding(alt.LayerChart(), layers)]
+    )
+    return holding(alt.LayerChart(width=width, height=height or width), [own])
 
 
-def titled(
-    chart: ChartT, title: str, notes: Sequence[str] = (), *, is_panel: bool = False
-) -> ChartT:
-    """Add the title, and under it notes such as what was left out."""
-    width, size = (34, 12) if is_panel else (60, 15)
-    lines = [line for note in notes for line in textwrap.wrap(safe(note), width + 8)]
+def holding(whole: ChartT, parts: Sequence[Any]) -> ChartT:
+    """An empty chart with these parts, and their parameters. Altair's own way copies all deeply.
+
+    It also moves shared data up, and at the top Streamlit would take that for a frame.
+    """
+    params = []
+    for part in parts:
+        for param in [] if part.params is alt.Undefined else part.params:
+            is_own = isinstance(param, alt.SelectionParameter)
+            params.append(
+                alt.TopLevelSelectionParameter(**param._kwds, views=[part.name])
+                if is_own
+                else param
+            )
+        part.params = alt.Undefined
+    whole["layer" if isinstance(whole, alt.LayerChart) else "concat"] = list(parts)
+    whole.params = params or alt.Undefined
+    return whole
+
+
+def grid(
+    panels: Sequence[alt.LayerChart], title: str, notes: Sequence[str], columns: int = 3
+) -> alt.ConcatChart:
+    """Wrapped, because `|` would add another chart to the grid itself."""
+    inner = holding(
+        alt.ConcatChart(columns=columns, resolve={"scale": {"color": "independent"}}), panels
+    )
+    return _with_data_once(holding(alt.ConcatChart(), [_with_title(inner, title, notes, 42, 15)]))
+
+
+def titled(chart: alt.LayerChart, title: str, notes: Sequence[str] = ()) -> alt.LayerChart:
+    """A finished chart, with notes under the title such as what was left out."""
+    return _with_data_once(_with_title(chart, title, notes, 42, 15))
+
+
+def named_panel(chart: alt.LayerChart, name: str, notes: Sequence[str] = ()) -> alt.LayerChart:
+    return _with_title(chart, name, notes, 34, 12)
+
+
+def listing(names: Sequence[str], most: int = 4) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(abbreviate(names[:most]).values()) + rest
+
+
+def _with_title(chart: ChartT, title: str, notes: Sequence[str], width: int, size: int) -> ChartT:
+    lines = [line for note in notes for line in textwrap.wrap(safe(note), width * size // 10)]
+    [title] = abbreviate([safe(title)], 3 * width).values()
     chart.title = {
-        "text": textwrap.wrap(safe(title), width, max_lines=4)
-        if len(title) > width
-        else safe(title),
+        "text": textwrap.wrap(title, width) if len(title) > width else title,
         "anchor": "start",
         "fontSize": size,
         "color": INK,
@@ -121,6 +178,18 @@ def titled(
     return chart
 
 
-def listing(names: Sequence[str], most: int = 4) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(abbreviate(names[:most]).values()) + rest
+def _with_data_once(chart: ChartT) -> ChartT:
+    """The first mark that uses a data set holds it, and the others name it."""
+    seen = set()
+
+    def settle(part: Any) -> None:
+        if isinstance(part, alt.LayerChart | alt.ConcatChart):
+            for own in part.layer if isinstance(part, alt.LayerChart) else part.concat:
+                settle(own)
+        elif (name := part.data["name"]) in seen:
+            part.data = {"name": name}
+        else:
+            seen.add(name)
+
+    settle(chart)
+    return chart

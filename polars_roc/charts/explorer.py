@@ -1,50 +1,41 @@
-"""A threshold slider, linked to the curve, the score distributions and the confusion matrix."""
+"""A threshold to move or type, linked to the curve, the distributions and the confusion matrix.
+
+The slider counts the drawn points from the start, so it reaches each of them whatever the scale of
+the scores, and every model starts at its own threshold.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.thresholds import ThresholdValue
 from polars_roc._results.declarations import CURVE
-from polars_roc._util.arrays import Array
+from polars_roc._util.numbers import as_typed
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Line, read_curves
+from polars_roc.charts._curves import CURVE_COLUMNS, HUGE, Line, read_curves
+from polars_roc.charts._histogram import Bins, bars
 from polars_roc.charts._series import Keys, Result
 from polars_roc.charts.matrix import SIDE, matrix
 from polars_roc.charts.roc import chance, roc_plane
-from polars_roc.charts.scores import (
-    CURVE_COLUMNS,
-    bars,
-    histogram,
-    is_whole,
-    model_ranges,
-    positions,
-    score_range,
-)
 from polars_roc.engines.base import Frame
+from polars_roc.errors import InputError
 
 MAX_CURVES = 120
-_STOPS = 400
-_NARROW = pl.Float16, pl.Float32
-_EXACT_STOPS = 12_000
+_SMALL_FPR = 0.02
+_FLAGGED = "(datum.tp + datum.fp)"
+_PRECISION = f"{_FLAGGED} ? {theme.percent(f'datum.tp / {_FLAGGED}')} : 'undefined'"
+_RATES = f"'Precision ' + ({_PRECISION}) + ', flagged ' + " + theme.percent(
+    f"{_FLAGGED} / (datum.pos + datum.neg)"
+)
+_RULE = (
+    "datum.order ? 'Flag scores ' + (datum.sign > 0 ? '\u2265 ' : '\u2264 ') + datum.text "
+    ": 'Nothing flagged'"
+)
 
-_PRECISION = "datum.tp + datum.fp ? format(datum.tp / (datum.tp + datum.fp), '.1%') : 'undefined'"
-_FLAGGED = "format((datum.tp + datum.fp) / (datum.pos + datum.neg), '.1%')"
-_RATES = f"'Precision ' + ({_PRECISION}) + ', flagged ' + {_FLAGGED}"
-_THRESHOLD = "datum.names ? datum.names[datum.order] : datum.cut"
-_RULE = f"datum.order ? 'Flag scores \u2265 ' + ({_THRESHOLD}) : 'Nothing flagged'"
-
-
-Start: TypeAlias = float | Mapping[str, float] | None
-
-
-class _Slider(NamedTuple):
-    models: list[str]
-    stops: Array
-    start: float
-    param: alt.Parameter
+Start: TypeAlias = ThresholdValue | Mapping[str, ThresholdValue | None] | None
 
 
 def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> alt.ConcatChart:
@@ -52,25 +43,14 @@ def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> 
         Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by), MAX_CURVES
     )
     if not curves:
-        return theme.titled(alt.ConcatChart(concat=[matrix(theme.chart([]))]), title, notes)
+        return theme.grid([matrix(theme.chart([]))], title, notes)
     curves.sort(key=lambda curve: not curve.series.is_overall)
-    scales = _scales(curves)
-    sliders = [_slider(alike, start, is_named=len(scales) > 1) for alike in scales]
-    position = f"[{', '.join(slider.param.name for slider in sliders)}][datum.slider]"
-    names = [curve.series.name for curve in curves]
-    short = theme.abbreviate(names)
-    menu = alt.binding_select(
-        options=list(range(len(names))), labels=list(short.values()), name="Show "
-    )
-    shown = alt.param(
-        name=theme.unique_name("shown"), value=0, bind=menu if names[1:] else alt.Undefined
-    )
-
-    rows = _rows(curves, sliders)
-    chosen = theme.chart(rows).transform_filter(f"datum.curve === {shown.name}")
+    rows = _rows(curves, start)
+    shown, is_reached, controls = _controls(rows)
+    chosen = theme.chart(rows).transform_filter(f"datum.curve === {shown}")
     points = (
         chosen.transform_calculate(order="sequence(length(datum.tp))")
-        .transform_flatten(["order", "cut", "tp", "fp"])
+        .transform_flatten(["order", "cut", "place", "text", "tp", "fp"])
         .transform_calculate(
             tpr="datum.tp / datum.pos",
             fpr="datum.fp / datum.neg",
@@ -79,36 +59,70 @@ def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> 
         )
     )
     current = (
-        points.transform_filter(f"datum.cut >= {position}")
+        points.transform_filter(f"!datum.order || ({is_reached})")
         .transform_joinaggregate(last="max(order)")
         .transform_filter("datum.order === datum.last")
     )
-
-    plane = roc_plane(curves)
+    first = rows[0]
+    plane = roc_plane(curves, log_fpr=0 < first["fp"][first["start"]] < _SMALL_FPR * first["neg"])
     roc = [
-        chance(plane),
         plane.place(points.mark_line(color=theme.BLUE, strokeJoin="round")).encode(order="order:Q"),
+        chance(plane),
         plane.place(current.mark_circle(size=130, color=theme.INK, opacity=1)),
         _caption(current, _RULE, -14, bold=True),
-        *([_caption(current, "datum.series", -30)] if names[1:] else []),
+        *([_caption(current, "datum.series", -30)] if rows[1:] else []),
     ]
-    end = "datum.start + datum.width * length(datum.Positives)"
-    cut = current.transform_calculate(x=f"clamp(datum.cut - datum.whole / 2, datum.start, {end})")
+    # Each model has a scale of its own, so this axis is drawn from the data.
+    x: dict[str, Any] = {"scale": {"domain": [0, 1]}, "axis": None}
+    ticks = chosen.transform_flatten(["tick", "label"])
+    under: Any = {"y": SIDE + 11, "color": theme.MUTED, "fontSize": 11}
     distributions = [
-        bars(chosen, curves[0]),
-        cut.mark_rule(color=theme.INK, strokeWidth=2).encode(x="x:Q"),
+        bars(chosen, x),
+        ticks.mark_text(**under).encode(x=alt.X("tick:Q", **x), text="label:N"),
+        chosen.mark_text(**under | {"y": SIDE + 28, "x": SIDE / 2, "color": theme.INK}).encode(
+            text="axis:N"
+        ),
+        current.mark_rule(color=theme.INK, strokeWidth=2).encode(x=alt.X("place:Q", **x)),
     ]
     counts = matrix(current)
     counts.layer.append(_caption(current, _RATES, SIDE + 16))
     panels = [
-        alt.LayerChart(layer=layers, width=SIDE, height=SIDE) for layers in (roc, distributions)
+        theme.holding(alt.LayerChart(width=SIDE, height=SIDE), own) for own in (roc, distributions)
     ]
-    chart = alt.ConcatChart(concat=[*panels, counts], columns=3).resolve_legend(color="independent")
-    return theme.titled(
-        chart.resolve_scale(color="independent").add_params(shown, *(s.param for s in sliders)),
-        title,
-        notes,
+    chart = theme.grid([*panels, counts], title, notes)
+    chart.params = [control.param for control in controls]
+    return chart
+
+
+def _controls(rows: Sequence[dict[str, Any]]) -> tuple[str, str, list[alt.Parameter]]:
+    """The name of the shown curve's number, the test of a point that is flagged, and the inputs."""
+    shown, steps, typed, model, typed_at, moved_at = (
+        theme.unique_name(name) for name in ("shown", "steps", "typed", "model", "at", "at")
     )
+    menu = alt.binding_select(
+        options=list(range(len(rows))), labels=[row["series"] for row in rows], name="Show "
+    )
+    slider = alt.binding_range(
+        min=-max(row["start"] for row in rows),
+        max=max(len(row["tp"]) - 1 - row["start"] for row in rows),
+        step=1,
+        name="Points to flag, fewer or more ",
+    )
+    box = alt.binding(input="text", name="Or type a threshold ", autocomplete="off")
+    controls = [
+        alt.param(shown, 0, menu if rows[1:] else alt.Undefined),
+        alt.param(steps, 0, slider),
+        alt.param(typed, "", box),
+        alt.param(model, expr=f"{[row['model'] for row in rows]}[{shown}]"),
+        # Vega-Lite cannot link two inputs, so the one that changed last holds.
+        alt.param(typed_at, expr=f"[{typed}, now()][1]"),
+        alt.param(moved_at, expr=f"[{steps}, {model}, now()][2]"),
+    ]
+    grade = f"indexof(datum.grades, trim({typed}))"
+    value = f"(length(datum.grades) ? ({grade} < 0 ? NaN : {grade}) : toNumber(trim({typed})))"
+    is_typed = f"{typed_at} >= {moved_at} && isValid({value})"
+    is_reached = f"datum.sign * datum.cut >= datum.sign * {value}"
+    return shown, f"{is_typed} ? {is_reached} : datum.order <= datum.start + {steps}", controls
 
 
 def _caption(current: alt.Chart, text: str, y: int, *, bold: bool = False) -> alt.Chart:
@@ -119,73 +133,62 @@ def _caption(current: alt.Chart, text: str, y: int, *, bold: bool = False) -> al
     return mark.transform_calculate(caption=text).encode(text="caption:N")
 
 
-def _scales(curves: Sequence[Line]) -> list[list[Line]]:
-    """The curves in groups that can share a slider: each model fills a fair part of it."""
-    groups: list[tuple[tuple[float, float], list[Line]]] = []
-    for model, (low, high) in model_ranges(curves).items():
-        own = [curve for curve in curves if curve.series.model == model]
-        for (first, last), alike in groups:
-            if max(high, last) - min(low, first) < 3 * min(high - low, last - first):
-                alike += own
-                break
-        else:
-            groups.append(((low, high), own))
-    return [alike for _, alike in groups]
-
-
-def _slider(curves: Sequence[Line], start: Start, *, is_named: bool) -> _Slider:
-    (stops, step), first = _stops(curves), curves[0]
-    models = list(dict.fromkeys(curve.series.model for curve in curves))
-    value = start.get(first.series.model) if isinstance(start, Mapping) else start
-    if value is None:
-        best = positions(first)[(first["tpr"] - first["fpr"]).argmax()]
-        value = stops[max(0, stops.searchsorted(best, "right") - 1)]
-    elif first.points["threshold"].dtype in _NARROW:
-        value = _decimals(pl.Series([float(value)]).cast(first.points["threshold"].dtype))[0]
-    value = float(np.clip(float(value), -1e300, 1e300))
-    name = f"Threshold ({theme.listing(models, 2)}) " if is_named else "Threshold "
-    binding = alt.binding_range(min=stops[0], max=stops[-1], step=step, name=name)
-    return _Slider(models, stops, value, alt.param(theme.unique_name("threshold"), value, binding))
-
-
-def _decimals(thresholds: pl.Series) -> Array:
-    """The shortest decimals that read back as the same narrow floats: 0.7, not 0.699999988."""
-    return thresholds.cast(pl.String).cast(pl.Float64).to_numpy()
-
-
-def _stops(curves: Sequence[Line]) -> tuple[Array, float]:
-    """Round, evenly spaced thresholds for the slider, and their spacing."""
-    low, high = score_range(curves)
-    rough = max((high - low) / _STOPS, abs(high) * 1e-13, 1e-300)
-    power = int(np.floor(np.log10(rough)))
-    digit = next(d for d in (1, 2, 5, 10) if d * 10.0**power >= rough)
-    if power < 0 and all(map(is_whole, curves)):
-        digit, power = 1, 0
-    step = float(f"{digit}e{power}")
-    multiples = range(int(np.floor(low / step)), int(np.ceil(high / step)) + 2)
-    return np.array([float(f"{m * digit}e{power}") for m in multiples]), step
-
-
-def _rows(curves: Sequence[Line], sliders: Sequence[_Slider]) -> list[dict[str, Any]]:
-    spans, rows = model_ranges(curves), []
-    for number, curve in enumerate(curves):
-        index, slider = next(s for s in enumerate(sliders) if curve.series.model in s[1].models)
-        thresholds, cuts = curve.points["threshold"], positions(curve)
-        stops = np.append(
-            slider.stops if len(curves) * _STOPS <= _EXACT_STOPS else [], slider.start
+def _rows(curves: Sequence[Line], start: Start) -> list[dict[str, Any]]:
+    by_model, rows = Bins.by_model(curves), []
+    names = theme.abbreviate([curve.series.name for curve in curves])
+    starts = {
+        model: _start(next(c for c in curves if c.series.model == model), start)
+        for model in by_model
+    }
+    for number, full in enumerate(curves):
+        model, keep = full.series.model, full.selection(len(curves))
+        first = max(0, int(np.sum(full.sign * full.cuts >= full.sign * starts[model])) - 1)
+        keep[first] = True
+        curve, bins = full.filter(keep), by_model[model]
+        cuts, dtype, ticks = curve.cuts, curve.points["threshold"].dtype, bins.ticks()
+        if dtype in (pl.Float16, pl.Float32):
+            cuts = np.array([float(as_typed(c, dtype)) if abs(c) < HUGE else c for c in cuts])
+        tp, fp = (curve.points[name].to_list() for name in ("tp", "fp"))
+        rows.append(
+            bins.row(full, is_placed=True)
+            | {
+                "curve": number,
+                "series": names[curve.series.name],
+                "model": list(by_model).index(model),
+            }
+            | {"start": int(keep[:first].sum()), "sign": curve.sign, "grades": list(bins.grades)}
+            | {
+                "cut": cuts.tolist(),
+                "text": curve.texts(),
+                "tp": tp,
+                "fp": fp,
+                "pos": tp[-1],
+                "neg": fp[-1],
+            }
+            | {"place": bins.scale.place(cuts - curve.sign * bins.step / 2).round(4).tolist()}
+            | {
+                "tick": bins.scale.place(np.array(list(ticks))).tolist(),
+                "label": list(ticks.values()),
+            }
+            | {"axis": bins.scale.labelled("Score")}
         )
-        is_narrow = thresholds.dtype in _NARROW
-        exact = pl.Series(stops).cast(thresholds.dtype).to_numpy() if is_narrow else stops
-        keep = curve.selection(len(curves))
-        keep[np.searchsorted(-cuts, -exact, "right") - 1] = True
-        points, cuts = curve.filter(keep).points, cuts[keep]
-        thresholds, row = points["threshold"], histogram(curve, spans[curve.series.model])
-        if is_narrow:
-            cuts = np.where(np.isfinite(shortest := _decimals(thresholds)), shortest, cuts)
-        if not thresholds.dtype.is_float() or thresholds.is_infinite().any():
-            row["names"] = [theme.safe(name or "") for name in thresholds.cast(pl.String)]
-        counts = {name: points[name].to_list() for name in ("tp", "fp")}
-        [name] = theme.abbreviate([curve.series.name]).values()
-        row |= {"curve": number, "series": name, "slider": index, "cut": cuts.tolist()}
-        rows.append(row | counts | {"pos": counts["tp"][-1], "neg": counts["fp"][-1]})
     return rows
+
+
+def _start(curve: Line, start: Start) -> float:
+    """On the scale of `Line.cuts`. A model whose start is None flags nothing."""
+    dtype = curve.points["threshold"].dtype
+    given = start
+    if isinstance(start, Mapping):
+        by_name = {theme.safe(name): value for name, value in start.items()}
+        model = curve.series.model or next(iter(by_name), "")
+        if (given := by_name.get(model)) is None and model in by_name:
+            return float(curve.cuts[0])
+    if given is None:
+        return float(curve.cuts[(curve["tpr"] - curve["fpr"]).argmax()])
+    value = pl.Series([given]).cast(
+        dtype if dtype.is_float() or dtype == pl.Enum else pl.Float64, strict=False
+    )
+    if value.has_nulls():
+        raise InputError(f"`start` is {given!r}. Give a value of the score.")
+    return float(np.clip(value.to_physical().cast(pl.Float64).item(), -HUGE, HUGE))

@@ -10,6 +10,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
+import altair as alt
 import jinja2
 import vl_convert
 from markupsafe import Markup
@@ -27,11 +28,11 @@ def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
         raise InputError(
             f"Cannot save a {type(chart).__name__}. Pass an Altair chart; a report has `.save`."
         )
-    spec = chart.to_dict()
+    spec = to_spec(chart)
     content: str | bytes
     match suffix:
         case ".html":
-            title = spec.get("title", "Chart")
+            title = spec.get("title") or (spec.get("concat") or [{}])[0].get("title")
             text = title.get("text") if isinstance(title, dict) else title
             content = render(
                 "chart.html", spec=spec, title=text if isinstance(text, str) else "Chart"
@@ -45,6 +46,12 @@ def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
         case _:
             content = vl_convert.vegalite_to_pdf(spec)
     replace_file(path, content)
+
+
+def to_spec(chart: Any, *, validate: bool = True) -> dict[str, Any]:
+    """With all data inside it, whichever data transformer is on."""
+    with alt.data_transformers.enable("default", max_rows=None):
+        return chart.to_dict(validate=validate)
 
 
 def render(template: str, **values: Any) -> str:

@@ -1,178 +1,211 @@
 """Estimates with their intervals, one row per segment: any metric, and differences in it."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import altair as alt
+import numpy as np
 
 from polars_roc._metrics.catalog import all_metrics
-from polars_roc._metrics.metric import Metric
-from polars_roc._results.declarations import SUMMARY, cohorts, comparison, value
+from polars_roc._results.declarations import WEAK_SPOTS, cohorts, comparison
 from polars_roc._util.text import MISSING
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys, Result, undefined_note
+from polars_roc.charts._values import Measure
 from polars_roc.engines.base import Frame
 
 MAX_ROWS = 60
-WIDTH = 380
-_VERDICTS = {
-    "better": theme.BLUE,
-    "above others": theme.BLUE,
-    "worse": theme.VERMILION,
-    "below others": theme.VERMILION,
-    "no clear difference": theme.MUTED,
-    "too few": theme.GREY,
-}
+_SHORT_NAME = 14  # Longer names stand above their rows, which leaves the width of a phone.
+_UNCLEAR = {"no clear difference": theme.MUTED, "too few": theme.GREY}
+_DIFF = "diff", "diff_low", "diff_high"
 
 
-def value_chart(frame: Frame, metric: Metric, by: Keys, title: str) -> alt.LayerChart:
-    result = read_values(frame, metric, by)
-    rows, notes = _rows(result, metric.name, metric.better)
+def value_chart(frame: Frame, measure: Measure, by: Keys, title: str) -> alt.LayerChart:
+    result = measure.read(frame, by)
+    rows, notes = _rows(result, measure.column, measure.better)
     models = list(dict.fromkeys(row["model"] for row in rows))
     scale: Any = {"domain": models, "range": theme.PALETTE[: len(models)]}
-    colour = alt.Color("model:N", scale=scale, legend=theme.legend("Model") if models[1:] else None)
-    chance = metric.chance
-    is_near_chance = chance is not None and any(row["low"] < chance + 0.1 for row in rows)
-    guide = chance if is_near_chance else None
-    return theme.titled(
-        _plot(rows, result.key_title, metric.title, ".3f", colour, guide), title, notes
+    colour = alt.Color(
+        "model:N", scale=scale, legend=_legend("Model", models) if models[1:] else None
     )
-
-
-def read_values(frame: Frame, metric: Metric, by: Keys, without: Sequence[str] = ()) -> Result:
-    """A result that has a column of the metric."""
-    name = metric.name
-    kinds = [value(name), SUMMARY, comparison(name)]
-    return Result.of(frame, kinds, [name], f"`{name}` or `summary`", by, without=without)
+    guide = measure.guide
+    is_near = guide is not None and any(row["low"] < guide + 0.1 for row in rows)
+    chart = _plot(rows, result.key_title, measure.title, colour, guide if is_near else None)
+    return theme.titled(chart, title, notes)
 
 
 def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
     kinds = {kind(name): m for name, m in all_metrics().items() for kind in (comparison, cohorts)}
-    needs = "diff", "diff_low", "diff_high", "verdict"
-    result = Result.of(frame, list(kinds), needs, "`compare` or `cohorts`", by)
+    table = frame.lazy().collect()
+    if "slice" in table and "verdict" not in table:
+        result = Result.of(table, [WEAK_SPOTS], _DIFF, "`weak_spots`", by)
+        rows, notes = _rows(result, "diff", None, ["slice"])
+        chart = _plot(rows, "", "Difference from the rest", alt.ColorValue(theme.VERMILION), 0)
+        return theme.titled(chart, title or "Weak spots", notes if rows else ["None was found"])
+    result = Result.of(
+        table, list(kinds), (*_DIFF, "verdict"), "`compare`, `cohorts` or `weak_spots`", by
+    )
     metric = kinds[result.kind]
-    is_cohorts = result.kind == cohorts(metric.name) and "cohort" in result.frame
-    rows, notes = _rows(result, "diff", metric.better, is_cohorts=is_cohorts)
-    present = [verdict for verdict in _VERDICTS if any(row["verdict"] == verdict for row in rows)]
-    scale: Any = {"domain": present, "range": [_VERDICTS[verdict] for verdict in present]}
-    colour = alt.Color("verdict:N", scale=scale, legend=theme.legend("Verdict"))
-    against = "the other cohorts" if is_cohorts else "the baseline"
-    dimensions = result.frame["dimension"].unique().to_list() if is_cohorts else []
+    is_cohorts = result.kind == cohorts(metric.name) and "cohort" in table
+    dimensions = table["dimension"].unique().to_list() if is_cohorts else []
+    own = ["dimension", "cohort"][len(dimensions) == 1 :] if is_cohorts else []
+    rows, notes = _rows(result, "diff", metric.better, own)
+    good, bad = theme.BLUE, theme.VERMILION
+    above, below = (bad, good) if metric.better == "lower" else (good, bad)
+    colours = {"better": good, "worse": bad, "above others": above, "below others": below}
+    colours |= {"higher": above, "lower": below, **_UNCLEAR}
+    present = [verdict for verdict in colours if any(row["verdict"] == verdict for row in rows)]
+    scale: Any = {"domain": present, "range": [colours[verdict] for verdict in present]}
+    colour = alt.Color("verdict:N", scale=scale, legend=_legend("Verdict", present))
     keys = " / ".join([*result.keys, *(dimensions if len(dimensions) == 1 else [])])
-    chart = _plot(rows, keys, f"Difference in {metric.title}", "+.4f", colour, 0)
+    chart = _plot(
+        rows,
+        keys,
+        f"Difference in {metric.title}",
+        colour if present else alt.ColorValue(theme.BLUE),
+        0,
+    )
+    against = "the other cohorts" if is_cohorts else "the baseline"
     return theme.titled(
-        chart, title or f"{metric.title[0].upper()}{metric.title[1:]} against {against}", notes
+        chart, title or f"{Measure.named(metric.name).title} against {against}", notes
     )
 
 
 def _rows(
-    result: Result, column: str, better: str | None, *, is_cohorts: bool = False
+    result: Result, column: str, better: str | None, own_keys: Sequence[str] = ()
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """The rows to draw, overall first and then from the worst value on, and notes on the rest."""
-    bounds, sign = result.kind.bounds_of(column), -1 if better == "lower" else 1
+    bounds = result.kind.bounds_of(column)
     rows: list[dict[str, Any]] = []
-    undefined: list[str] = []
-    references: list[str] = []
-    has_segments = is_cohorts or any(series.segment for series in result.series)
-    has_dimensions = is_cohorts and result.frame["dimension"].n_unique() > 1
+    undefined: dict[str, None] = {}
+    references: dict[str, None] = {}
+    has_segments = bool(own_keys) or any(series.segment for series in result.series)
     for series, row in result.rows():
-        name = series.segment if has_segments else series.name
-        if is_cohorts:
-            cohort = MISSING if row["cohort"] is None else row["cohort"]
-            cohort = f"{row['dimension']}: {cohort}" if has_dimensions else cohort
-            name = " / ".join(filter(None, (name, theme.safe(cohort))))
-        if row[column] is None:
-            (references if row.get("verdict") == "reference" else undefined).append(name)
+        own = ": ".join(MISSING if row[key] is None else theme.safe(row[key]) for key in own_keys)
+        name = " / ".join(filter(None, (series.segment, own))) if has_segments else series.name
+        if (value := row[column]) is None:
+            (references if row.get("verdict") == "reference" else undefined)[name] = None
             continue
         low, high = map(row.get, bounds) if bounds else (None, None)
         rows.append(
-            {"name": name, "model": series.model if has_segments else "", "value": row[column]}
-            | {
-                "low": row[column] if low is None else low,
-                "high": row[column] if high is None else high,
-            }
-            | {"interval": "none" if low is None else f"{low:.4f} to {high:.4f}"}
+            {"name": name, "model": series.model if has_segments else "", "value": value}
+            | {"low": value if low is None else low, "high": value if high is None else high}
+            | {"interval": "none" if low is None else f"{low:.4g} to {high:.4g}"}
             | {key: row[key] for key in ("verdict", "n_pos", "n_neg") if key in row}
-            | {"is_overall": series.is_overall and not is_cohorts}
+            | {"is_overall": series.is_overall and not own_keys}
         )
-
-    reason = "a class has no usable rows" + (", or no other cohort has both" if is_cohorts else "")
-    notes = undefined_note(list(dict.fromkeys(undefined)), reason)
-    notes += [f"Reference: {theme.listing(list(dict.fromkeys(references)))}"] if references else []
+    notes = undefined_note(list(undefined), "too few usable rows")
+    notes += [f"Reference: {theme.listing(list(references))}"] if references else []
     models = list(dict.fromkeys(row["model"] for row in rows))
     if dropped := models[len(theme.PALETTE) :]:
         notes.append(f"Models not drawn: {theme.listing(dropped)}")
+    rows = [row for row in rows if row["model"] not in dropped]
+    sign = -1 if better == "lower" else 1
     ranked = sorted(rows, key=lambda row: (not row["is_overall"], sign * row["value"]))
     names = list(dict.fromkeys(row["name"] for row in ranked))
     if len(names) > MAX_ROWS:
-        # Clear verdicts matter most, then both extremes.
-        clear = [
-            row["name"]
-            for row in ranked
-            if row["is_overall"] or (row["low"] * row["high"] > 0 and "verdict" in row)
-        ]
-        extremes = [name for pair in zip(names, reversed(names), strict=True) for name in pair]
-        kept = set(list(dict.fromkeys(clear + extremes))[:MAX_ROWS])
-        extra = len(names) - MAX_ROWS
+        kept, extra = _most_telling(ranked), len(names) - MAX_ROWS
         notes.append(f"Showing the {MAX_ROWS} most extreme of {len(names):,}; {extra:,} left out")
         names = [name for name in names if name in kept]
-    rank = {name: position for position, name in enumerate(names)}
-    drawn = [row for row in rows if row["name"] in rank and row["model"] not in dropped]
-    short = theme.abbreviate(names)
+    rank, short = {name: n for n, name in enumerate(names)}, theme.abbreviate(names, 54)
+    drawn = (row for row in rows if row["name"] in rank)
     return [row | {"rank": rank[row["name"]], "label": short[row["name"]]} for row in drawn], notes
 
 
+def _most_telling(ranked: Sequence[dict[str, Any]]) -> set[str]:
+    """Overall, then clear verdicts, then the rest: each from both ends inwards."""
+    inwards = list(chain.from_iterable(zip(ranked, reversed(ranked), strict=True)))
+    inwards.sort(key=lambda row: (not row["is_overall"], row.get("verdict") in _UNCLEAR))
+    return set(list(dict.fromkeys(row["name"] for row in inwards))[:MAX_ROWS])
+
+
+def _legend(title: str, entries: Sequence[str]) -> Any:
+    short = theme.literal(list(theme.abbreviate(entries).values()))
+    layout = "vertical" if sum(map(len, entries)) > 36 else "horizontal"
+    labels = f"{short}[indexof({theme.literal(list(entries))}, datum.value)]"
+    return theme.legend(title, orient="top", direction=layout, labelExpr=labels)
+
+
+def _domain(rows: Sequence[dict[str, Any]], guide: float | None) -> list[float]:
+    """All estimates, and the intervals as far as a tiny segment's does not squeeze the rest."""
+    values, lows, highs = (
+        np.array([row[key] for row in rows] or [0]) for key in ("value", "low", "high")
+    )
+    values = np.append(values, [] if guide is None else [guide])
+    reach = max(np.ptp(values) / 2, 2 * np.median(highs - lows))
+    low = min(values.min(), max(lows.min(), values.min() - reach))
+    high = max(values.max(), min(highs.max(), values.max() + reach))
+    margin = (high - low or abs(high) or 1) / 25
+    return [float(low - margin), float(high + margin)]
+
+
 def _plot(
-    rows: Sequence[dict[str, Any]],
-    keys: str,
-    measure: str,
-    digits: str,
-    colour: alt.Color,
-    guide: float | None,
+    rows: Sequence[dict[str, Any]], keys: str, measure: str, colour: Any, guide: float | None
 ) -> alt.LayerChart:
     models = list(dict.fromkeys(row["model"] for row in rows))
     names = list(dict.fromkeys(row["label"] for row in sorted(rows, key=lambda row: row["rank"])))
-    scale: Any = {"zero": False, "padding": 10, "nice": False}
-    order: Any = {"domain": names}
-    labels = theme.axis(None, grid=True, ticks=False, domain=False, labelLimit=600, labelPadding=6)
+    is_above = max(map(len, names), default=0) > _SHORT_NAME
+    step = 8 * len(models) + (22 if is_above else 8 if len(names) > 15 else 16)
+    labels = theme.axis(None, ticks=False, domain=False, labelLimit=600, labelPadding=6)
+    if is_above:
+        labels |= {
+            "labelAlign": "left",
+            "labelPadding": -3,
+            "labelOffset": 8 - step / 2,
+            "zindex": 1,
+        }
+    labels |= {"grid": True, "tickBand": "extent"}
     if keys:
         corner = {
             "titleAngle": 0,
-            "titleAlign": "right",
-            "titleX": -6,
+            "titleX": 0 if is_above else -6,
             "titleY": -4,
-            "titleLimit": 200,
+            "titleLimit": 300 if is_above else 100,
         }
-        labels |= {"title": theme.safe(keys), **corner}
-    base = theme.chart(rows).encode(y=alt.Y("label:N", scale=order, axis=labels), color=colour)
+        labels |= {
+            "title": theme.safe(keys),
+            "titleAlign": "left" if is_above else "right",
+            **corner,
+        }
+    bands: Any = {"domain": names, "type": "band", "padding": 0}
+    offsets = [
+        (16 if is_above else (step - 8 * len(models)) / 2) + 4 + 8 * n for n in range(len(models))
+    ]
+    within: Any = {
+        "domain": models,
+        "type": "point",
+        "padding": 0,
+        "range": offsets and [offsets[0], offsets[-1]],
+    }
+    base = theme.chart(rows).encode(
+        y=alt.Y("label:N", scale=bands, axis=labels),
+        yOffset=alt.YOffset("model:N", scale=within),
+        color=colour,
+    )
     shapes: dict[str, Any] = {}
     if models[1:]:
-        domain: Any = {"domain": models, "paddingOuter": 0.5}
-        base = base.encode(yOffset=alt.YOffset("model:N", scale=domain))
         symbols: Any = {"domain": models, "range": theme.SHAPES[: len(models)]}
-        shapes["shape"] = alt.Shape("model:N", scale=symbols, legend=theme.legend("Model"))
-
+        shapes["shape"] = alt.Shape("model:N", scale=symbols, legend=_legend("Model", models))
     tips = [theme.tip("name", "Segment"), *([theme.tip("model", "Model")] if any(models) else [])]
-    tips += [theme.tip("value", measure, digits), theme.tip("interval", "Interval")]
+    tips += [theme.tip("value", measure, ".4~g"), theme.tip("interval", "Interval")]
     optional = {
         "verdict": ("Verdict", None),
         "n_pos": ("Positives", ","),
         "n_neg": ("Negatives", ","),
     }
     tips += [theme.tip(key, *rest) for key, rest in optional.items() if rows and key in rows[0]]
-    axis = theme.axis(measure, tickCount=6)
+    scale: Any = {"domain": _domain(rows, guide), "zero": False, "nice": False, "clamp": True}
+    x = {"scale": scale, "axis": theme.axis(measure, tickCount=5, labelFlush=False)}
     layers = [
-        base.mark_rule(strokeWidth=1.8).encode(
-            x=alt.X("low:Q", scale=scale, axis=axis), x2="high:Q"
-        ),
+        base.mark_rule(strokeWidth=1.8).encode(x=alt.X("low:Q", **x), x2="high:Q"),
         base.mark_point(filled=True, size=55, opacity=1).encode(
-            x=alt.X("value:Q", axis=axis), tooltip=tips, **shapes
+            x=alt.X("value:Q", **x), tooltip=tips, **shapes
         ),
     ]
     if guide is not None:
         rule = theme.chart([{"value": guide}]).mark_rule(
-            color=theme.MUTED, strokeDash=[4, 4], aria=False
+            color=theme.GREY, strokeDash=[4, 4], aria=False
         )
-        layers.insert(0, rule.encode(x=alt.X("value:Q", axis=axis)))
-    step = max(18 if len(names) > 15 else 26, 9 * len(models) + 4)
-    return theme.panel(layers, WIDTH, step * max(len(names), 1))
+        layers.insert(0, rule.encode(x=alt.X("value:Q", **x)))
+    return theme.panel(layers, theme.SIDE if is_above else 300, step * max(len(names), 1))

@@ -6,13 +6,14 @@ import altair as alt
 
 from polars_roc._results.declarations import MATRIX_WITH_BOUNDS
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._lines import threshold_text
+from polars_roc.charts._curves import threshold_texts
 from polars_roc.charts._series import Keys, Result, drawable
 from polars_roc.engines.base import Frame
 
 CELLS = "tp", "fn", "fp", "tn"
 MAX_PANELS = 12
 SIDE = 220
+_SIGNS = "\u2265", "\u2264"
 
 _NAMES = (
     "{tp: 'True positives', fn: 'False negatives', fp: 'False positives', tn: 'True negatives'}"
@@ -25,7 +26,16 @@ def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt
     table = Result.of(
         result, [MATRIX_WITH_BOUNDS], ("threshold", *CELLS), "`confusion` or `threshold`", by
     )
-    found = list(zip(table.rows(), threshold_text(table.frame["threshold"]), strict=True))
+    rules = [
+        "nothing flagged" if value is None else f"flagged at {_SIGNS[int(is_lower)]} {text}"
+        for value, text, is_lower in zip(
+            table.frame["threshold"],
+            threshold_texts(table.frame["threshold"]),
+            table.is_lower,
+            strict=True,
+        )
+    ]
+    found = list(zip(table.rows(), rules, strict=True))
     unanswered = [series.name for (series, row), _ in found if row["tp"] is None]
     rows = [
         (s, {cell: row[cell] for cell in CELLS}, text)
@@ -43,9 +53,9 @@ def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt
     ):
         chart = matrix(theme.chart([cells]))
         if len(kept) == 1:
-            return theme.titled(chart, title, [f"{series.name}, threshold {text}", *notes])
-        panels.append(theme.titled(chart, series.name, [f"Threshold {text}"], is_panel=True))
-    return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
+            return theme.titled(chart, title, [f"{series.name}: {text}", *notes])
+        panels.append(theme.named_panel(chart, series.name, [text]))
+    return theme.grid(panels, title, notes)
 
 
 def matrix(counts: alt.Chart) -> alt.LayerChart:
@@ -61,7 +71,7 @@ def matrix(counts: alt.Chart) -> alt.LayerChart:
             rate="datum.total ? datum.amount / datum.total : 0",
             figure=f"format(datum.amount, {_IS_FRACTION} ? ',.4~r' : ',.0f')",
             whole="lower(datum.truth) + 's'",
-            detail="datum.total ? format(datum.rate, '.1%') + ' of ' + datum.whole : ''",
+            detail=f"datum.total ? {theme.percent('datum.rate')} + ' of ' + datum.whole : ''",
         )
         .encode(
             x=alt.X(
@@ -77,11 +87,12 @@ def matrix(counts: alt.Chart) -> alt.LayerChart:
         )
     )
     fill: Any = {"expr": f"datum.cell[0] === 't' ? '{theme.BLUE}' : '{theme.VERMILION}'"}
+    gap: Any = {"expr": "background"}
     shade: Any = {"expr": "0.06 + 0.44 * datum.rate"}
     layers = [
-        cells.mark_rect(fill=fill, fillOpacity=shade, stroke="white", strokeWidth=3),
+        cells.mark_rect(fill=fill, fillOpacity=shade, stroke=gap, strokeWidth=3),
         cells.mark_text(dy=-22, color=theme.INK, fontSize=11).encode(text="name:N"),
         cells.mark_text(color=theme.INK, fontSize=16, fontWeight="bold").encode(text="figure:N"),
         cells.mark_text(dy=22, color=theme.INK, fontSize=10).encode(text="detail:N"),
     ]
-    return alt.LayerChart(layer=layers, width=SIDE, height=SIDE)
+    return theme.holding(alt.LayerChart(width=SIDE, height=SIDE), layers)

@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 import altair as alt
 import polars as pl
+from altair.utils.schemapi import debug_mode
 
-from polars_roc._metrics.auc import Auc
 from polars_roc.charts._series import Keys
+from polars_roc.charts._values import Measure
+from polars_roc.charts.calibration import calibration_chart, lift_chart
 from polars_roc.charts.explorer import Start, explorer_chart
-from polars_roc.charts.intervals import diff_chart, value_chart
+from polars_roc.charts.intervals import diff_chart
 from polars_roc.charts.matrix import confusion_chart
+from polars_roc.charts.metric import measure_chart, metric_chart
 from polars_roc.charts.roc import roc_chart
 from polars_roc.charts.scores import scores_chart
-from polars_roc.charts.tradeoffs import det_chart, gains_chart, pr_chart
-from polars_roc.charts.trend import trend_chart
+from polars_roc.charts.tradeoffs import det_chart, gains_chart, net_benefit_chart, pr_chart
 from polars_roc.engines.base import Frame
 
 
+# Without `debug_mode`, Altair validates a chart once, when it is shown, and not each part anew.
 @dataclass(frozen=True, eq=False)
 class PlotNamespace:
     """Ordinary Altair charts of a result frame. A LazyFrame is collected first.
@@ -33,6 +36,7 @@ class PlotNamespace:
 
     _result: pl.DataFrame | pl.LazyFrame
 
+    @debug_mode(False)
     def curve(
         self,
         *,
@@ -71,6 +75,7 @@ class PlotNamespace:
         extras = {"points": points, "bootstrap": band}
         return roc_chart(self._result, by, title, log_fpr=log_fpr, facet=facet, **extras)
 
+    @debug_mode(False)
     def pr(self, *, by: Keys = None, title: str = "Precision and recall") -> alt.LayerChart:
         """Precision against recall, from `curve`.
 
@@ -91,6 +96,7 @@ class PlotNamespace:
         """
         return pr_chart(self._result, by, title)
 
+    @debug_mode(False)
     def det(self, *, by: Keys = None, title: str = "Error trade-off") -> alt.LayerChart:
         """Misses against false alarms on normal-deviate axes, from `curve`.
 
@@ -111,6 +117,7 @@ class PlotNamespace:
         """
         return det_chart(self._result, by, title)
 
+    @debug_mode(False)
     def gains(self, *, by: Keys = None, title: str = "Cumulative gains") -> alt.LayerChart:
         """The share of positives found against the share flagged, with lift, from `curve`.
 
@@ -131,6 +138,7 @@ class PlotNamespace:
         """
         return gains_chart(self._result, by, title)
 
+    @debug_mode(False)
     def scores(
         self, *, by: Keys = None, title: str = "Score distributions"
     ) -> alt.LayerChart | alt.ConcatChart:
@@ -153,17 +161,16 @@ class PlotNamespace:
         """
         return scores_chart(self._result, by, title)
 
+    @debug_mode(False)
     def explorer(
         self, *, start: Start = None, by: Keys = None, title: str = "Threshold explorer"
     ) -> alt.ConcatChart:
-        """A threshold slider linked to the curve, distributions and confusion matrix of `curve`.
-
-        Models whose scores have different scales get a slider each.
+        """A threshold to move or type, with the curve, distributions and matrix, from `curve`.
 
         Parameters
         ----------
         start
-            Where the slider begins, or `{model: start}`; by default, at Youden's best point.
+            The threshold to begin at, or `{model: start}`; by default, at Youden's best point.
         by, title
             See `PlotNamespace`.
 
@@ -174,11 +181,12 @@ class PlotNamespace:
         Examples
         --------
         >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4], "t": [1, 3, 2, 4]})
-        >>> frame.roc.curve("y", "s").roc.plot.explorer().title["text"]
+        >>> frame.roc.curve("y", "s").roc.plot.explorer().concat[0].title["text"]
         'Threshold explorer'
         """
         return explorer_chart(self._result, by, title, start)
 
+    @debug_mode(False)
     def auc(self, *, x: str | None = None, by: Keys = None, title: str = "AUC") -> alt.LayerChart:
         """AUC by segment, from `auc` or `summary`.
 
@@ -199,12 +207,100 @@ class PlotNamespace:
         >>> frame.roc.summary("y", "s").roc.plot.auc().title["text"]
         'AUC'
         """
-        if x is None:
-            return value_chart(self._result, Auc(), by, title)
-        return trend_chart(self._result, Auc(), by, title, x)
+        return measure_chart(self._result, Measure.named("auc"), by, title, x)
 
+    @debug_mode(False)
+    def metric(
+        self, *, x: str | None = None, by: Keys = None, title: str | None = None
+    ) -> alt.LayerChart | alt.ConcatChart:
+        """Estimates with intervals, from `evaluate`, `trend`, `bootstrap` or a one-number method.
+
+        Parameters
+        ----------
+        x
+            A key to draw them along. A trend is drawn along its periods, with changes ringed.
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart or ConcatChart
+            A panel for each metric.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
+        >>> frame.roc.evaluate("y", "s", metric="gini").roc.plot.metric().title["text"]
+        'Gini'
+        """
+        return metric_chart(self._result, by, title, x)
+
+    @debug_mode(False)
+    def calibration(self, *, by: Keys = None, title: str = "Calibration") -> alt.LayerChart:
+        """Observed against predicted rates, with intervals, from `bins` of probabilities.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.3, 0.6, 0.9]})
+        >>> frame.roc.bins("y", "p", n=2).roc.plot.calibration().title["text"]
+        'Calibration'
+        """
+        return calibration_chart(self._result, by, title)
+
+    @debug_mode(False)
+    def lift(self, *, by: Keys = None, title: str = "Lift by bin") -> alt.LayerChart:
+        """Each bin's share of positives over that of all rows, from `bins`.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
+        >>> frame.roc.bins("y", "s", n=2).roc.plot.lift().title["text"]
+        'Lift by bin'
+        """
+        return lift_chart(self._result, by, title)
+
+    @debug_mode(False)
+    def net_benefit(self, *, by: Keys = None, title: str = "Decision curve") -> alt.LayerChart:
+        """Net benefit by threshold, beside flagging all and none, from `curve` of probabilities.
+
+        Parameters
+        ----------
+        by, title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.3, 0.6, 0.9]})
+        >>> frame.roc.curve("y", "p").roc.plot.net_benefit().title["text"]
+        'Decision curve'
+        """
+        return net_benefit_chart(self._result, by, title)
+
+    @debug_mode(False)
     def diff(self, *, by: Keys = None, title: str | None = None) -> alt.LayerChart:
-        """Differences with their intervals and verdicts, from `compare` or `cohorts`.
+        """Differences with their intervals and verdicts, from `compare`, `cohorts` or `weak_spots`.
 
         Parameters
         ----------
@@ -223,6 +319,7 @@ class PlotNamespace:
         """
         return diff_chart(self._result, by, title)
 
+    @debug_mode(False)
     def confusion(
         self, *, by: Keys = None, title: str = "Confusion matrix"
     ) -> alt.LayerChart | alt.ConcatChart:

@@ -10,17 +10,16 @@ import polars as pl
 from polars_roc._results.declarations import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Line, curve_styles, read_curves
+from polars_roc.charts._curves import Line, curve_styles, read_curves, threshold_texts
 from polars_roc.charts._lines import (
     FPR,
     TPR,
-    Axis,
     Plane,
     band,
     lines,
     style_notes,
-    threshold_text,
 )
+from polars_roc.charts._scales import Axis, log_rates
 from polars_roc.charts._series import Keys, Result, Series
 from polars_roc.charts._styles import Styles
 from polars_roc.engines.base import Frame
@@ -71,31 +70,21 @@ def roc_chart(
         own, dots, shade = (None if f is None else _facet(f, values[row]) for f in frames)
         assert own is not None
         chart, notes = _panel(own, dots, shade, by_others, log_fpr, grid)
-        panels.append(theme.titled(chart, name, notes, is_panel=True))
+        panels.append(theme.named_panel(chart, name, notes))
     notes = [f"Left out: {theme.listing(names[MAX_PANELS:])}"] if names[MAX_PANELS:] else []
-    return theme.titled(alt.ConcatChart(concat=panels, columns=3), title, notes)
+    return theme.grid(panels, title, notes)
 
 
 def roc_plane(curves: Sequence[Line], log_fpr: bool = False) -> Plane:
     x = Axis(FPR, "datum.fpr")
     if log_fpr:
-        rates = [curve.points["fpr"] for curve in curves]
-        smallest = min([0.01, *(rate.filter(rate > 0).min() or 1 for rate in rates)])
-        decades = min(int(np.ceil(-np.log10(smallest))), 9)  # type: ignore[arg-type]
-        ticks = [10.0**-power for power in range(0, decades + 1, 1 + decades // 6)]
-        # A rate of 0 has no place on the axis, and would blank the chart.
-        scale = {"type": "log", "domain": [10.0**-decades, 1], "nice": False}
-        x = Axis(
-            f"{FPR} (log scale)",
-            f"max(datum.fpr, 1e-{decades})",
-            scale,
-            {"values": ticks, "format": "~p"},
-        )
+        rates = np.concatenate([[], *(curve["fpr"] for curve in curves)])
+        x = Axis.of_rates(FPR, "datum.fpr", log_rates(rates))
     return Plane(x, Axis(TPR, "datum.tpr"))
 
 
 def chance(plane: Plane) -> alt.Chart:
-    rates = np.geomspace(1e-9, 1, 150) if plane.x.scale.get("type") == "log" else np.arange(2.0)
+    rates = np.geomspace(1e-9, 1, 150) if plane.x.scale else np.arange(2.0)
     return plane.guide([{"fpr": rate, "tpr": rate} for rate in rates.round(12).tolist()])
 
 
@@ -171,9 +160,10 @@ def _markers(
     )
     rows = [
         {"name": series.name, "threshold": text, "fpr": row["fpr"], "tpr": row["tpr"]}
-        | {"colour": styles.colour_of(series), "label": series not in drawn and series.segment}
+        | styles.band_fields(series)
+        | {"label": series not in drawn and series.segment}
         for (series, row), text in zip(
-            result.rows(), threshold_text(result.frame["threshold"]), strict=True
+            result.rows(), threshold_texts(result.frame["threshold"]), strict=True
         )
         if row["fpr"] is not None and row["tpr"] is not None
     ]
@@ -182,11 +172,11 @@ def _markers(
     base = plane.place(theme.chart(rows[:MAX_MARKERS]))
     tips = [theme.tip("name", "Point"), theme.tip("threshold", "Threshold")]
     tips += [theme.tip("tpr", TPR, ".2%"), theme.tip("fpr", FPR, ".3~p")]
-    fill: Any = {"expr": "datum.colour"}
+    edge: Any = {"expr": "background"}
     layers = [
-        base.mark_point(size=80, fill=fill, stroke="white", strokeWidth=1, opacity=1).encode(
-            tooltip=tips
-        )
+        base.mark_point(
+            size=80, fill=theme.OWN_COLOUR, stroke=edge, strokeWidth=1, opacity=1
+        ).encode(tooltip=tips)
     ]
     if len(rows) <= _LABELLED_MARKERS:
         text = base.transform_filter("datum.label").mark_text(

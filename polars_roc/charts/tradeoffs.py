@@ -1,76 +1,92 @@
-"""Other views of the same curve: precision-recall, detection error, cumulative gains."""
+"""Other views of the same curve: precision-recall, detection error, gains and net benefit."""
 
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
+import polars as pl
 
 from polars_roc._results.declarations import CURVE
+from polars_roc._util.arrays import Array, share
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Line, curve_styles, read_curves
-from polars_roc.charts._lines import FPR, Axis, Plane, lines, style_notes
+from polars_roc.charts._curves import CURVE_COLUMNS, Line, curve_styles, read_curves
+from polars_roc.charts._lines import FPR, Plane, lines, style_notes
+from polars_roc.charts._scales import LINEAR, PROBIT, Axis, Scale, log_rates, round_up
 from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
+from polars_roc.errors import InputError
 
-_DET_TICKS = (0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95)
 _LIFTS = (1, 2, 5)
+_RARE = 0.05
+_MOST_ERRORS = 0.95
+
+
+class _View(NamedTuple):
+    plane: Plane
+    guides: list[alt.Chart]
+    notes: Sequence[str] = ()
 
 
 def pr_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
+    return _chart(result, by, title, _precision_recall, ("average_precision", "AP"))
+
+
+def det_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
+    return _chart(result, by, title, _errors)
+
+
+def gains_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
+    return _chart(result, by, title, _gains)
+
+
+def net_benefit_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
+    return _chart(result, by, title, _net_benefit)
+
+
+def _precision_recall(curves: Sequence[Line]) -> _View:
     def precision(curve: Line) -> dict[str, list[Any]]:
         # The first step's precision holds from a recall of 0, where none is defined.
         values = curve.numbers("precision")
         return {"precision": [values[1] if value is None else value for value in values]}
 
-    def prevalence(curves: Sequence[Line]) -> list[alt.Chart]:
-        pooled = [c for c in curves if c.series.is_overall or not c.series.segment][:1]
-        return [
-            plane.guide(
-                [{"tpr": x, "precision": c.last("precision")} for c in pooled for x in (0, 1)]
-            )
-        ]
-
-    axes = Axis("Recall (true positive rate)", "datum.tpr"), Axis("Precision", "datum.precision")
+    prevalences = np.array([curve.last("precision") for curve in curves])
+    typical = np.median([curve.last("average_precision") for curve in curves] or [1])
+    is_on_the_floor = typical < 0.25 and np.median(prevalences) < _RARE
+    scale = log_rates(prevalences) if is_on_the_floor else Scale(LINEAR, 0, 1)
     plane = Plane(
-        *axes,
+        Axis("Recall (true positive rate)", "datum.tpr"),
+        Axis.of_rates("Precision", "datum.precision", scale),
         precision,
-        [theme.tip("precision", "Precision", ".2%")],
+        [theme.tip("precision", "Precision", ".3~p")],
         line={"interpolate": "step-before"},
     )
-    return _chart(result, by, title, plane, prevalence, ("average_precision", "AP"))
+    chance = [{"tpr": x, "precision": c.last("precision")} for c in _pooled(curves) for x in (0, 1)]
+    return _View(plane, [plane.guide(chance)])
 
 
-def det_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
+def _errors(curves: Sequence[Line]) -> _View:
     """Both axes are normal deviates, on which normally distributed scores give straight lines."""
-    values = [NormalDist().inv_cdf(rate) for rate in _DET_TICKS]
-    scale = {"domain": [values[0], values[-1]], "nice": False}
-    ticks = {
-        "values": values,
-        "labelExpr": "format(cumulativeNormal(datum.value), '.1~%')",
-        "labelFlush": False,
-    }
-    x = Axis(FPR, "quantileNormal(clamp(datum.fpr, 1e-9, 1 - 1e-9))", scale, ticks)
-    y = Axis(
-        "False negative rate", "quantileNormal(clamp(1 - datum.tpr, 1e-9, 1 - 1e-9))", scale, ticks
-    )
-    plane = Plane(x, y, line={"clip": True})
-    diagonal = [{"fpr": rate, "tpr": rate} for rate in (0.05, 0.95)]
-    return _chart(result, by, title, plane, lambda _: [plane.guide(diagonal)])
+    rates = np.concatenate([np.zeros((2, 0)), *([c["fpr"], 1 - c["tpr"]] for c in curves)], axis=1)
+    rates, scales = rates[:, (rates < _MOST_ERRORS).all(axis=0)], []
+    for own, other in (rates, rates[::-1]):
+        least, most = own[own > 0].min(initial=0.05), own[other > 0].max(initial=0)
+        low = max((tick for tick in PROBIT.ticks if tick <= max(least, 1e-7)), default=1e-7)
+        scales.append(
+            Scale(PROBIT, low, min(t for t in PROBIT.ticks if t >= most and t > 1.1 * low))
+        )
+    x = Axis.of_rates(FPR, "datum.fpr", scales[0])
+    y = Axis.of_rates("False negative rate", "1 - datum.tpr", scales[1], is_vertical=True)
+    plane = Plane(x, y)
+    ends = max(scales[0].low, 1 - scales[1].high), min(scales[0].high, 1 - scales[1].low)
+    chance = [{"fpr": rate, "tpr": rate} for rate in ends] if ends[0] < ends[1] else []
+    return _View(plane, [plane.guide(chance)])
 
 
-def gains_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
+def _gains(curves: Sequence[Line]) -> _View:
     def gains(curve: Line) -> dict[str, list[Any]]:
         flagged = (curve["tp"] + curve["fp"]) / curve.size
-        lift = curve["tpr"] / np.where(flagged > 0, flagged, 1)
-        return {"flagged": [float(f"{x:.5g}") for x in flagged], "lift": lift.round(2).tolist()}
-
-    def rays(_: Sequence[Line]) -> list[alt.Chart]:
-        rows = [{"guide": lift, "flagged": y / lift, "tpr": y} for lift in _LIFTS for y in (0, 1)]
-        names = [{"name": f"lift {lift}", "flagged": 1 / lift, "tpr": 1} for lift in _LIFTS]
-        text = theme.chart(names).mark_text(dy=-7, color=theme.MUTED, fontSize=10, aria=False)
-        return [plane.guide(rows), plane.place(text).encode(text="name:N")]
+        return {"flagged": _short(flagged), "lift": share(curve["tpr"], flagged).round(2).tolist()}
 
     axes = (
         Axis("Share of rows flagged", "datum.flagged"),
@@ -78,22 +94,100 @@ def gains_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
     )
     tips = [theme.tip("flagged", "Flagged", ".3~p"), theme.tip("lift", "Lift", ".2f")]
     plane = Plane(*axes, gains, tips)
-    return _chart(result, by, title, plane, rays)
+    rays = [{"guide": lift, "flagged": y / lift, "tpr": y} for lift in _LIFTS for y in (0, 1)]
+    names = [{"name": f"lift {lift}", "flagged": 1 / lift, "tpr": 1} for lift in _LIFTS]
+    text = theme.chart(names).mark_text(dy=-7, color=theme.MUTED, fontSize=10, aria=False)
+    return _View(plane, [plane.guide(rays), plane.place(text).encode(text="name:N")])
+
+
+def _net_benefit(curves: Sequence[Line]) -> _View:
+    """Vickers and Elkin's: a threshold of `p` says that a false alarm costs `p / (1 - p)` finds."""
+
+    def risks(curve: Line) -> Array:
+        scores = curve.cuts[1:]
+        if curve.points["threshold"].dtype == pl.Enum or not ((scores >= 0) & (scores <= 1)).all():
+            raise InputError("`net_benefit` needs the curve of probabilities, within 0 and 1.")
+        return np.append(1, scores if curve.sign > 0 else 1 - scores)
+
+    def benefit(tp: Array | float, fp: Array | float, risk: Array, size: float) -> Array:
+        return np.maximum((tp - fp * risk / np.maximum(1 - risk, 1e-9)) / size, -1)
+
+    def columns(curve: Line) -> dict[str, list[Any]]:
+        risk = risks(curve)
+        return {
+            "risk": _short(risk),
+            "benefit": _short(benefit(curve["tp"], curve["fp"], risk, curve.size)),
+        }
+
+    top = round_up(max((curve.last("precision") for curve in curves), default=1))
+    reach = max((risks(c)[c["tpr"].searchsorted(0.05)] for c in curves), default=1)
+    right = min(round_up(max(reach, 1e-9)), 1)
+    axes = (
+        Axis(
+            "Threshold probability",
+            "datum.risk",
+            {"domain": [0, right]},
+            {"format": "~p", "tickCount": 5},
+        ),
+        Axis(
+            "Net benefit per row",
+            "datum.benefit",
+            {"domain": [-top / 5, top], "nice": False},
+            {"tickCount": 5},
+        ),
+    )
+    # Between two scores the same rows are flagged, so few points would draw the wrong line.
+    grid = np.linspace(0, right, 101)
+    tips = [theme.tip("benefit", "Net benefit", ".3~g")]
+    plane = Plane(*axes, columns, tips, {"clip": True}, lambda curve: _at_each(curve, grid))
+    rows = [{"guide": "none", "risk": risk, "benefit": 0} for risk in (0, right)]
+    for curve in _pooled(curves):
+        risk = np.union1d(grid, np.linspace(0, min(right, 2 * top), 50))
+        every = benefit(curve.last("tp"), curve.last("fp"), risk, curve.size)
+        rows += [
+            {"guide": "all", "risk": x, "benefit": y} for x, y in zip(risk, every, strict=True)
+        ]
+    note = "Dashed: flagging no row (level)" + (", and all" if _pooled(curves) else "")
+    return _View(plane, [plane.guide(rows)], [note])
+
+
+def _at_each(curve: Line, risks: Array) -> Line:
+    """A whole curve with points at these probabilities too."""
+    if not curve.is_whole:
+        return curve
+    more = (risks if curve.sign > 0 else 1 - risks).round(12)
+    cuts = np.union1d(curve.cuts[1:], more)[:: -curve.sign]
+    rows = np.searchsorted(-curve.sign * curve.cuts, -curve.sign * cuts, "right") - 1
+    thresholds = pl.Series([None, *cuts], dtype=pl.Float64)
+    return Line(
+        curve.series,
+        curve.points[np.append(0, rows)].with_columns(threshold=thresholds),
+        curve.sign,
+    )
+
+
+def _pooled(curves: Sequence[Line]) -> list[Line]:
+    """A curve of all rows, if there is one."""
+    is_alone = len({curve.series.segment for curve in curves}) == 1
+    return [curve for curve in curves if curve.series.is_overall or is_alone][:1]
+
+
+def _short(values: Array) -> list[float]:
+    return [float(f"{value:.6g}") for value in values]
 
 
 def _chart(
     frame: Frame,
     by: Keys,
     title: str,
-    plane: Plane,
-    guides: Callable[[Sequence[Line]], list[alt.Chart]],
+    view: Callable[[Sequence[Line]], _View],
     measure: tuple[str, str] = ("auc", "AUC"),
 ) -> alt.LayerChart:
     column, name = measure
-    result = Result.of(
-        frame, [CURVE], ("fpr", "tpr", "precision", "tp", "fp", column), "`curve`", by
-    )
+    result = Result.of(frame, [CURVE], (*CURVE_COLUMNS, "precision", column), "`curve`", by)
     curves, notes = read_curves(result)
-    styles = curve_styles(curves, result, column, name)
-    layers = [*guides(curves), *lines(curves, styles, plane, len(curves))]
-    return theme.titled(theme.panel(layers), title, notes + style_notes(styles, name))
+    styles, (plane, guides, own_notes) = curve_styles(curves, result, column, name), view(curves)
+    layers = [*guides, *lines(curves, styles, plane, len(curves))]
+    return theme.titled(
+        theme.panel(layers), title, [*own_notes, *notes, *style_notes(styles, name)]
+    )

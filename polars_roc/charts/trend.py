@@ -6,22 +6,22 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_roc._metrics.metric import Metric
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import band, interactive, style_notes
 from polars_roc.charts._series import Keys, Series, drawable, undefined_note
 from polars_roc.charts._styles import Styles
-from polars_roc.charts.intervals import read_values
+from polars_roc.charts._values import Measure
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
 MAX_LINES = 100
 MAX_POINTS = 10_000
 _BANDED_LINES = 4
+_CHANGED = "higher", "lower", "better", "worse"
 
 
-def trend_chart(frame: Frame, metric: Metric, by: Keys, title: str, x: str) -> alt.LayerChart:
+def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) -> alt.LayerChart:
     table = frame.lazy().collect()
     if x not in table:
         raise InputError(f"`x` is {x!r}. Use one of {table.columns}.")
@@ -34,12 +34,12 @@ def trend_chart(frame: Frame, metric: Metric, by: Keys, title: str, x: str) -> a
     if unplaced := table[x].null_count() - len(pooled):
         notes.append(f"{unplaced:,} rows without {x} left out")
     table = table.filter(table[x].is_not_null())
-    result = read_values(table[table[x].arg_sort()], metric, by, [x])
-    name, bounds = metric.name, result.kind.bounds_of(metric.name)
+    result = measure.read(table[table[x].arg_sort()], by, [x])
+    name, bounds = measure.column, result.kind.bounds_of(measure.column)
     places, channel = _positions(result.frame[x], x)
 
     by_series: dict[Series, list[dict[str, Any]]] = {
-        s: [] for s in read_values(table, metric, by, [x]).series
+        s: [] for s in measure.read(table, by, [x]).series
     }
     undefined = []
     for (series, row), place, text in zip(
@@ -50,45 +50,67 @@ def trend_chart(frame: Frame, metric: Metric, by: Keys, title: str, x: str) -> a
         low, high = map(row.get, bounds) if bounds else (None, None)
         by_series[series].append(
             {"x": place, "when": theme.safe(text), "value": row[name], "low": low, "high": high}
+            | {"verdict": row.get("verdict")}
         )
     means = {
         s: np.mean(v)
         for s, rows in by_series.items()
         if (v := [r["value"] for r in rows if r["value"] is not None])
     }
+    changes = {
+        s: [r["value"] for r in rows if r["verdict"] in _CHANGED] for s, rows in by_series.items()
+    }
     series_list, longest = list(means), max(map(len, by_series.values()), default=1)
     kept, left_out = drawable(
         series_list,
-        [len(by_series[s]) for s in series_list],
+        [len(by_series[s]) * (1 + len(changes[s])) for s in series_list],
         min(MAX_LINES, max(1, MAX_POINTS // longest)),
     )
     if longest > MAX_POINTS:
         left_out.append(f"Showing the last {MAX_POINTS:,} of {longest:,} points")
     drawn = [series_list[i] for i in kept]
-    styles = Styles(drawn, [float(means[s]) for s in drawn], None, result.key_title)
+    # A short outage hardly moves a mean, so a changed period stands for its line.
+    telling = [max(changes[s], key=lambda v: abs(v - means[s]), default=means[s]) for s in drawn]
+    styles = Styles(drawn, telling, None, result.key_title)
     rows = [
-        row | styles.fields(series) | {"curve": number, "order": order}
+        row | styles.band_fields(series) | styles.fields(series) | {"curve": number, "order": order}
         for number, series in enumerate(drawn)
         for order, row in enumerate(by_series[series][-MAX_POINTS:])
     ]
 
     scale: Any = {"zero": False}
-    axis = theme.axis(metric.title, tickCount=5)
+    axis = theme.axis(measure.title, tickCount=5)
     points = theme.chart(sorted(rows, key=lambda row: row["depth"])).encode(x=channel)
     layers = []
     if bounds and bounds[0] in table and len(drawn) <= _BANDED_LINES:
-        banded = [row | styles.band_fields(drawn[row["curve"]]) for row in rows]
-        layers.append(band(banded).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
-    if overall := pooled[name].drop_nulls().to_list():
-        rule = theme.chart([{"value": value} for value in overall]).mark_rule(
+        layers.append(band(rows).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
+    notes += ["Dashed rule: all rows pooled"] if pooled[name].count() else []
+    is_near = measure.guide is not None and any(
+        v < measure.guide + 0.1 for v in (r["value"] for r in rows) if v is not None
+    )
+    if levels := [
+        *pooled[name].drop_nulls(),
+        *([measure.guide] if is_near and not len(pooled) else []),
+    ]:
+        rule = theme.chart([{"value": value} for value in levels]).mark_rule(
             color=theme.MUTED, strokeDash=[4, 4]
         )
         layers.append(rule.encode(y=alt.Y("value:Q", scale=scale, axis=axis)))
-        notes.append("Dashed rule: all rows pooled")
-    tips = [theme.tip("when", "At"), theme.tip("value", metric.title, ".3f")]
+    tips = [theme.tip("when", "At"), theme.tip("value", measure.title, ".4~g")]
+    tips += [theme.tip("verdict", "Verdict")] if "verdict" in table else []
     points = points.encode(y=alt.Y("value:Q", scale=scale, axis=axis))
+    if any(changes[s] for s in drawn):
+        rings = points.transform_filter(f"indexof({list(_CHANGED)}, datum.verdict) >= 0")
+        layers.append(
+            rings.mark_point(
+                size=110, stroke=theme.OWN_COLOUR, strokeWidth=1.5, opacity=1, aria=False
+            )
+        )
+        notes.append("Rings: clearly different from the reference")
     layers += interactive(points, styles, tips, mark={}, dots=len(rows) <= 200)
-    notes += undefined_note(undefined) + left_out + style_notes(styles, metric.title)
+    notes += (
+        undefined_note(undefined, "too few usable rows") + left_out + style_notes(styles, "values")
+    )
     return theme.titled(theme.panel(layers, 460, 240), title, notes)
 
 
@@ -111,6 +133,8 @@ def _positions(values: pl.Series, name: str) -> tuple[list[Any], alt.X]:
             else {}
         )
         return values.cast(pl.Float64).to_list(), alt.X("x:Q", scale=scale, axis=axis | ticks)
-    names = [theme.safe(text) for text in segment_names([values])]
+    texts = segment_names([values])
+    short = theme.abbreviate(texts, 24)
+    names = [theme.safe(short[text]) for text in texts]
     order: Any = {"domain": list(dict.fromkeys(names))}
     return names, alt.X("x:O", scale=order, axis=axis | {"labelAngle": -30, "labelOverlap": True})

@@ -109,7 +109,9 @@ def _read(
     spilled = None
     for batch, is_last in batches(parts, plan, budget, progress.advance):
         if is_last and spilled is None:
-            return MemoryDataset(plan.prepare(batch), budget.spare_bytes)
+            return MemoryDataset(
+                plan.prepare(batch), budget.spare_bytes, keeps_rankings=plan.keeps_rankings
+            )
         spilled = spilled or SpilledDataset(plan, file, budget, progress)
         spilled.add(plan.prepare(batch))
         del batch  # Or it would stay in memory while the next one is read.

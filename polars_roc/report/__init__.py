@@ -1,1 +1,1 @@
-"""The one-file report: tables from the public methods, findings in words, and the page."""
+"""The one-file report: its tables, then a module for each section, then the page."""

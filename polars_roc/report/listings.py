@@ -1,90 +1,49 @@
-"""The tables that the page prints."""
+"""From a result's rows to a table on the page."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import TypeAlias
 
 import polars as pl
 
-from polars_roc.report.findings import exceeds
-from polars_roc.report.tables import Evaluation
-from polars_roc.report.words import DASH, Row, percent, threshold_text
+from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.findings import Listing
+from polars_roc.report.words import Row, figure
 
-_MAX_ROWS = 120
-
-
-class Line(NamedTuple):
-    cells: list[str]
-    emphasis: str
+# The column to sort by, and a row's text.
+Cell: TypeAlias = tuple[str, Callable[[Row], str]]
 
 
-class Listing(NamedTuple):
-    headings: list[str]
-    text_columns: int
-    rows: list[Line]
-    left_out: str
+def number(column: str, metric: str = "") -> Cell:
+    return column, lambda row: figure(metric, row[column])
 
 
-def auc_listing(evaluation: Evaluation) -> Listing:
-    def number(name: str) -> Callable[[Row], str]:
-        return lambda row: DASH if row[name] is None else f"{row[name]:.3f}"
+def interval(column: str, metric: str = "") -> Cell:
+    def text(row: Row) -> str:
+        ends = row[f"{column}_low"], row[f"{column}_high"]
+        return "" if None in ends else " to ".join(figure(metric, end) for end in ends)
 
-    columns = {
-        "AUC": number("auc"),
-        "Low": number("auc_low"),
-        "High": number("auc_high"),
-        "Average precision": number("average_precision"),
-        "Positives": lambda row: f"{row['n_pos']:,}",
-        "Negatives": lambda row: f"{row['n_neg']:,}",
-    }
-    return _listing(evaluation, evaluation.named("summary").with_columns(is_breach=False), columns)
+    return f"{column}_low", text
 
 
-def threshold_listing(evaluation: Evaluation) -> Listing:
-    """The segments that are surest to have many false alarms come first."""
-
-    def interval(row: Row) -> str:
-        bounds = row["fpr_low"], row["fpr_high"]
-        return "" if None in bounds else " to ".join(map(percent, bounds))
-
-    rows, budget = evaluation.named("confusion"), evaluation.request.max_fpr
-    rows = rows.with_columns(is_breach=False if budget is None else exceeds(rows["fpr"], budget))
-    of_lead = pl.col("fpr_low").filter(model=evaluation.lead).first().over("name").fill_null(0)
-    columns = {
-        "False positive rate": lambda row: percent(row["fpr"]),
-        "Its interval": interval,
-        "Positives found": lambda row: percent(row["tpr"]),
-        "Precision": lambda row: percent(row["precision"]),
-        "Flagged": lambda row: percent(row["flag_rate"]),
-        "Threshold": threshold_text,
-    }
-    return _listing(evaluation, rows.sort(-of_lead, maintain_order=True), columns)
+def count(column: str) -> Cell:
+    return column, lambda row: f"{row[column]:,}"
 
 
-def threshold_note(evaluation: Evaluation) -> str:
-    if "threshold" not in evaluation.tables:
-        return "The threshold was given."
-    if (budget := evaluation.request.max_fpr) is None:
-        return "Each model's threshold has the widest gap between the two rates (Youden's rule)."
-    return (
-        f"Each model's threshold finds the most positives while flagging at most "
-        f"{budget * 100:g}% of all negatives. Shaded rows exceed that."
-    )
-
-
-def _listing(
-    evaluation: Evaluation, rows: pl.DataFrame, columns: Mapping[str, Callable[[Row], str]]
+def listed(
+    found: Evaluation, rows: pl.DataFrame, cells: Mapping[str, Cell], name: str | None = None
 ) -> Listing:
-    headings = [" / ".join(evaluation.keys.values()), "Model"] if evaluation.keys else ["Model"]
-    fields = ["name", "model"] if evaluation.keys else ["model"]
-    shown = rows.sort(~pl.col("is_overall"), maintain_order=True).head(_MAX_ROWS)
-    lines = [
-        Line(
-            [*(row[field] for field in fields), *(cell(row) for cell in columns.values())],
-            "overall" if row["is_overall"] else "breach" if row["is_breach"] else "",
-        )
-        for row in shown.iter_rows(named=True)
-    ]
-    left_out = f"The first {len(shown)} of {len(rows):,} rows; the rest are in `.tables`."
-    return Listing(
-        [*headings, *columns], len(fields), lines, left_out if len(rows) > len(shown) else ""
-    )
+    """Every row, the overall ones first. Those that are `is_alarm` stand out."""
+    name = name or " \N{MULTIPLICATION SIGN} ".join(found.request.keys.values())
+    names = {name: "name"} if name else {}
+    names |= {"Model": "model"} if found.request.models[1:] or not name else {}
+    if "is_overall" in rows:
+        rows = rows.sort(~pl.col("is_overall"), maintain_order=True)
+    lines = []
+    for row in rows.iter_rows(named=True):
+        kind = "overall" if row.get("is_overall") else "alarm" if row.get("is_alarm") else ""
+        own = [
+            (text(row), float("nan") if row[key] is None else row[key])
+            for key, text in cells.values()
+        ]
+        lines.append((kind, [*((row[column], None) for column in names.values()), *own]))
+    return Listing([*names, *cells], lines)

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
 
-import polars as pl
 from markupsafe import Markup
 
-from polars_roc._results.declarations import CURVE
-from polars_roc._util.series import literal_column
-from polars_roc.charts.export import render, replace_file
-from polars_roc.charts.plot import PlotNamespace
+from polars_roc.charts.export import render, replace_file, to_spec
 from polars_roc.errors import InputError
-from polars_roc.report.findings import findings
-from polars_roc.report.listings import auc_listing, threshold_listing, threshold_note
-from polars_roc.report.omissions import omissions
-from polars_roc.report.tables import Evaluation
+from polars_roc.report import calibration, choice, method, periods, segments, spots
+from polars_roc.report.evaluation import Evaluation
+
+_SECTIONS = (
+    choice.section,
+    segments.ranking_section,
+    segments.curves_section,
+    segments.threshold_section,
+    periods.section,
+    calibration.section,
+    spots.section,
+    method.section,
+)
 
 
 class Report:
@@ -25,21 +29,31 @@ class Report:
 
     Attributes
     ----------
+    answer
+        Which model, and where not.
     findings
-        The sentences that the page opens with.
+        The `alarms`, the most harmful first, and then the plain facts.
+    alarms
+        The findings that something is wrong.
     tables
-        Result frames by name: `summary`, `curve`, `confusion`, and where they apply `threshold`,
-        `compare`, `cohorts` and `trend`.
+        Result frames by name: `summary`, `curve`, `confusion`, `evaluate`, `bins`, and where they
+        apply `threshold`, `compare`, `cohorts`, `trend` and `weak_spots`.
     charts
-        Altair charts by name: `auc`, `curve`, `explorer`, and where they apply `compare`,
-        `cohorts` and `trend`. Replace one to change the page.
+        Altair charts by name: `auc`, `curve`, `explorer`, and others where they apply, such as
+        `compare`, `cohorts` and `trend`. Replace one to change the page.
     """
 
-    def __init__(self, evaluation: Evaluation, title: str) -> None:
-        self._evaluation, self.title = evaluation, title
-        self.tables = evaluation.tables
-        self.findings = findings(evaluation)
-        self.charts = _charts(evaluation)
+    def __init__(self, found: Evaluation, title: str) -> None:
+        self.title, self.tables, self._scope = title, found.tables, method.scope(found)
+        self._sections = [section(found) for section in _SECTIONS]
+        findings = [finding for section in self._sections for finding in section.findings]
+        alarms = sorted((f for f in findings if f.harm is not None), key=lambda f: -(f.harm or 0))
+        self.answer = choice.answer(
+            found, segments.weak(found, found.lead, found.metric)["name"].to_list()
+        )
+        self.alarms = [finding.text for finding in alarms]
+        self.findings = self.alarms + [f.text for f in findings if f.harm is None] or [self.answer]
+        self.charts = {name: chart for own in self._sections for name, chart in own.charts.items()}
 
     def to_html(self) -> str:
         """The whole page, which needs no network.
@@ -48,24 +62,14 @@ class Report:
         -------
         str
         """
-        evaluation = self._evaluation
-        overall = evaluation.overall_row("summary", evaluation.lead)
-        scope = (
-            f"{overall['n_pos'] + overall['n_neg']:,} rows, {overall['n_pos']:,} of them positive"
-        )
         return render(
             "report.html",
             title=self.title,
-            scope=scope
-            + (f", by {', '.join(evaluation.keys.values())}." if evaluation.keys else "."),
-            level=f"{evaluation.request.level * 100:g}%",
-            has_segments=bool(evaluation.keys),
-            findings=self.findings,
-            omissions=omissions(evaluation),
-            specs={name: chart.to_dict(validate=False) for name, chart in self.charts.items()},
-            auc_table=auc_listing(evaluation),
-            threshold_table=threshold_listing(evaluation),
-            threshold_note=threshold_note(evaluation),
+            scope=self._scope,
+            answer=self.answer,
+            findings=[(text, text in self.alarms) for text in self.findings if text != self.answer],
+            sections=[own for own in self._sections if own.charts or own.notes],
+            specs={name: to_spec(chart, validate=False) for name, chart in self.charts.items()},
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -87,47 +91,4 @@ class Report:
         return str(Markup(frame).format(self.to_html()))
 
     def __repr__(self) -> str:
-        return "\n".join([self.title, *(f"- {finding}" for finding in self.findings)])
-
-
-def _charts(evaluation: Evaluation) -> dict[str, Any]:
-    tables, lead = evaluation.tables, evaluation.lead
-    is_lead = pl.col("model") == lead
-    curves = _with_points(tables["curve"], tables["confusion"]).sort(~is_lead, maintain_order=True)
-    budget = evaluation.request.max_fpr
-    is_budget_tight = budget is not None and budget <= 0.02
-    shared = dict(evaluation.overall("confusion")["model", "threshold"].iter_rows())
-    starts = {model: value for model, value in shared.items() if not isinstance(value, str)}
-    charts: dict[str, Any] = {
-        "auc": PlotNamespace(tables["summary"]).auc(),
-        "curve": PlotNamespace(tables["curve"]).curve(
-            points=tables["confusion"], log_fpr=is_budget_tight
-        ),
-        "explorer": PlotNamespace(curves).explorer(start=starts),
-    }
-    if "compare" in tables:
-        models = evaluation.models
-        subject = models[1] if len(models) == 2 else "Models"
-        charts["compare"] = PlotNamespace(tables["compare"]).diff(
-            title=f"{subject} against {models[0]}"
-        )
-    if "cohorts" in tables:
-        title = f"Each cohort against the others: {lead}"
-        charts["cohorts"] = PlotNamespace(tables["cohorts"].filter(is_lead)).diff(title=title)
-    if "trend" in tables:
-        charts["trend"] = PlotNamespace(tables["trend"]).auc(
-            x=evaluation.time, title="AUC over time"
-        )
-    return charts
-
-
-def _with_points(curves: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
-    """Thinned curves with the shared threshold's points, so that explorer and table agree."""
-    if points.schema["threshold"] != curves.schema["threshold"]:
-        return curves
-    keys = [name for name in curves.columns if name not in CURVE.columns]
-    points = points.filter(pl.col("flag_rate") > 0)
-    joined = pl.concat(
-        [curves, points[[name for name in curves.columns if name in points]]], how="diagonal"
-    )
-    return joined.with_columns(pl.col("auc").max().over(map(literal_column, keys)))
+        return "\n".join([self.title, self.answer, *(f"- {finding}" for finding in self.findings)])

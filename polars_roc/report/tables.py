@@ -1,154 +1,245 @@
-"""The report's tables, computed through the public methods from one read of the source."""
+"""Work out all that the report rests on, from one read of the source.
 
-from __future__ import annotations
+The first round ranks each model once for each grouping. The second only adds up: it needs the
+thresholds and bins of the first.
+"""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
-from polars_roc._inputs.options import check_level, check_number, only_one
+from polars_roc._analyses.cohorts import Cohorts
+from polars_roc._analyses.compare import Compare
+from polars_roc._analyses.evaluate import Evaluate
+from polars_roc._analyses.trend import Trend
+from polars_roc._inference.inference import Inference
 from polars_roc._inputs.periods import check_periods
-from polars_roc._query.call import Call
+from polars_roc._inputs.threshold_frame import read_thresholds
+from polars_roc._metrics.catalog import all_metrics
+from polars_roc._metrics.metric import Metric
 from polars_roc._query.frame import resolve_engine
+from polars_roc._query.source import Source
+from polars_roc._query.together import Together
+from polars_roc._search.query import SearchQuery, WeakSpots
+from polars_roc._tables.bins import Bins
+from polars_roc._tables.confusion import Confusion
+from polars_roc._tables.curve import Curve
+from polars_roc._tables.rule import Rule
+from polars_roc._tables.summary import Summary
+from polars_roc._tables.threshold import Threshold
 from polars_roc._util.background import panics_as_errors
+from polars_roc._util.numbers import threshold_text
 from polars_roc._util.series import literal_column
-from polars_roc._util.text import segment_names
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.errors import InputError
-from polars_roc.frame import FrameMethods
+from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.findings import LEAST_GAP, risk
+from polars_roc.report.request import Request
 
-CURVE_POINTS = 250
-
-
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `report`."""
-
-    call: Call
-    by: IntoColumns | None
-    time: IntoColumn | None
-    max_fpr: float | None
-    level: float
-    engine: Engine | None
-
-    def __post_init__(self) -> None:
-        check_level(self.level)
-        threshold = self.call.threshold
-        if only_one(max_fpr=self.max_fpr, threshold=threshold) == "max_fpr":
-            check_number("max_fpr", self.max_fpr, 0, 1)
-        if not isinstance(threshold, Mapping) and np.ndim(threshold) == 1:  # type: ignore[arg-type]
-            raise InputError("A report takes one `threshold`, or `{model: threshold}`.")
+MAX_SEGMENTS = 10_000
+MAX_SEGMENT_PERIODS = 20_000
+LOW_FPR = 0.02
+_CURVE_POINTS = 250
+_PUBLIC = {
+    "summary",
+    "curve",
+    "confusion",
+    "threshold",
+    "compare",
+    "cohorts",
+    "trend",
+    "evaluate",
+    "bins",
+}
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """The tables, and what is needed to put them in words. The first model is the baseline.
+def evaluate(parts: Sequence[Frame], request: Request, engine: Engine | None) -> Evaluation:
+    engine = resolve_engine(engine)
+    with panics_as_errors(), engine.keep(parts, request.columns) as kept:
+        return _Work(kept, request, engine).run()
 
-    Attributes
-    ----------
-    keys
-        The user's name for each key column of the tables.
-    """
 
-    tables: dict[str, pl.DataFrame]
-    request: Request
-    models: list[str]
-    keys: dict[str, str]
-    time: str | None
+class _Work:
+    def __init__(self, parts: Sequence[Frame], request: Request, engine: Engine) -> None:
+        self._parts, self._request, self._engine = parts, request, engine
+        self._rows, self._found = Source(parts).lazy(), Evaluation(request)
+        self._keys, self._models = list(request.keys), request.models
+        self._inference = Inference(level=request.level, adjust="holm")
+        self._thresholds = request.inputs.thresholds
+        self._jobs = Together(parts, request.call, engine)
 
-    @cached_property
-    def lead(self) -> str:
-        """The model with the highest overall AUC, or the first of those that share it."""
-        overall = self.overall("summary")
-        return str(overall["model"][overall["auc"].round(11).arg_max() or 0])
+    def run(self) -> Evaluation:
+        request, found = self._request, self._found
+        is_trend_divided = self._check_sizes()
+        self._rank(is_trend_divided=is_trend_divided)
+        self._collect()
+        self._thresholds = self._thresholds or read_thresholds(found["threshold"], [])
 
-    def named(self, table: str) -> pl.DataFrame:
-        """A table with a `name` for each row's segment or period in place of its keys."""
-        frame = self.tables[table]
-        keys = [self.time] if table == "trend" and self.time else list(self.keys)
-        keys = [key for key in keys if key in frame and table != "cohorts"]
-        overall = frame["is_overall"].to_list() if "is_overall" in frame else None
-        names = (
-            segment_names([frame[k] for k in keys], overall) if keys else ["All rows"] * len(frame)
+        self._apply_thresholds(is_trend_divided=is_trend_divided)
+        self._hold_the_lead_against_the_others()
+        self._check_calibration()
+        self._collect()
+        found.thresholds = self._threshold_texts()
+        if request.features:
+            found.tables["weak_spots"] = self._weak_spots()
+        return found
+
+    def _check_sizes(self) -> bool:
+        """Whether each segment can have a trend of its own."""
+        time, n_periods = self._request.time, 0
+        n_segments = (
+            self._distinct(self._keys).select(pl.len()).collect().item() if self._keys else 0
         )
-        own = frame[[name for name in frame.columns if name not in keys]]
-        return own.with_columns(name=pl.Series(names, dtype=pl.String))
-
-    def overall(self, table: str) -> pl.DataFrame:
-        return self.tables[table].filter("is_overall")
-
-    def overall_row(self, table: str, model: str) -> dict[str, Any]:
-        return self.overall(table).row(by_predicate=pl.col("model") == model, named=True)
-
-    def segments(self, table: str, model: str) -> pl.DataFrame:
-        return self.named(table).filter(model=model, is_overall=False)
-
-
-def compute_tables(parts: Sequence[Frame], request: Request) -> Evaluation:
-    call, resolver, names = request.call, Resolver(parts[0].collect_schema()), _Names()
-    models = [names.of(column) for column in resolver.some(call.score, "score")]
-    keys = {names.of_key(key): key.name for key in resolver.many(request.by, "by")}
-    label = names.of(resolver.one(call.label, "label"))
-    period = None if request.time is None else names.of_key(resolver.one(request.time, "time"))
-    columns = {r: names.of(resolver.one(given, r)) for r, given in call.optional_columns.items()}
-    engine = resolve_engine(request.engine)
-    intervals = {"level": request.level, "cluster": columns.pop("cluster", None)}
-    shared = {
-        "positive": call.positive,
-        "direction": call.direction,
-        "missing": call.missing,
-        "engine": engine,
-        **columns,
-    }
-    segmented = {"by": list(keys), "overall": True}
-
-    with panics_as_errors(), engine.keep(parts, names.columns) as kept:
-        roc, tables = FrameMethods[pl.LazyFrame](kept), {}
-
-        def table(method: Callable[..., Frame], scores: list[str], **own: object) -> pl.DataFrame:
-            return method(label, scores, **shared, **own).lazy().collect()
-
-        if period is not None:
-            tables["trend"] = table(roc.summary, models, by=period, **intervals)
-            check_periods(tables["trend"][period], period)
-        tables["summary"] = table(roc.summary, models, **segmented, **intervals)
-        tables["curve"] = table(roc.curve, models, max_points=CURVE_POINTS, **segmented)
-        if call.threshold is None:
-            tables["threshold"] = table(roc.threshold, models, max_fpr=request.max_fpr)
-        threshold = tables.get("threshold", call.threshold)
-        tables["confusion"] = table(
-            roc.confusion, models, threshold=threshold, **segmented, **intervals
-        )
-        if models[1:]:
-            tables["compare"] = table(
-                roc.compare, models[1:], baseline=models[0], **segmented, **intervals
+        if n_segments > MAX_SEGMENTS:
+            raise InputError(
+                f"`by` gives {n_segments:,} segments, and a report holds {MAX_SEGMENTS:,}. Group "
+                "them more coarsely, or use `summary` and `cohorts`."
             )
-        if keys:
-            dimensions = [literal_column(key).alias(name) for key, name in keys.items()]
-            tables["cohorts"] = table(roc.cohorts, models, dimensions=dimensions, **intervals)
-    return Evaluation(tables, request, models, keys, period)
+        if time:
+            check_periods(periods := self._distinct([time]).collect().to_series(), time)
+            n_periods = len(periods)
+        return 0 < n_segments * n_periods <= MAX_SEGMENT_PERIODS
 
+    def _distinct(self, names: Sequence[str]) -> pl.LazyFrame:
+        return self._rows.group_by(map(literal_column, names)).agg()
 
-class _Names:
-    """Gives each column the user's name for it, unless another column already has that."""
+    def _rank(self, *, is_trend_divided: bool) -> None:
+        request, (first, *others), auc = self._request, self._models, _metric("auc")
+        if request.is_paired:  # First, since its rankings can serve all the others.
+            self._by_segment("compare", Compare(auc, self._inference), score=others, baseline=first)
+        self._by_segment("summary", Summary(self._inference))
+        self._by_segment("curve", Curve(max_points=_CURVE_POINTS))
+        self._by_segment("chance", Compare(auc, self._inference, known=0.5))
+        self._cohorts("cohorts", auc)
+        if self._thresholds:
+            self._jobs.add(
+                "given",
+                Confusion(),
+                self._call(threshold=self._thresholds, cluster=None),
+                self._keys,
+                overall=True,
+            )
+        else:
+            self._jobs.add("threshold", Threshold(request.rule), self._call())
+        if request.is_paired and not request.has_operating_point:
+            self._jobs.add("low fpr", Threshold(Rule(max_fpr=LOW_FPR)), self._call())
+        self._jobs.add("bins", Bins(level=request.level), self._call())
+        self._over_time("auc", is_divided=is_trend_divided and not request.has_operating_point)
 
-    def __init__(self) -> None:
-        self.columns: dict[str, Column] = {}
+    def _apply_thresholds(self, *, is_trend_divided: bool) -> None:
+        request, at = self._request, {"threshold": self._thresholds}
+        self._by_segment("confusion", Confusion(request.level), **at)
+        rates = [_metric(name) for name in ("tpr", "fpr", "precision", "flag_rate")]
+        self._by_segment("evaluate", Evaluate(rates, self._inference), **at)
+        for name in ("tpr", "fpr"):
+            self._cohorts(f"cohorts {name}", _metric(name), **at)
+            if self._found.thresholds_are_shared:
+                self._over_time(name, is_divided=is_trend_divided, **at)
+        if request.rule.max_fpr is not None:
+            self._by_segment(
+                "budget", Compare(_metric("fpr"), self._inference, request.rule.max_fpr), **at
+            )
 
-    def of_key(self, column: Column) -> str:
-        """Every table has the columns `model` and `is_overall`, so a key cannot be called that."""
-        is_taken = self.columns.get(column.name, column) is not column
-        return self.of(
-            column, " (key)" if is_taken or column.name in ("model", "is_overall") else ""
+    def _hold_the_lead_against_the_others(self) -> None:
+        found = self._found
+        if not self._request.is_paired:
+            return
+        pair = {
+            "score": [model for model in self._models if model != found.lead],
+            "baseline": found.lead,
+        }
+        if found.metric == "tpr":
+            for name in ("tpr", "fpr"):
+                self._by_segment(
+                    f"rivals {name}",
+                    Compare(_metric(name), self._inference),
+                    threshold=self._thresholds,
+                    **pair,
+                )
+        elif len(self._models) > 2 and found.lead != self._models[0]:
+            self._by_segment("rivals auc", Compare(_metric("auc"), self._inference), **pair)
+        if "low fpr" in found:
+            call = self._call(threshold=found["low fpr"], **pair)
+            self._jobs.add("rivals at low fpr", Compare(_metric("tpr"), self._inference), call)
+
+    def _check_calibration(self) -> None:
+        unbiased = Compare(_metric("bias"), self._inference, known=0)
+        if models := self._found.probabilities:
+            self._by_segment("bias", unbiased, score=models)
+        for model in models:
+            lows = self._found["bins"].filter(model=model)["score_low"].sort()[1:]
+            passed = (self._score(model) >= pl.lit(low, lows.dtype) for low in lows)
+            place = pl.sum_horizontal(pl.lit(0, pl.UInt8), *(own.cast(pl.UInt8) for own in passed))
+            self._jobs.add(
+                f"bias by bin {model}", unbiased, self._call(score=model), place.alias("bin")
+            )
+
+    def _weak_spots(self) -> pl.DataFrame:
+        request, name = self._request, self._found.metric
+        level = 1 - risk(request.level, "weak spots") / 2
+        spots = WeakSpots(_metric(name), request.features, min_gap=LEAST_GAP[name], level=level)
+        call = self._call(threshold=self._thresholds if name == "tpr" else None)
+        return (
+            SearchQuery(spots, Source(self._parts), call, None, False, self._engine)
+            .run()
+            .lazy()
+            .collect()
         )
 
-    def of(self, column: Column, suffix: str = "") -> str:
-        name = column.name + suffix
-        while self.columns.setdefault(name, column) is not column:
-            name += "'"
-        return name
+    def _threshold_texts(self) -> dict[str, str]:
+        """A chosen threshold is shown as the shortest number short of the next score."""
+        found, texts = self._found, {}
+        for model in self._models if found.thresholds_are_shared else []:
+            row = found["confusion"].filter(model=model, is_overall=True)["threshold"]
+            value, score, beyond = row.item(), self._score(model), None
+            if value is not None and "threshold" in found and row.dtype.is_float():
+                score = score.cast(pl.Float64)
+                is_lower = self._request.score(model).is_lower
+                next_out = (
+                    score.filter(score > value).min()
+                    if is_lower
+                    else score.filter(score < value).max()
+                )
+                beyond = self._rows.select(next_out).collect().item()
+            texts[model] = "none" if value is None else threshold_text(value, row.dtype, beyond)
+        return texts
+
+    def _score(self, model: str) -> pl.Expr:
+        column = literal_column(model)
+        return column.struct.field("score") if self._request.inputs.is_tallied else column
+
+    def _call(self, **changes: Any) -> Any:
+        return replace(self._request.call, **changes)
+
+    def _by_segment(self, name: str, method: Any, **changes: Any) -> None:
+        self._jobs.add(name, method, self._call(**changes), self._keys, overall=True)
+
+    def _cohorts(self, name: str, metric: Metric, **changes: Any) -> None:
+        if self._keys:
+            self._jobs.add(
+                name, Cohorts(metric, [self._keys], self._inference), self._call(**changes)
+            )
+
+    def _over_time(self, name: str, *, is_divided: bool, **changes: Any) -> None:
+        """Against the first periods, and against all others: the first may be the faulty ones."""
+        if (time := self._request.time) is None:
+            return
+        suffix, call = "" if name == "auc" else f" {name}", self._call(**changes)
+        for table, method in {
+            "trend": Trend(_metric(name), self._inference, time),
+            "periods": Cohorts(_metric(name), time, self._inference),
+        }.items():
+            self._jobs.add(table + suffix, method, call)
+            if is_divided:
+                self._jobs.add(f"{table}{suffix} by segment", method, call, self._keys)
+
+    def _collect(self) -> None:
+        for name, table in self._jobs.collect().items():
+            (self._found.tables if name in _PUBLIC else self._found.checks)[name] = table
+        self._jobs = Together(self._parts, self._request.call, self._engine)
+
+
+def _metric(name: str) -> Metric:
+    return all_metrics()[name]()

@@ -1,34 +1,46 @@
 """Numbers and lists as the report writes them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import polars as pl
+from polars_roc._util import numbers
 
 Row: TypeAlias = dict[str, Any]
 
 DASH = "\N{EN DASH}"
+TITLES = {"auc": "AUC", "tpr": "recall", "fpr": "false positive rate"}
 _LISTED = 5
 
 
 def percent(rate: float | None) -> str:
-    if rate is None:
-        return DASH
-    if 0 < rate < 0.01:
-        return f"{100 * rate:#.2g}%"
-    return f"{rate:.2%}" if 0 < rate < 0.1 else f"{rate:.1%}"
+    return DASH if rate is None else numbers.percent(rate)
 
 
-def threshold_text(row: Row) -> str:
-    value = row["threshold"]
-    if value is None:
-        return DASH if row["flag_rate"] is None else "none flagged"
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+def figure(metric: str, value: float | None) -> str:
+    if metric != "auc" or value is None:
+        return percent(value)
+    return (
+        f"{value:.{len(numbers.percent(value).split('.')[1]) + 1}f}"
+        if value > 0.99
+        else f"{value:.3f}"
+    )
 
 
-def listing(rows: pl.DataFrame, spell: Callable[[Row], str] = lambda row: str(row["name"])) -> str:
-    """The first few rows in words, and the number of the others."""
-    shown = [spell(row) for row in rows.head(_LISTED).iter_rows(named=True)]
-    if len(rows) > _LISTED:
-        shown.append(f"{len(rows) - _LISTED:,} more")
+def against(metric: str, value: float, other: float) -> str:
+    """Two figures, with as many digits as it takes to tell them apart."""
+    texts = figure(metric, value), figure(metric, other)
+    for digits in range(2, 8):
+        if texts[0] == texts[1] and value != other:
+            spec = f".{digits + 2}f" if metric == "auc" else f".{digits}%"
+            texts = format(value, spec), format(other, spec)
+    return " against ".join(texts)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Sequence[str], most: int = _LISTED) -> str:
+    """The first few in words, and the number of the others."""
+    shown = [*items[:most], *([f"{len(items) - most:,} more"] if len(items) > most else [])]
     return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

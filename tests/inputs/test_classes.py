@@ -88,7 +88,10 @@ def test_per_class_then_any_method(any_run, form, is_multi):
     assert long.columns[-4:] == ["row", "class", "label", "score"]
     truth = MANY if is_multi else ONE_HOT
     expected = {"row": np.arange(200).repeat(3), "class": NAMES * 200, "label": truth.ravel() == 1}
-    assert_same(long[:, -4:], pl.DataFrame(expected | {"score": P.ravel()}), 0)
+    assert long["class"].dtype == pl.Enum(NAMES)
+    assert_same(
+        long[:, -4:].cast({"class": pl.String}), pl.DataFrame(expected | {"score": P.ravel()}), 0
+    )
     found = dict(any_run(long, "auc", "label", "score", by="class")["class", "auc"].rows())
     assert [found[name] for name in NAMES] == close(roc_auc_score(truth, P, average=None).tolist())
 

@@ -1,0 +1,76 @@
+"""Whether probabilities can be taken at their word."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from polars_roc.charts.plot import PlotNamespace
+from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.findings import LEAST_RATIO, Finding, Section, harm, risk, total_harm
+from polars_roc.report.words import against, listing
+
+_SIDES = pl.col("predicted"), pl.col("observed")
+
+
+def section(found: Evaluation) -> Section:
+    own = Section("calibration", "Calibration")
+    if not found.probabilities:
+        return own
+    own.notes.append(
+        "Scores within 0 and 1 are taken for probabilities here. If you use only their order, "
+        "calibration does not matter. Each point is a tenth of the rows, or a tie."
+    )
+    rows = found["bins"].filter(pl.col("model").is_in(found.probabilities))
+    own.charts["calibration"] = PlotNamespace(rows).calibration()
+    for model in found.probabilities:
+        own.findings += _of_model(found, model)
+    return own
+
+
+def _of_model(found: Evaluation, model: str) -> Iterator[Finding]:
+    cells = found.named("confusion").filter(model=model)
+    share = cells.select(
+        (pl.col("tp") + pl.col("fn")) / pl.sum_horizontal("tp", "fn", "fp", "tn")
+    ).to_series()
+    rows = found.named("bias").filter(model=model).with_columns(observed=share)
+    off = _clearly_off(found, rows, 1)
+    bins = found["bins"].filter(model=model).sort("score_low")
+    by_bin = found[f"bias by bin {model}"].filter(pl.col("bias").is_not_null())
+    by_bin = by_bin.with_columns(bins["bin"], observed=bins["positive_rate"])
+    subject = f"As a probability, {model}"
+    if len(overall := off.filter("is_overall")):
+        row = overall.row(0, named=True)
+        text = f"runs too {'high' if row['bias'] > 0 else 'low'}: on average {_gap(row)}"
+        yield Finding(f"{subject} {text}.", row["harm"])
+        return
+    if len(wrong := _clearly_off(found, by_bin, len(found.probabilities))):
+        ranges = [
+            f"bin {row['bin']} of {len(bins)} ({_gap(row)})" for row in wrong.iter_rows(named=True)
+        ]
+        text = f"is off in {listing(ranges, 3)}; bin 1 holds the likeliest rows"
+        yield Finding(f"{subject} {text}.", total_harm(wrong))
+    if len(off):
+        places = [f"{found.place(row['name'])} ({_gap(row)})" for row in off.iter_rows(named=True)]
+        yield Finding(f"{subject} is off in {listing(places, 3)}.", total_harm(off))
+
+
+def _clearly_off(found: Evaluation, rows: pl.DataFrame, n_tables: int) -> pl.DataFrame:
+    """By the odds, so that probabilities near 1 count as those near 0 do."""
+    rows = rows.with_columns(predicted=(pl.col("observed") + pl.col("bias")).clip(0, 1))
+    odds = [side / (1 - side) for side in _SIDES]
+    is_far = pl.max_horizontal(odds) > LEAST_RATIO["bias"] * pl.min_horizontal(odds)
+    # Either way is a fault, and the overall rows are not adjusted for each other.
+    allowed = risk(
+        found.request.level, "calibration", 2 * (2 + len(found.probabilities)) * n_tables
+    )
+    rows = rows.filter(pl.col("p_adjusted") < allowed, is_far)
+    return rows.with_columns(harm=harm("bias", *_SIDES, found.n_pos)).sort(
+        "harm", descending=True, maintain_order=True
+    )
+
+
+def _gap(row: dict[str, float]) -> str:
+    return (
+        against("", row["predicted"], row["observed"]).replace(" against", " predicted against")
+        + " observed"
+    )

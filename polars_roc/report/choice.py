@@ -1,0 +1,210 @@
+"""Which model, and where not?"""
+
+import polars as pl
+
+from polars_roc.charts.plot import PlotNamespace
+from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.findings import Finding, Section, harm, is_worse, risk, total_harm
+from polars_roc.report.tables import LOW_FPR
+from polars_roc.report.words import TITLES, Row, against, figure, listing, percent
+
+_CROSSING_GAP = 0.05
+
+
+def answer(found: Evaluation, weak_places: list[str]) -> str:
+    """`weak_places` are those where the leading model has an alarm."""
+    if not found.has_both_classes:
+        return "No model can be judged: the rows do not hold both positives and negatives."
+    lead, exceptions = found.lead, _exceptions(found)
+    sentences = (
+        _overall(found) if found.request.models[1:] else [f"{lead} {_standing(found, lead)}."]
+    )
+    if found.overall("chance", lead)["verdict"] != "better":
+        sentences.append(f"These rows do not show that {lead} ranks better than guessing.")
+    if len(exceptions):
+        sentences.append(f"But {lead} loses in {listing(_better_there(found, exceptions), 3)}.")
+    elif found.request.is_paired and found.n_segments:
+        sentences.append("In no segment is another model clearly better.")
+    if weak_places:
+        sentences.append(
+            f"{lead} is weaker than elsewhere in {listing(list(map(found.place, weak_places)), 3)}."
+        )
+    return " ".join(sentences)
+
+
+def section(found: Evaluation) -> Section:
+    own, models = Section("models", "The models against each other"), found.request.models
+    if "compare" in found:
+        subject = models[1] if len(models) == 2 else "Models"
+        own.charts["compare"] = PlotNamespace(found["compare"]).diff(
+            title=f"AUC: {subject} against {models[0]}"
+        )
+    if "rivals tpr" in found:
+        title = f"Recall: the others against {found.lead}"
+        own.charts["compare_recall"] = PlotNamespace(found["rivals tpr"]).diff(title=title)
+    if not found.has_both_classes:
+        return own
+    if len(rows := _exceptions(found)):
+        text = f"{found.lead} loses in {listing(_better_there(found, rows))}."
+        own.findings.append(Finding(text, total_harm(rows)))
+    own.findings += _crossings(found)
+    own.findings += [
+        Finding(f"{model} {_standing(found, model, 'auc')}.")
+        for model in models
+        if models[1:] or found.metric != "auc"
+    ]
+    return own
+
+
+def _rivals(found: Evaluation, metric: str) -> pl.DataFrame:
+    """Each other model's value as `rival`, beside the leader's `own`."""
+    name = f"rivals {metric}" if f"rivals {metric}" in found else "compare"
+    rows = found.named(name).with_columns(rival=metric, own=f"baseline_{metric}")
+    if name == "compare" and found.lead != found.request.models[0]:
+        return rows.with_columns(rival="own", own="rival", model=pl.lit(found.request.models[0]))
+    return rows
+
+
+def _overall(found: Evaluation) -> list[str]:
+    lead, metric = found.lead, found.metric
+    rows = _paired(found) if found.request.is_paired else _unpaired(found)
+    at = " at the threshold" if metric == "tpr" else ""
+
+    def gaps(verdict: str) -> str:
+        own = [row for row in rows if row["verdict"] == verdict]
+        return (
+            listing(
+                [
+                    f"{r['model']} ({TITLES[metric]} {against(metric, r['own'], r['rival'])})"
+                    for r in own
+                ]
+            )
+            if own
+            else ""
+        )
+
+    beaten, tied, traded, unknown = map(gaps, ("beaten", "tied", "traded", "too few"))
+    if not (tied or traded or unknown):
+        return [f"Use {lead}:{at} it beats {beaten}."]
+    sentences = [f"The data cannot tell {lead} from {tied}."] if tied else []
+    sentences += [f"There are too few rows to tell {lead} from {unknown}."] if unknown else []
+    if traded:
+        sentences.append(
+            f"{lead} finds more than {traded}, but also raises more false alarms, so the choice "
+            "depends on their cost. A budget such as `max_fpr` compares like with like."
+        )
+    return sentences + ([f"{lead} beats {beaten}{at}."] if beaten else [])
+
+
+def _paired(found: Evaluation) -> list[Row]:
+    n_models = len(found.request.models)
+    allowed = (1 - found.request.level) / (n_models * (n_models - 1) / 2)  # Any could have led.
+    rows = _rivals(found, found.metric).filter("is_overall").to_dicts()
+    is_given = found.metric == "tpr" and "given" in found
+    for row in rows:
+        row["verdict"] = (
+            "too few"
+            if row["p_value"] is None
+            else "beaten"
+            if row["p_value"] < allowed
+            else "tied"
+        )
+        if (
+            is_given
+            and row["verdict"] != "too few"
+            and found.overall("rivals fpr", row["model"])["verdict"] == "better"
+        ):
+            row["verdict"] = "traded"
+    return rows
+
+
+def _unpaired(found: Evaluation) -> list[Row]:
+    """Tallies cannot be paired. Intervals that do not meet still settle it."""
+    metric, table = found.metric, "summary" if found.metric == "auc" else "confusion"
+    own, rows = found.overall(table, found.lead), []
+    for model in found.request.models:
+        rival = found.overall(table, model)
+        verdict = "beaten" if rival[f"{metric}_high"] < own[f"{metric}_low"] else "tied"
+        if metric == "tpr" and "given" in found and rival["fpr_high"] < own["fpr_low"]:
+            verdict = "traded"
+        rows.append(
+            {"model": model, "own": own[metric], "rival": rival[metric], "verdict": verdict}
+        )
+    return [row for row in rows if row["model"] != found.lead]
+
+
+def _exceptions(found: Evaluation) -> pl.DataFrame:
+    """The segments in which another model is clearly better than the leader."""
+    if not found.request.is_paired:
+        return pl.DataFrame()
+    sides = found.metric, pl.col("own"), pl.col("rival")
+    rows = _rivals(found, found.metric).filter(
+        ~pl.col("is_overall"),
+        pl.col("p_adjusted") < risk(found.request.level, "choice", 3),
+        is_worse(*sides),
+    )
+    if found.metric == "tpr":
+        costs = _rivals(found, "fpr").select(
+            "name", "model", is_costly=pl.col("verdict") == "worse"
+        )
+        rows = rows.join(costs, ["name", "model"], maintain_order="left")
+    rows = rows.with_columns(harm=harm(*sides, found.n_pos))
+    return rows.sort("harm", descending=True, maintain_order=True).unique(
+        "name", maintain_order=True, keep="first"
+    )
+
+
+def _better_there(found: Evaluation, rows: pl.DataFrame) -> list[str]:
+    metric = found.metric
+    return [
+        f"{found.place(row['name'])} ({TITLES[metric]} {against(metric, row['own'], row['rival'])} "
+        f"for {row['model']}"
+        + (", which also raises more false alarms there)" if row.get("is_costly") else ")")
+        for row in rows.iter_rows(named=True)
+    ]
+
+
+def _crossings(found: Evaluation) -> list[Finding]:
+    """The AUC and the operating point disagree."""
+    lead, allowed = found.lead, risk(found.request.level, "choice", 3)
+    auc = {model: found.overall("summary", model)["auc"] for model in found.request.models}
+    if "rivals at low fpr" in found:
+        rows = found["rivals at low fpr"].filter(
+            pl.col("p_adjusted") < allowed / 4, pl.col("diff") > _CROSSING_GAP
+        )
+        return [
+            Finding(
+                f"The curves cross: {lead} has the higher AUC, but with at most {LOW_FPR:.0%} "
+                "false alarms "
+                f"{row['model']} finds more (recall "
+                f"{against('tpr', row['tpr'], row['baseline_tpr'])}). "
+                "Give a budget such as `max_fpr` to judge them where you work.",
+                row["diff"] / 2,
+            )
+            for row in rows.iter_rows(named=True)
+        ]
+    return [
+        Finding(
+            f"The curves cross: {row['model']} has the higher AUC "
+            f"({against('auc', auc[row['model']], auc[lead])}), "
+            f"but at the threshold it finds less than {lead} (recall "
+            f"{against('tpr', row['rival'], row['own'])}).",
+            row["own"] - row["rival"],
+        )
+        for row in (_paired(found) if "rivals tpr" in found else [])
+        if row["verdict"] == "beaten"
+        and row["p_value"] < allowed
+        and auc[row["model"]] > auc[lead] + 0.005
+    ]
+
+
+def _standing(found: Evaluation, model: str, metric: str | None = None) -> str:
+    metric = metric or found.metric
+    row = found.overall("summary" if metric == "auc" else "confusion", model)
+    value, low, high = (figure(metric, row[metric + end]) for end in ("", "_low", "_high"))
+    bounds = f"({found.request.level * 100:g}% interval {low} to {high})"
+    if metric == "auc":
+        return f"has an AUC of {value} {bounds}"
+    return (
+        f"finds {value} of the positives {bounds} and flags {percent(row['fpr'])} of the negatives"
+    )

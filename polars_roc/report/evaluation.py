@@ -1,0 +1,121 @@
+"""The report's tables, and what is needed to put them in words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from polars_roc._util.text import CROSSING, segment_names
+from polars_roc.report.request import Request
+from polars_roc.report.words import Row
+
+
+@dataclass
+class Evaluation:
+    """`tables` are public. `checks` are further results, which only findings rest on.
+
+    `thresholds` has the text of each model's threshold, if all segments share one.
+    """
+
+    request: Request
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    checks: dict[str, pl.DataFrame] = field(default_factory=dict)
+    thresholds: dict[str, str] = field(default_factory=dict)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.tables or name in self.checks
+
+    def __getitem__(self, name: str) -> pl.DataFrame:
+        return self.tables[name] if name in self.tables else self.checks[name]
+
+    def named(self, table: str) -> pl.DataFrame:
+        """A table with a `name` for each row's segment in place of its keys."""
+        frame, keys = self[table], list(self.request.keys)
+        overall = frame["is_overall"].to_list()
+        names = (
+            segment_names([frame[k] for k in keys], overall, CROSSING)
+            if keys
+            else ["All rows"] * len(frame)
+        )
+        own = frame[[name for name in frame.columns if name not in keys]]
+        return own.with_columns(name=pl.Series(names, dtype=pl.String))
+
+    def overall(self, table: str, model: str) -> Row:
+        rows = self[table].filter(model=model)
+        return (rows.filter("is_overall") if "is_overall" in rows else rows).row(0, named=True)
+
+    def segments(self, table: str, model: str) -> pl.DataFrame:
+        """A table of cohorts has a row for each segment too."""
+        if "cohort" in self[table]:
+            return (
+                self[table]
+                .filter(model=model)
+                .with_columns(self.segments("summary", model)["name"])
+            )
+        return self.named(table).filter(model=model, is_overall=False)
+
+    def place(self, name: str) -> str:
+        """A segment in a sentence."""
+        keys = list(self.request.keys.values())
+        return f"{keys[0]} {name}" if len(keys) == 1 else name
+
+    @cached_property
+    def n_segments(self) -> int:
+        return len(self.segments("summary", self.request.models[0]))
+
+    @cached_property
+    def n_pos(self) -> int:
+        return self.overall("summary", self.request.models[0])["n_pos"]
+
+    @cached_property
+    def has_both_classes(self) -> bool:
+        return self.overall("summary", self.request.models[0])["auc"] is not None
+
+    @cached_property
+    def thresholds_are_shared(self) -> bool:
+        """Whether each model has one threshold for all segments."""
+        if "given" not in self:
+            return True
+        counts = self["given"].group_by("model").agg(pl.col("threshold").n_unique())
+        return bool((counts["threshold"] == 1).all())
+
+    @cached_property
+    def probabilities(self) -> list[str]:
+        """The models whose scores may be probabilities."""
+        fractional = [
+            m
+            for m in self.request.models
+            if not self.is_hard(m) and self.request.score(m).dtype.is_float()
+        ]
+        ends = {m: self["bins"].filter(model=m)["score_low", "score_high"] for m in fractional}
+        return [
+            m
+            for m, own in ends.items()
+            if self.has_both_classes
+            and own.select(pl.all().is_between(0, 1).all()).row(0) == (True, True)
+        ]
+
+    def is_hard(self, model: str) -> bool:
+        """Whether its scores take two values, as predictions do."""
+        return len(self["curve"].filter(model=model, is_overall=True)) == 3
+
+    @cached_property
+    def metric(self) -> str:
+        """What the models are judged by."""
+        is_applied = (
+            self.request.has_operating_point and not self._at_threshold()["tpr"].has_nulls()
+        )
+        return "tpr" if is_applied else "auc"
+
+    @cached_property
+    def lead(self) -> str:
+        """The model that looks best overall, or the first of those that do."""
+        values = (
+            self._at_threshold() if self.metric == "tpr" else self["summary"].filter("is_overall")
+        )[self.metric]
+        return self.request.models[values.round(11).arg_max() or 0]
+
+    def _at_threshold(self) -> pl.DataFrame:
+        return self["threshold"] if "threshold" in self else self["given"].filter("is_overall")

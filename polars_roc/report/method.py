@@ -1,0 +1,126 @@
+"""How the report was made, and what it could not judge."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from polars_roc._inference.inference import MIN_UNITS
+from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO, Finding, Section
+from polars_roc.report.words import counted, listing, percent
+
+_MISSING_SHARE = pl.col("n_missing") / pl.sum_horizontal("n_missing", "n_pos", "n_neg")
+
+
+def section(found: Evaluation) -> Section:
+    parts = _rows, _missing, _unjudged, _threshold, _alarms
+    own = Section("method", "How this was made", [text for part in parts for text in part(found)])
+    own.findings += [
+        Finding(
+            f"{model} has only two values, as hard predictions do. Its scores would give a higher "
+            "AUC and a choice of thresholds, if it has any."
+        )
+        for model in found.request.models
+        if found.is_hard(model)
+    ]
+    return own
+
+
+def scope(found: Evaluation) -> str:
+    row, keys = found.overall("summary", found.lead), found.request.keys.values()
+    rows = f"{counted(row['n_pos'] + row['n_neg'], 'row')}, {row['n_pos']:,} of them positive"
+    return rows + (f", by {', '.join(keys)}." if keys else ".")
+
+
+def _rows(found: Evaluation) -> Iterator[str]:
+    request, inputs = found.request, found.request.inputs
+    if inputs.is_tallied:
+        yield (
+            "It rests on tallies, so rates are within their tolerance of those of the rows, and "
+            "models cannot be paired."
+        )
+    if counts := [own.name for own in (inputs.trials, inputs.count) if own]:
+        yield f"Each row stands for as many as {' times '.join(counts)} says."
+    if inputs.is_weighted:
+        by = f" by {inputs.weight.name}" if inputs.weight else ""
+        yield f"All rates and AUCs are weighted{by}. The numbers of rows are not."
+    else:
+        yield "All rows weigh the same."
+    if inputs.cluster:
+        yield f"Rows that share their {inputs.cluster.name} are not taken to be independent."
+    else:
+        yield "Rows are taken to be independent."
+    lower = [model for model in request.models if request.score(model).is_lower]
+    others = "; of the others, a higher one" if len(lower) < len(request.models) else ""
+    yield (
+        f"A lower score of {listing(lower)} means more positive{others}."
+        if lower
+        else "A higher score means more positive."
+    )
+
+
+def _missing(found: Evaluation) -> Iterator[str]:
+    overall = found["summary"].filter("is_overall").head(1)
+    if "n_missing" in overall and overall["n_missing"].item():
+        missing, share = overall.select("n_missing", share=_MISSING_SHARE).row(0)
+        yield f"Left out for a missing value: {counted(missing, 'row')} ({percent(share)})."
+        hit = found.segments("summary", found.lead).select("name", share=_MISSING_SHARE.fill_nan(0))
+        hit = hit.filter(pl.col("share") > max(2 * share, 0.1)).sort(
+            "share", descending=True, maintain_order=True
+        )
+        if len(hit):
+            yield (
+                "Most affected: "
+                f"{listing([f'{name} ({percent(own)})' for name, own in hit.rows()])}."
+            )
+    elif "n_missing" in overall or not found.request.inputs.is_tallied:
+        yield "No row was left out for a missing value."
+    if time := found.request.time:
+        untimed = found["trend"].filter(found["trend"][time].is_null(), model=found.lead)
+        if rows := int((untimed["n_pos"] + untimed["n_neg"]).sum()):
+            yield f"Without a time, and so in no period: {counted(rows, 'row')}."
+        if found.request.keys and not any("by segment" in name for name in found.checks):
+            yield "Segments have no trends of their own here."
+
+
+def _unjudged(found: Evaluation) -> Iterator[str]:
+    rows = found.segments("chance", found.lead)
+    undefined = rows.filter(pl.col("auc").is_null())["name"].to_list()
+    small = rows.filter(pl.col("auc").is_not_null(), verdict="too few")["name"].to_list()
+    if undefined:
+        yield f"No AUC, because a class has no usable rows: {listing(undefined)}."
+    if small:
+        yield f"Too small to judge, with under {MIN_UNITS} of a class: {listing(small)}."
+    if len(rows) and not undefined and not small:
+        yield "Every segment is large enough to judge."
+
+
+def _threshold(found: Evaluation) -> Iterator[str]:
+    rule = found.request.rule
+    if "threshold" not in found:
+        yield "The thresholds were given."
+        return
+    aim = "has the widest gap between recall and false positive rate (Youden's rule)"
+    if rule.option == "max_flagged":
+        aim = f"finds the most positives with at most {rule.bound:,g} alerts in all"
+    elif rule.option:
+        whole = "negatives" if rule.option == "max_fpr" else "rows"
+        aim = (
+            f"finds the most positives while flagging at most {rule.bound * 100:g}% of all {whole}"
+        )
+    yield (
+        f"Each model's threshold {aim}. It was chosen on these same rows, so it may do a little "
+        "worse on new ones."
+    )
+
+
+def _alarms(found: Evaluation) -> Iterator[str]:
+    yield (
+        f"Where nothing is wrong, about {(1 - found.request.level) * 100:.3g}% of reports raise "
+        "any alarm at most, "
+        "however many segments and periods there are. A verdict in a chart allows only for that "
+        f"chart. An alarm also needs a gap of {LEAST_GAP['auc']} in AUC, "
+        f"{LEAST_GAP['tpr'] * 100:g} points or half of the recall, "
+        f"{LEAST_RATIO['fpr']} times the false positive rate, or {LEAST_RATIO['bias']} times the "
+        "predicted odds."
+    )

@@ -1,0 +1,135 @@
+"""The arguments of `report`, with each column under the name that it has in the report's copy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
+from polars_roc._inputs.inputs import Inputs
+from polars_roc._inputs.options import check_level, only_one
+from polars_roc._inputs.periods import resolve_time
+from polars_roc._query.call import Call
+from polars_roc._results import declarations as results
+from polars_roc._tables.rule import Rule
+from polars_roc.engines.base import Frame
+from polars_roc.errors import InputError
+
+_RESULTS = (
+    *(results.SUMMARY, results.CURVE, results.MATRIX_WITH_BOUNDS, results.TREND, results.BINS),
+    *(results.cohorts("auc"), results.comparison("auc"), results.comparison("bias")),
+)
+_TAKEN = {"model", "is_overall", "name", "direction", *(c for own in _RESULTS for c in own.columns)}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The first model is the baseline.
+
+    Attributes
+    ----------
+    inputs
+        The columns under the user's names.
+    keys
+        The user's name for each key column of the tables.
+    rule
+        What chooses the thresholds, unless they were given.
+    """
+
+    call: Call
+    inputs: Inputs
+    columns: Mapping[str, Column]
+    models: list[str]
+    keys: dict[str, str]
+    time: str | None
+    features: list[str]
+    rule: Rule
+    level: float
+
+    @staticmethod
+    def of(
+        parts: Sequence[Frame],
+        call: Call,
+        by: IntoColumns | None,
+        time: IntoColumn | None,
+        features: IntoColumns | None,
+        budget: Mapping[str, Any],
+        level: float,
+    ) -> Request:
+        check_level(level)
+        only_one(**budget, threshold=call.threshold)
+        if not isinstance(call.threshold, Mapping | Frame) and np.ndim(call.threshold):  # type: ignore[arg-type]
+            raise InputError("A report takes one `threshold`, or `{model: threshold}`.")
+        if isinstance(call.threshold, pl.LazyFrame):
+            call = replace(call, threshold=call.threshold.collect())
+        resolver, names = Resolver(parts[0].collect_schema()), _Names()
+        inputs, keys = call.resolved(resolver, by)
+        inputs = inputs.collected()
+        if inputs.missing == "drop_each" and inputs.scores[1:]:
+            raise InputError(
+                'A report compares its models on the same rows. Pass `missing="drop"`.'
+            )
+        models = [names.of(score) for score in inputs.scores]
+        named_keys = {names.of_key(key): key.name for key in keys}
+        period = (
+            None if time is None else names.of_key(resolve_time(resolver, time, None), named_keys)
+        )
+        searched = [names.of(feature) for feature in resolver.many(features, "features")]
+        own: Any = {role: names.of(getattr(inputs, role)) for role in call.optional_columns}
+        direction: Any = {
+            name: score.direction for name, score in zip(models, inputs.scores, strict=True)
+        }
+        own_call = replace(
+            call,
+            label=names.of(inputs.label.column),
+            score=models,
+            direction=direction,
+            threshold=None,
+            **own,
+        )
+        return Request(
+            own_call,
+            inputs,
+            names.columns,
+            models,
+            named_keys,
+            period,
+            searched,
+            Rule(**budget),
+            level,
+        )
+
+    @property
+    def has_operating_point(self) -> bool:
+        return self.rule.option is not None or self.inputs.thresholds is not None
+
+    @property
+    def is_paired(self) -> bool:
+        return len(self.models) > 1 and not self.inputs.is_tallied
+
+    def score(self, model: str) -> Column:
+        return self.inputs.scores[self.models.index(model)]
+
+
+class _Names:
+    """Gives each column the user's name for it, unless another column already has that."""
+
+    def __init__(self) -> None:
+        self.columns: dict[str, Column] = {}
+
+    def of_key(self, column: Column, others: Mapping[str, str] | None = None) -> str:
+        """A key cannot be named as a column of the tables, or as another key."""
+        is_taken = self.columns.get(column.name, column).slot != column.slot
+        return self.of(
+            column, " (key)" if is_taken or column.name in {*_TAKEN, *(others or ())} else ""
+        )
+
+    def of(self, column: Column, suffix: str = "") -> str:
+        name = column.name + suffix
+        while self.columns.setdefault(name, column).slot != column.slot:
+            name += "'"
+        return name

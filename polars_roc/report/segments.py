@@ -1,0 +1,223 @@
+"""How well each model ranks, and what its threshold does, in each segment."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from polars_roc._results.declarations import CURVE
+from polars_roc._util.numbers import threshold_text
+from polars_roc._util.series import literal_column
+from polars_roc.charts.plot import PlotNamespace
+from polars_roc.report import listings
+from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.findings import Finding, Section, harm, is_worse, risk, total_harm
+from polars_roc.report.words import DASH, TITLES, Row, against, figure, listing, percent
+
+_TIGHT_BUDGET = 0.02
+_TABLES = {"auc": "cohorts", "tpr": "cohorts tpr", "fpr": "cohorts fpr"}
+
+
+def ranking_section(found: Evaluation) -> Section:
+    request = found.request
+    own = Section("auc", "AUC by segment" if request.keys else "AUC")
+    own.notes.append(
+        "AUC is the chance that a random positive outranks a random negative: 0.5 is guessing and "
+        f"1 is perfect. Lines are {request.level * 100:g}% intervals."
+    )
+    own.charts["auc"] = PlotNamespace(found["summary"]).auc()
+    if "cohorts" in found:
+        rows = found["cohorts"].filter(model=found.lead).drop("model")
+        own.charts["cohorts"] = PlotNamespace(rows).diff(
+            title=f"Each segment against the others: {found.lead}"
+        )
+    for model in request.models:
+        own.findings += _reversals(found, model)
+        if len(rows := weak(found, model, "auc")):
+            own.findings.append(
+                _finding(found, rows, "auc", f"{model} ranks worse than elsewhere in")
+            )
+    cells = {
+        "AUC": listings.number("auc", "auc"),
+        "Its interval": listings.interval("auc", "auc"),
+        "Average precision": listings.number("average_precision", "auc"),
+        "Positives": listings.count("n_pos"),
+        "Negatives": listings.count("n_neg"),
+    }
+    own.listing = listings.listed(found, _marked(found, "summary", "auc"), cells)
+    return own
+
+
+def curves_section(found: Evaluation) -> Section:
+    note = (
+        "Each curve shows the positives found against the false alarms raised as more is flagged. "
+        "Dots mark the threshold."
+    )
+    fpr = found.overall("confusion", found.lead)["fpr"]
+    is_tight = fpr is not None and 0 < fpr <= _TIGHT_BUDGET
+    curves = PlotNamespace(found["curve"]).curve(points=found["confusion"], log_fpr=is_tight)
+    return Section("curves", "Curves", [note], charts={"curve": curves})
+
+
+def threshold_section(found: Evaluation) -> Section:
+    own = Section(
+        "threshold",
+        "At the threshold",
+        ["Recall is the share of the positives that is flagged. Shaded rows raise an alarm."],
+    )
+    for model in found.request.models:
+        if len(rows := weak(found, model, "tpr")):
+            own.findings.append(
+                _finding(
+                    found, rows, "tpr", f"At its threshold, {model} finds less than elsewhere in"
+                )
+            )
+        if len(rows := weak(found, model, "fpr")):
+            own.findings.append(_false_alarms(found, model, rows))
+        own.findings += _at_threshold(found, model)
+
+    def threshold(row: Row) -> str:
+        if row["model"] in found.thresholds:
+            return found.thresholds[row["model"]]
+        return (
+            DASH
+            if row["threshold"] is None
+            else threshold_text(row["threshold"], found["confusion"]["threshold"].dtype)
+        )
+
+    cells = {
+        "Recall": listings.number("tpr"),
+        "False positive rate": listings.number("fpr"),
+        "Its interval": listings.interval("fpr"),
+        "Precision": listings.number("precision"),
+        "Flagged": listings.number("flag_rate"),
+        "Threshold": ("flag_rate", threshold),
+    }
+    own.listing = listings.listed(found, _marked(found, "confusion", "tpr", "fpr"), cells)
+    curves = _with_points(found["curve"], found["confusion"]).sort(
+        pl.col("model") != found.lead, maintain_order=True
+    )
+    start = {m: found.overall("confusion", m)["threshold"] for m in found.thresholds}
+    own.charts["explorer"] = PlotNamespace(curves).explorer(start=start or None)
+    return own
+
+
+def weak(found: Evaluation, model: str, metric: str) -> pl.DataFrame:
+    """The segments that raise an alarm, the most harmful first, with `value` and `reference`."""
+    budget = found.request.rule.max_fpr if metric == "fpr" else None
+    if not found.request.keys:
+        return pl.DataFrame(schema={"name": pl.String, "harm": pl.Float64})
+    rows = found.segments(_TABLES[metric] if budget is None else "budget", model)
+    reference = f"reference_{metric}" if budget is None else "baseline_fpr"
+    sides = metric, pl.col("value"), pl.col("reference")
+    rows = rows.with_columns(value=metric, reference=reference).filter(
+        pl.col("p_adjusted") < risk(found.request.level, "segments", 4),
+        is_worse(*sides) if budget is None else pl.col("diff") > 0,
+    )
+    return rows.with_columns(harm=harm(*sides, found.n_pos)).sort(
+        "harm", descending=True, maintain_order=True
+    )
+
+
+def _finding(found: Evaluation, rows: pl.DataFrame, metric: str, opening: str) -> Finding:
+    places = [
+        f"{found.place(row['name'])} ({TITLES[metric]} "
+        f"{against(metric, row['value'], row['reference'])})"
+        for row in rows.iter_rows(named=True)
+    ]
+    return Finding(f"{opening} {listing(places)}.", total_harm(rows))
+
+
+def _false_alarms(found: Evaluation, model: str, rows: pl.DataFrame) -> Finding:
+    if (budget := found.request.rule.max_fpr) is None:
+        return _finding(
+            found,
+            rows,
+            "fpr",
+            f"At its threshold, {model} raises more false alarms than elsewhere in",
+        )
+    places = [
+        f"{found.place(row['name'])} ({percent(row['value'])})"
+        for row in rows.iter_rows(named=True)
+    ]
+    text = f"{model} breaks the false positive budget of {budget * 100:g}% in {listing(places)}."
+    return Finding(text, total_harm(rows))
+
+
+def _reversals(found: Evaluation, model: str) -> Iterator[Finding]:
+    is_clear = pl.col("p_adjusted") < risk(found.request.level, "segments", 8)
+    rows = found.named("chance").filter(is_clear, pl.col("auc") < 0.5, model=model)
+    if rows["is_overall"].any():
+        other = "higher" if found.request.score(model).is_lower else "lower"
+        yield Finding(
+            f"{model} points the wrong way: its AUC of {figure('auc', rows['auc'][-1])} is worse "
+            "than guessing. "
+            f'Check `positive`, or whether it needs `direction="{other}"`.',
+            2.0,
+        )
+    elif len(rows):
+        places = [
+            f"{found.place(name)} (AUC {figure('auc', auc)})"
+            for name, auc in rows["name", "auc"].rows()
+        ]
+        yield Finding(
+            f"{model} points the wrong way in {listing(places)}.",
+            2 * int(rows["n_pos"].sum()) / found.n_pos,
+        )
+
+
+def _at_threshold(found: Evaluation, model: str) -> Iterator[Finding]:
+    row = found.overall("confusion", model)
+    if model not in found.thresholds or row["tpr"] is None or row["fpr"] is None:
+        return
+    if row["threshold"] is None:
+        reason = (
+            "finds a positive within the budget"
+            if found.request.rule.option
+            else "does better than flagging nothing"
+        )
+        yield Finding(
+            f"No threshold of {model} {reason}."
+            if "threshold" in found
+            else f"{model} flags nothing.",
+            1.0,
+        )
+        return
+    side = "or less" if found.request.score(model).is_lower else "or more"
+    text = f"At a score of {found.thresholds[model]} {side}, {model} "
+    if row["flag_rate"] in (0, 1):
+        yield Finding(f"{text}flags {'every' if row['flag_rate'] else 'no'} row.", 1.0)
+    else:
+        yield Finding(
+            f"{text}finds {percent(row['tpr'])} of the positives and flags {percent(row['fpr'])} "
+            "of the negatives."
+        )
+
+
+def _marked(found: Evaluation, table: str, *metrics: str) -> pl.DataFrame:
+    """The rows that raise an alarm come first."""
+    alarms = {
+        (name, model)
+        for model in found.request.models
+        for m in metrics
+        for name in weak(found, model, m)["name"]
+    }
+    rows = found.named(table)
+    rows = rows.with_columns(
+        is_alarm=pl.Series(
+            [own in alarms for own in rows["name", "model"].rows()], dtype=pl.Boolean
+        )
+    )
+    return rows.sort(~pl.col("is_alarm").any().over("name"), maintain_order=True)
+
+
+def _with_points(curves: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
+    """Thinned curves with the threshold's own points, so that the explorer and the table agree."""
+    keys = [name for name in curves.columns if name not in CURVE.columns]
+    points = points.filter(pl.col("flag_rate") > 0)[
+        [name for name in curves.columns if name in points]
+    ]
+    # A point that both have takes the threshold as it was given.
+    joined = pl.concat([points, curves], how="diagonal_relaxed")[curves.columns]
+    series = list(map(literal_column, keys))
+    joined = joined.with_columns(pl.col("auc").max().over(series))
+    return joined.unique([*series, "tp", "fp"], keep="first", maintain_order=True)
