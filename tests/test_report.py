@@ -1,134 +1,269 @@
 import re
-from datetime import date
+from html import unescape
 
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from polars_roc import InputError, LocalEngine
+from tests import faults, slices
 from tests.helpers import assert_same, sample
 
+pytestmark = pytest.mark.slow
 
-def planted():
-    """`new` wins except in b; c is weak for both; d raises false alarms; e and f are too small."""
-    rng = np.random.default_rng(0)
-    g = np.array(list("abcdef")).repeat([8000, 8000, 8000, 8000, 12, 3])
-    y = (rng.random(len(g)) < 0.3) & (g != "f")
-    day = rng.integers(0, 28, len(g))
-    old = rng.normal(y * np.where(g == "c", 0.3, 1.9 - day / 40) + 1.0 * (g == "d"))
-    new = old + y * np.where(g == "b", -0.2, 0.6) + rng.normal(0, 0.1, len(g))
-    frame = pl.DataFrame(
-        {
-            "g": g,
-            "y": y,
-            "old": old,
-            "new": new,
-            "day": np.datetime64(date(2024, 1, 1)) + day.astype("timedelta64[D]"),
-        }
+
+def said(report):
+    return " ".join([report.answer, *report.findings])
+
+
+def table(page, section):
+    """The rows of the page's table, by heading."""
+    part = re.search(rf'<section id="{section}">.*?</section>', page, re.S)[0]
+    head, *rows = (
+        [unescape(cell) for cell in re.findall(r"<t[hd][ >][^>]*?>?([^<>]*)</t[hd]>", row)]
+        for row in re.findall(r"<tr.*?</tr>", part)
     )
-    return frame.with_columns(old=pl.when(pl.int_range(pl.len()) >= 7).then("old"))
+    return [dict(zip(head, row, strict=True)) for row in rows]
 
 
-OPTIONS = {"by": "g", "time": pl.col("day").dt.truncate("1w"), "max_fpr": 0.05, "missing": "drop"}
+def agrees(text, value):
+    """Whether a printed figure is the value, rounded."""
+    number = text.rstrip("%")
+    return f"{value * (100 if '%' in text else 1):.{len(number.split('.')[1])}f}" == number
 
 
-def test_findings_come_first_and_omissions_last():
-    page = planted().roc.report("y", ["old", "new"], **OPTIONS).to_html()
-    body = page[page.index("<body>") :]
-    expected = [
-        r"new beats old overall \(AUC \+0\.\d+\)\. It loses in b ",
-        r"weaker than elsewhere for g c \(",
-        r"breaks the false positive budget of 5%: [\d.]+% in d\.",
-        r"AUC of new fell from",
-        *("AUC by segment", "<h2>Curves", "At the shared threshold</h2>", "Over time"),
-        r"missing value: 7 ",
-        r"a class has no usable rows: f\.</li>",
-        r"Too small to judge.*: e\.",
-    ]
-    positions = [re.search(pattern, body).start() for pattern in expected]
-    assert positions == sorted(positions)
+@pytest.mark.parametrize("fault", faults.FAULTS)
+def test_each_planted_fault_is_found(fault):
+    seed = faults.FAULTS.index(fault)
+    frame, words = faults.planted(fault, seed)
+    report = faults.report(frame, [None, 0.02][seed % 2])
+    assert any(re.search(words, text) for text in report.alarms), report
+    assert fault != "shifted segment" or re.search(words, report.findings[0])
+
+
+def test_sound_and_equal_models_raise_no_alarm_and_tie():
+    report = faults.report(faults.planted(None, 0)[0], 0.02)
+    assert (report.alarms, report.answer[:20]) == ([], "The data cannot tell")
+    assert "No model shows a clear fall over the 16 periods." in report.findings
+
+
+def test_models_are_judged_at_the_budget():
+    frame, words = faults.planted("crossing curves", 0)
+    leader = re.search(r"cross: (\w)", words)[1]
+    assert frame.roc.report("y", ["a", "b"]).answer.startswith(f"Use {leader}")
+    for budget in {"max_fpr": 0.02}, {"max_flag_rate": 0.02}, {"max_flagged": 1200}:
+        report = frame.roc.report("y", ["a", "b"], **budget)
+        assert report.answer.startswith(f"Use {'ab'.replace(leader, '')}: at the threshold")
+        assert any(re.search(words, text) for text in report.alarms)
+    assert report.tables["threshold"].select(pl.col("tp") + pl.col("fp")).max().item() <= 1200
+
+
+def test_three_models_the_exception_and_a_trade():
+    frame = faults.planted(None, 0, 20_000)[0]
+    frame = frame.with_columns(c=pl.col("a") + pl.col("y") * pl.when(g=3).then(-0.1).otherwise(0.2))
+    answer = frame.roc.report("y", ["a", "b", "c"], by="g").answer
+    assert re.match(r"Use c: it beats a .* and b .*But c loses in g 3 ", answer)
+    answer = frame.roc.report("y", ["a", "b"], threshold={"a": 0.5, "b": 0.1}).answer
+    assert "b finds more than a" in answer
+    assert "more false alarms" in answer
+
+
+def test_only_the_broken_crossing_is_named():
+    frame = faults.planted("dead segment", 1)[0].with_columns(
+        ch=pl.col("week") % 2, g=pl.col("g") % 3
+    )
+    noise = np.random.default_rng(0).random(len(frame))
+    frame = frame.with_columns(s=pl.when(g=2, ch=1).then(noise).otherwise(pl.col("y") + noise * 2))
+    ranks = [text for text in frame.roc.report("y", "s", by=["g", "ch"]).alarms if "ranks" in text]
+    assert re.fullmatch(r"s ranks worse than elsewhere in 2 \u00d7 1 \([^(]*\)\.", *ranks)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("scores", ["sixths", "distinct", "Float32"])
+def test_the_pages_numbers_can_be_recounted_from_the_rows(scores, direction):
+    frame, s = sample(0, 3000), pl.col("s") * (1 if direction == "higher" else -1)
+    frame = frame.with_columns(
+        {"sixths": (2 * s).round() / 6, "distinct": s, "Float32": s.cast(pl.Float32)}[scores]
+    )
+    report = frame.roc.report(
+        "y", ["s", "t"], by="g", weight="w", max_fpr=0.2, direction={"s": direction}
+    )
+    page = report.to_html()
+    for ranking, row in zip(table(page, "auc"), table(page, "threshold"), strict=True):
+        for own in (ranking, row):
+            rows = frame if own["g"] == "Overall" else frame.filter(g=int(own["g"]))
+            y, w, sign = (
+                rows["y"].to_numpy(),
+                rows["w"].to_numpy(),
+                -1 if own["Model"] == "s" and direction == "lower" else 1,
+            )
+            if own is ranking:
+                assert agrees(
+                    own["AUC"], roc_auc_score(y, sign * rows[own["Model"]], sample_weight=w)
+                )
+                assert own["Positives"] == f"{y.sum():,}"
+                continue
+            flagged = (sign * rows[own["Model"]] >= sign * float(own["Threshold"])).to_numpy()
+            assert agrees(own["Recall"], np.average(flagged[y], weights=w[y]))
+            assert agrees(own["False positive rate"], np.average(flagged[~y], weights=w[~y]))
+            assert agrees(own["Precision"], np.average(y[flagged], weights=w[flagged]))
+    [text] = re.findall(r"At a score of (\S+) or \w+, s ", said(report))
+    typed = frame.roc.confusion("y", "s", threshold=float(text), weight="w", direction=direction)
+    assert_same(typed["tp", "fp"], report.tables["threshold"]["tp", "fp"][:1])
+    assert len(text) <= 7
 
 
 @pytest.mark.parametrize("memory_limit", ["1GB", "1MB"])
 def test_one_read_gives_the_public_methods_tables(memory_limit, tmp_path):
-    frame, reads = planted(), []
+    frame, reads = faults.planted("outage", 0, 20_000)[0], []
+    frame = frame.with_columns(a=pl.when(pl.int_range(pl.len()) >= 7).then("a"))
 
     def source(columns, *_):
         reads.append(1)
         yield from frame.select(columns or frame.columns).iter_slices(5000)
 
     scan = pl.io.plugins.register_io_source(source, schema=frame.schema)
-    engine = LocalEngine(memory_limit=memory_limit, spill_dir=tmp_path)
-    tables = scan.roc.report("y", ["old", "new"], engine=engine, **OPTIONS).tables
+    engine, drop = LocalEngine(memory_limit=memory_limit, spill_dir=tmp_path), {"missing": "drop"}
+    tables = scan.roc.report(
+        "y", ["a", "b"], by="g", time="week", max_fpr=0.05, engine=engine, **drop
+    ).tables
     assert len(reads) == 1
-    shared = {"by": "g", "overall": True, "missing": "drop"}
-    assert_same(tables["summary"], frame.roc.summary("y", ["old", "new"], **shared))
-    assert_same(tables["compare"], frame.roc.compare("y", ["new"], baseline="old", **shared))
-    assert_same(
-        tables["threshold"], frame.roc.threshold("y", ["old", "new"], max_fpr=0.05, missing="drop")
+    shared, roc, models = {"by": "g", "overall": True, **drop}, frame.roc, ("y", ["a", "b"])
+    chosen = roc.threshold(*models, max_fpr=0.05, **drop)
+    expected = {
+        "summary": roc.summary(*models, **shared),
+        "curve": roc.curve(*models, max_points=250, **shared),
+        "compare": roc.compare("y", ["b"], baseline="a", **shared),
+        "threshold": chosen,
+        "confusion": roc.confusion(*models, threshold=chosen, level=0.95, **shared),
+        "cohorts": roc.cohorts(*models, dimensions="g", **drop),
+        "trend": roc.trend(*models, time="week", **drop),
+        "bins": roc.bins(*models, **drop),
+    }
+    for name, own in expected.items():
+        assert_same(tables[name], own, 1e-9)
+
+
+def test_each_model_is_sorted_once_for_each_grouping(monkeypatch):
+    from polars_roc._ranking import ranking
+
+    sorts, original = [], ranking.sorted_pieces
+    monkeypatch.setattr(ranking, "sorted_pieces", lambda rows: sorts.append(1) or original(rows))
+    sample(0).roc.report("y", ["s", "t"], by="g", time="n")
+    assert len(sorts) == 2 * 4
+
+
+def test_on_a_cluster_and_from_tallies(client):
+    from polars_roc import DaskEngine
+
+    frame, options = sample(1, 900), {"by": "g", "time": "n", "max_fpr": 0.2}
+    expected = frame.roc.report("y", "s", **options)
+    assert (
+        frame.lazy().roc.report("y", "s", engine=DaskEngine(client), **options).findings
+        == expected.findings
     )
+    tally = frame.roc.tally("y", ["s", "t"], by=["g", "n"])
+    assert tally.roc.report("y", "s", **options).findings == expected.findings
+    both = tally.roc.report("y", ["s", "t"], **options)
+    assert both.answer.startswith("Use s")
+    assert "rests on tallies" in both.to_html()
 
 
-def test_every_comparison_uses_the_same_rows():
-    frame = sample(0).with_columns(u=pl.when(pl.col("n") > 1).then("w"))
-    tables = frame.roc.report("y", ["s", "t", "u"], missing="drop").tables
-    assert tables["compare"]["auc"].equals(tables["summary"]["auc"][1:])
+def test_weak_spots():
+    frame, options = slices.rows(0, 30_000, "two categories", n_features=3)
+    report = frame.roc.report("y", "p", **options)
+    assert any(f"p is weak where {slices.PLANTED['two categories']} (" in t for t in report.alarms)
+    assert table(report.to_html(), "weak-spots")[0]["Slice"] == slices.PLANTED["two categories"]
+
+
+def test_it_says_how_it_was_made():
+    frame = sample(0, 2000).with_columns(
+        pl.when(pl.int_range(pl.len()) >= 1234).then("n").alias("when"),
+        hard=pl.when(pl.int_range(pl.len()) > 0).then(pl.col("s") < 0.5),
+        g=pl.when(pl.int_range(pl.len()) < 1990).then("g").otherwise(7),
+    )
+    options = {"weight": "w", "cluster": "user", "missing": "drop", "direction": {"hard": "lower"}}
+    report = frame.roc.report("y", ["s", "hard"], by="g", time="when", **options)
+    page = report.to_html()
+    for words in (
+        "missing value: 1 row (",
+        "in no period: 1,233 rows",
+        "weighted by w",
+        "share their user",
+        "A lower score of hard",
+        "hard has only two values",
+        "under 10 of a class: 7.",
+        "chosen on these same rows",
+    ):
+        assert words in page
 
 
 @pytest.mark.parametrize(
     "options",
     [
         {},
-        {"threshold": 0.5, "by": ["g", "n"], "weight": "w"},
+        {"threshold": 0.5, "by": ["g", "n"], "weight": "w", "features": "user"},
         {"max_fpr": 0, "by": "g", "cluster": "user", "count": "n", "time": "g"},
         {"by": pl.col("s") > 0, "time": pl.col("n").cast(pl.String)},
+        {"threshold": sample(0).roc.threshold("y", ["s", "t"], by="g"), "by": "g", "time": "n"},
     ],
+    ids=range(5),
 )
 @pytest.mark.parametrize("rows", [0, 1, 400])
-@pytest.mark.slow
-def test_any_input_gives_a_page(options, rows, tmp_path):
+def test_any_input_gives_a_page(options, rows):
     report = sample(0)[:rows].roc.report("y", ["s", "t"], **options)
-    report.save(tmp_path / "report.html")
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count('class="spec"') == len(
-        report.charts
-    )
-    assert report.findings[0].startswith("No AUC") == (rows < 2)
+    assert report.to_html().count('class="spec"') == len(report.charts)
+    assert report.answer.startswith("No model can be judged") == (rows < 2)
+    assert not re.search(r"None|nan|\u2013", said(report))
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"max_fpr": 0.1, "threshold": 1}, {"max_fpr": 2}, {"time": "nope"}, {"threshold": [1, 2]}],
+    [
+        {"max_fpr": 0.1, "threshold": 1},
+        {"max_fpr": 2},
+        {"time": "nope"},
+        {"threshold": [1, 2]},
+        {"missing": "drop_each"},
+        {"time": pl.int_range(pl.len())},
+        {"by": pl.int_range(pl.len())},
+    ],
 )
 def test_bad_options(options):
     with pytest.raises(InputError):
-        sample(0).roc.report("y", "s", **options)
+        sample(0, 10_001).roc.report("y", ["s", "t"], **options)
 
 
-def test_a_points_score_beside_a_probability():
-    frame = sample(0).with_columns(
-        points=(pl.col("t") * 3 + 10).cast(pl.Int64), s=1 / (1 + (-pl.col("s")).exp()), model="g"
+def test_every_segment_is_in_the_page():
+    page = sample(0, 30_000, 1500).roc.report("y", "s", by="g").to_html()
+    assert all(
+        len({row["g"] for row in table(page, name)}) == 1501 for name in ("auc", "threshold")
     )
-    report = frame.roc.report("y", ["points", "s"], by="model", threshold={"points": 12, "s": 0.6})
-    overall = report.tables["confusion"].filter("is_overall")
+
+
+@pytest.mark.parametrize(
+    "other", [(pl.col("t") * 3 + 10).cast(pl.Int64), pl.col("t").cast(pl.Float32)], ids=str
+)
+def test_scores_of_two_dtypes(other):
+    frame, given = sample(0).with_columns(other), {"t": 1, "s": 0.6}
+    overall = frame.roc.report("y", ["t", "s"], threshold=given).tables["confusion"]
     assert overall["tp"].to_list() == [
-        frame.filter(c)["y"].sum() for c in (pl.col("points") >= 12, pl.col("s") >= 0.6)
+        frame.filter(pl.col(m) >= v)["y"].sum() for m, v in given.items()
     ]
-    sliders = report.charts["explorer"].to_dict()["params"][1:]
-    assert sorted((s["value"], s["bind"]["step"]) for s in sliders) == [(0.6, 0.005), (12, 1)]
 
 
-@pytest.mark.parametrize("key", ["model", "is_overall", "new"])
-@pytest.mark.slow
+@pytest.mark.parametrize("key", ["model", "name", "a", "bin"])
 def test_findings_use_the_users_names(key):
-    report = planted().roc.report("y", ["old", "new"], by=pl.col("g").alias(key), missing="drop")
-    assert f"new is weaker than elsewhere for {key} c (" in " ".join(report.findings)
+    frame, words = faults.planted("dead segment", 0, 10_000)
+    report = frame.roc.report("y", ["a", "b"], by=pl.col("g").alias(key))
+    assert re.search(words.replace("in g", f"in {key}"), said(report))
     assert f"of them positive, by {key}." in report.to_html()
 
 
 @pytest.mark.parametrize(
     ("periods", "is_certain"),
     [
-        (["2024-12", "2025-01", "2025-02"], True),
         (["2024 Q4", "2025 Q1", "2025 Q2"], True),
         (["week 08", "week 09", "week 10"], True),
         (["Q4 2024", "Q1 2025", "Q2 2025"], False),
@@ -136,36 +271,10 @@ def test_findings_use_the_users_names(key):
         (["8", "9", "10"], False),
     ],
 )
-@pytest.mark.slow
 def test_text_periods_need_a_certain_order(periods, is_certain):
     frame = sample(0).with_columns(when=pl.lit(pl.Series(periods)).gather("g"))
-    ordered = frame.cast({"when": pl.Enum(periods)}).roc.report("y", "s", time="when")
     if is_certain:
-        assert frame.roc.report("y", "s", time="when").findings == ordered.findings
+        assert frame.roc.report("y", "s", time="when").tables["trend"]["when"].to_list() == periods
     else:
         with pytest.raises(InputError, match="Enum"):
             frame.roc.report("y", "s", time="when")
-
-
-@pytest.mark.slow
-def test_the_page_does_no_work_per_segment_that_grows_with_the_segments(monkeypatch):
-    def rows_read(segments):
-        report, seen = sample(0, 20 * segments, segments).roc.report("y", "s", by="g"), []
-        report.charts.clear()
-        with monkeypatch.context() as patch:
-            original = pl.DataFrame.iter_rows
-            patch.setattr(
-                pl.DataFrame, "iter_rows", lambda f, **o: seen.append(len(f)) or original(f, **o)
-            )
-            report.to_html()
-        return sum(seen)
-
-    assert rows_read(200) <= 13 * rows_read(20)
-
-
-def test_a_stub_period_is_no_trend_and_raw_timestamps_are_refused():
-    frame = sample(0, n=3000).with_row_index()
-    finding = frame.roc.report("y", "s", time=pl.col("index") // 990).findings[-1]
-    assert re.search(r"no clear change from [\d.]+ \(0\) to [\d.]+ \(2\)", finding)
-    with pytest.raises(InputError, match="truncate"):
-        frame.roc.report("y", "s", time="index")

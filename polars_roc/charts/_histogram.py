@@ -46,8 +46,16 @@ class Bins:
             return {
                 n: theme.safe(short[name]) for n, name in enumerate(self.grades) if not n % every
             }
-        ticks = [t for t in self.scale.ticks(5) if self.step < 1 or t % 1 == 0]
-        return {t: f"{t:.15g}".replace("e-0", "e-").replace("e+0", "e") for t in ticks}
+        ticks = [
+            t
+            for t in self.scale.ticks(4 if self.scale.transform is LOGIT else 5)
+            if self.step < 1 or t % 1 == 0
+        ]
+        is_logit = self.scale.transform is LOGIT
+        texts = {
+            t: f"1\u2212{1 - t:.0e}" if is_logit and t > 0.9995 else f"{t:.15g}" for t in ticks
+        }
+        return {t: text.replace("e-0", "e-").replace("e+0", "e") for t, text in texts.items()}
 
     def shares(self, curve: Line) -> Array:
         """Of the positives, then of the negatives."""

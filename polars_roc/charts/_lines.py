@@ -155,4 +155,4 @@ def band(rows: Sequence[dict[str, Any]]) -> alt.Chart:
 def style_notes(styles: Styles, measure: str) -> list[str]:
     if not styles.n_grey:
         return []
-    return [f"Lowest and highest {measure} in colour; hover a grey line to name it"]
+    return [f"Lowest and highest {measure} in colour; hover to name a grey line"]

@@ -12,7 +12,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 from polars_roc._util.arrays import Array
 from polars_roc.charts import _theme as theme
 
-_KNOTS = 120
+_KNOTS = 81
 _DECADES = 10.0 ** np.arange(-30, 0)
 _RATE_TICKS = (*_DECADES, 0.5, *(1 - _DECADES[:-13:-1]))
 
@@ -38,6 +38,10 @@ class Scale:
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        for end in ("low", "high"):  # They go into Vega's expressions as text.
+            object.__setattr__(self, end, float(getattr(self, end)))
+
     def place(self, values: Array) -> Array:
         """From 0 to 1."""
         low, high = self._ends
@@ -50,7 +54,7 @@ class Scale:
 
     def ticks(self, most: int = 6) -> list[float]:
         """Round values that leave each other room."""
-        ticks = [tick for tick in self.transform.ticks if self.low <= tick <= self.high]
+        ticks = [float(tick) for tick in self.transform.ticks if self.low <= tick <= self.high]
         if len(ticks) < 2:
             rough = (self.high - self.low) / most
             power = 10.0 ** np.floor(np.log10(rough))
@@ -64,12 +68,15 @@ class Scale:
 
     def spec(self, length: int, *, is_vertical: bool = False) -> dict[str, Any]:
         """Vega lacks most of these transforms, so they are made of short straight pieces."""
-        common = {"nice": False, "zero": False, "clamp": True}
+        common = {"nice": False, "zero": False}
         if self.transform in (LINEAR, LOG):
             kind = "linear" if self.transform is LINEAR else "log"
             return {"type": kind, "domain": [self.low, self.high], **common}
-        pixels = np.linspace(0, length, _KNOTS).round(2)[:: -1 if is_vertical else 1]
-        return {"domain": self.spaced(_KNOTS).tolist(), "range": pixels.tolist(), **common}
+        # A host may resize a lone chart. Beside others, these two signals are 0.
+        size = f"({'height' if is_vertical else 'width'} || {length})"
+        parts = np.linspace(0, 1, _KNOTS).round(6)[:: -1 if is_vertical else 1]
+        pixels = [{"expr": f"{part} * {size}"} for part in parts]
+        return {"domain": self.spaced(_KNOTS).tolist(), "range": pixels, **common}
 
     def labelled(self, title: str) -> str:
         return f"{title} ({self.transform.name})" if self.transform.name else title
@@ -90,10 +97,10 @@ class Axis:
 
     @staticmethod
     def of_rates(title: str, position: str, scale: Scale, *, is_vertical: bool = False) -> Axis:
-        """A rate of 0 has no place on most scales, and would blank the chart."""
-        if scale.transform is not LINEAR:
+        """A rate of 0 has no place on a log scale, and would blank the chart."""
+        if scale.transform is LOG:
             position = f"clamp({position}, {scale.low!r}, {scale.high!r})"
-        ticks = {"values": scale.ticks(), "format": "~p", "labelFlush": False}
+        ticks = {"values": scale.ticks(), "format": ".8~p", "labelFlush": False}
         spec = scale.spec(theme.SIDE, is_vertical=is_vertical)
         return Axis(scale.labelled(title), position, spec, ticks)
 

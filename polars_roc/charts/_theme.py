@@ -65,7 +65,7 @@ def abbreviate(names: Sequence[str], width: int = 40) -> dict[str, str]:
 def percent(rate: str) -> str:
     """The Vega expression for what `_util.numbers.percent` does."""
     nearest = f"min({rate}, 1 - {rate})"
-    decimals = f"({nearest} > 0 ? clamp(-1 - floor(log({nearest}) / LN10), 1, 9) : 1)"
+    decimals = f"({nearest} > 0 ? clamp(-1 - floor(log({nearest}) / log(10)), 1, 9) : 1)"
     return f"format({rate}, '.' + {decimals} + '%')"
 
 
@@ -105,9 +105,7 @@ def tip(field: str, title: str, number_format: str | None = None) -> Any:
     return alt.Tooltip(field=field, type="quantitative", title=title, format=number_format)
 
 
-def panel(
-    layers: Sequence[alt.Chart], width: int = SIDE, height: int | None = None
-) -> alt.LayerChart:
+def panel(layers: Sequence[alt.Chart], width: int = SIDE, height: Any = None) -> alt.LayerChart:
     """Layers, wrapped twice so that they survive being combined with other charts.
 
     Altair renames the views one level down and attaches every selection to all of them, which

@@ -41,9 +41,8 @@ class Measure:
         source = "`evaluate`, `trend`, `bootstrap` or a method such as `auc`"
         if "estimate" in frame:
             names = set(frame["metric"]) & all_metrics().keys() if "metric" in frame else set()
-            known = (
-                Measure.named(names.pop()) if len(names) == 1 else Measure([], "", "", "Estimate")
-            )
+            is_known = len(names) == 1
+            known = Measure.named(names.pop()) if is_known else Measure([], "", "", "Estimate")
             return replace(
                 known, kinds=[recognise(frame, _ESTIMATES)], source=source, column="estimate"
             )

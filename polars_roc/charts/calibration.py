@@ -14,11 +14,10 @@ from polars_roc.charts._scales import LINEAR, Axis, Scale, log_rates, round_up
 from polars_roc.charts._series import Keys, Result, Series, drawable
 from polars_roc.charts._styles import Styles
 from polars_roc.charts._values import Measure
-from polars_roc.charts.trend import trend_chart
+from polars_roc.charts.trend import MAX_LINES, trend_chart
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
-MAX_LINES = 100
 _WITH_INTERVALS = 6
 _RATES = "positive_rate", "positive_rate_low", "positive_rate_high"
 

@@ -146,28 +146,20 @@ def _plot(
     models = list(dict.fromkeys(row["model"] for row in rows))
     names = list(dict.fromkeys(row["label"] for row in sorted(rows, key=lambda row: row["rank"])))
     is_above = max(map(len, names), default=0) > _SHORT_NAME
-    step = 8 * len(models) + (22 if is_above else 8 if len(names) > 15 else 16)
+    step = 8 * len(models) + (26 if is_above else 8 if len(names) > 15 else 16)
     labels = theme.axis(None, ticks=False, domain=False, labelLimit=600, labelPadding=6)
     if is_above:
         labels |= {
             "labelAlign": "left",
             "labelPadding": -3,
             "labelOffset": 8 - step / 2,
-            "zindex": 1,
+            "gridColor": theme.GREY,
+            "gridOpacity": 0.6,
         }
     labels |= {"grid": True, "tickBand": "extent"}
-    if keys:
-        corner = {
-            "titleAngle": 0,
-            "titleX": 0 if is_above else -6,
-            "titleY": -4,
-            "titleLimit": 300 if is_above else 100,
-        }
-        labels |= {
-            "title": theme.safe(keys),
-            "titleAlign": "left" if is_above else "right",
-            **corner,
-        }
+    if keys and not is_above:
+        corner = {"titleAngle": 0, "titleAlign": "right", "titleX": -6, "titleY": -4}
+        labels |= {"title": theme.safe(keys), "titleLimit": 100, **corner}
     bands: Any = {"domain": names, "type": "band", "padding": 0}
     offsets = [
         (16 if is_above else (step - 8 * len(models)) / 2) + 4 + 8 * n for n in range(len(models))
@@ -196,7 +188,8 @@ def _plot(
     }
     tips += [theme.tip(key, *rest) for key, rest in optional.items() if rows and key in rows[0]]
     scale: Any = {"domain": _domain(rows, guide), "zero": False, "nice": False, "clamp": True}
-    x = {"scale": scale, "axis": theme.axis(measure, tickCount=5, labelFlush=False)}
+    side = "top" if len(names) > 15 else "bottom"  # Where a reader of a long chart begins.
+    x = {"scale": scale, "axis": theme.axis(measure, tickCount=5, labelFlush=False, orient=side)}
     layers = [
         base.mark_rule(strokeWidth=1.8).encode(x=alt.X("low:Q", **x), x2="high:Q"),
         base.mark_point(filled=True, size=55, opacity=1).encode(
@@ -208,4 +201,5 @@ def _plot(
             color=theme.GREY, strokeDash=[4, 4], aria=False
         )
         layers.insert(0, rule.encode(x=alt.X("value:Q", **x)))
-    return theme.panel(layers, theme.SIDE if is_above else 300, step * max(len(names), 1))
+    # As a step, the height stays when a host fits the chart to its page.
+    return theme.panel(layers, theme.SIDE if is_above else 300, {"step": step, "for": "position"})

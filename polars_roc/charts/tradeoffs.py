@@ -77,7 +77,7 @@ def _errors(curves: Sequence[Line]) -> _View:
         )
     x = Axis.of_rates(FPR, "datum.fpr", scales[0])
     y = Axis.of_rates("False negative rate", "1 - datum.tpr", scales[1], is_vertical=True)
-    plane = Plane(x, y)
+    plane = Plane(x, y, line={"clip": True})
     ends = max(scales[0].low, 1 - scales[1].high), min(scales[0].high, 1 - scales[1].low)
     chance = [{"fpr": rate, "tpr": rate} for rate in ends] if ends[0] < ends[1] else []
     return _View(plane, [plane.guide(chance)])
@@ -121,7 +121,7 @@ def _net_benefit(curves: Sequence[Line]) -> _View:
 
     top = round_up(max((curve.last("precision") for curve in curves), default=1))
     reach = max((risks(c)[c["tpr"].searchsorted(0.05)] for c in curves), default=1)
-    right = min(round_up(max(reach, 1e-9)), 1)
+    right = min(round_up(max(reach, 1e-9)), _MOST_ERRORS)
     axes = (
         Axis(
             "Threshold probability",

@@ -15,7 +15,7 @@ from polars_roc.charts._values import Measure
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
-MAX_LINES = 100
+MAX_LINES = 200
 MAX_POINTS = 10_000
 _BANDED_LINES = 4
 _CHANGED = "higher", "lower", "better", "worse"

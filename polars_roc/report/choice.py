@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from polars_roc._inference.budget import slope_at, within_budget
 from polars_roc.charts.plot import PlotNamespace
 from polars_roc.report.evaluation import Evaluation
 from polars_roc.report.findings import Finding, Section, harm, is_worse, risk, total_harm
@@ -102,6 +103,15 @@ def _paired(found: Evaluation) -> list[Row]:
     rows = _rivals(found, found.metric).filter("is_overall").to_dicts()
     is_given = found.metric == "tpr" and "given" in found
     for row in rows:
+        if found.metric == "tpr" and not is_given and row["p_value"] is not None:
+            costs = found.overall("rivals fpr", row["model"])
+            curve = found["curve"].filter(model=found.lead, is_overall=True)
+            slope = slope_at(
+                costs["baseline_fpr"], curve["fpr"].to_numpy(), curve["tpr"].to_numpy()
+            )
+            row["p_value"] = within_budget(
+                row["p_value"], row["diff"], row["diff_se"], costs["diff_se"] or 0, slope
+            )
         row["verdict"] = (
             "too few"
             if row["p_value"] is None

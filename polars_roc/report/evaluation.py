@@ -74,14 +74,6 @@ class Evaluation:
         return self.overall("summary", self.request.models[0])["auc"] is not None
 
     @cached_property
-    def thresholds_are_shared(self) -> bool:
-        """Whether each model has one threshold for all segments."""
-        if "given" not in self:
-            return True
-        counts = self["given"].group_by("model").agg(pl.col("threshold").n_unique())
-        return bool((counts["threshold"] == 1).all())
-
-    @cached_property
     def probabilities(self) -> list[str]:
         """The models whose scores may be probabilities."""
         fractional = [

@@ -1,12 +1,16 @@
 """What changed over time: where, and since when."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
+import altair as alt
 import polars as pl
+from altair.utils.schemapi import debug_mode
 
 from polars_roc._util.text import CROSSING, segment_names
-from polars_roc.charts.plot import PlotNamespace
+from polars_roc.charts._values import Measure
+from polars_roc.charts.trend import trend_chart
 from polars_roc.report.evaluation import Evaluation
 from polars_roc.report.findings import Finding, Section, harm, is_worse, risk, total_harm
 from polars_roc.report.words import TITLES, Row, against, counted, figure, listing
@@ -21,17 +25,14 @@ def section(found: Evaluation) -> Section:
     own.notes.append(
         "Each period is held against the first quarter of the periods, and against all others."
     )
-    own.charts["trend"] = PlotNamespace(found["trend"]).metric(title="AUC over time")
+    own.charts["trend"] = _chart(found, found["trend"], "auc", "over time")
     if found.metric == "tpr" and "trend tpr" in found:
-        own.charts["trend_recall"] = PlotNamespace(found["trend tpr"]).metric(
-            title="Recall over time"
-        )
+        own.charts["trend_recall"] = _chart(found, found["trend tpr"], "tpr", "over time")
     if (divided := f"{_TRENDS[found.metric]} by segment") in found:
-        title = (
-            f"{TITLES[found.metric].capitalize().replace('Auc', 'AUC')} by segment: {found.lead}"
-        )
         rows = found[divided].filter(model=found.lead).drop("model")
-        own.charts["trend_by_segment"] = PlotNamespace(rows).metric(title=title)
+        own.charts["trend_by_segment"] = _chart(
+            found, rows, found.metric, f"by segment: {found.lead}"
+        )
     metrics = sorted(_TRENDS, key=lambda metric: metric != found.metric)
     names = [(m, name) for m in metrics for name in (_TRENDS[m], f"{_TRENDS[m]} by segment")]
     names = [(metric, name) for metric, name in names if name in found]
@@ -54,6 +55,13 @@ def section(found: Evaluation) -> Section:
             text = f"No model shows a clear fall over the {counted(total, 'period')}."
         own.findings.append(Finding(text))
     return own
+
+
+@debug_mode(False)
+def _chart(found: Evaluation, rows: pl.DataFrame, metric: str, what: str) -> alt.LayerChart:
+    name = TITLES[metric][0].upper() + TITLES[metric][1:]
+    measure = replace(Measure.of(rows), title=name)
+    return trend_chart(rows, measure, None, f"{name} {what}", str(found.request.time))
 
 
 def _changes(found: Evaluation, name: str, metric: str, allowed: float) -> pl.DataFrame:

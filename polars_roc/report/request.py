@@ -13,6 +13,7 @@ from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_level, only_one
 from polars_roc._inputs.periods import resolve_time
+from polars_roc._inputs.threshold_frame import ThresholdFrame
 from polars_roc._query.call import Call
 from polars_roc._results import declarations as results
 from polars_roc._tables.rule import Rule
@@ -106,6 +107,14 @@ class Request:
     @property
     def has_operating_point(self) -> bool:
         return self.rule.option is not None or self.inputs.thresholds is not None
+
+    @property
+    def shares_thresholds(self) -> bool:
+        """Whether each model has one threshold for all segments."""
+        given = self.inputs.thresholds
+        return not isinstance(given, ThresholdFrame) or not any(
+            key in given.frame for key in self.keys
+        )
 
     @property
     def is_paired(self) -> bool:

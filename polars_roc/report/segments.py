@@ -1,6 +1,7 @@
 """How well each model ranks, and what its threshold does, in each segment."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -93,10 +94,15 @@ def threshold_section(found: Evaluation) -> Section:
         "Threshold": ("flag_rate", threshold),
     }
     own.listing = listings.listed(found, _marked(found, "confusion", "tpr", "fpr"), cells)
-    curves = _with_points(found["curve"], found["confusion"]).sort(
+    start = {model: _as_shown(found, model) for model in found.thresholds}
+    points = found["confusion"]
+    if start and points["threshold"].dtype.is_float():
+        points = points.with_columns(
+            threshold=pl.col("model").replace_strict(start).cast(points["threshold"].dtype)
+        )
+    curves = _with_points(found["curve"], points).sort(
         pl.col("model") != found.lead, maintain_order=True
     )
-    start = {m: found.overall("confusion", m)["threshold"] for m in found.thresholds}
     own.charts["explorer"] = PlotNamespace(curves).explorer(start=start or None)
     return own
 
@@ -191,6 +197,11 @@ def _at_threshold(found: Evaluation, model: str) -> Iterator[Finding]:
             f"{text}finds {percent(row['tpr'])} of the positives and flags {percent(row['fpr'])} "
             "of the negatives."
         )
+
+
+def _as_shown(found: Evaluation, model: str) -> Any:
+    exact = found.overall("confusion", model)["threshold"]
+    return float(found.thresholds[model]) if isinstance(exact, float) else exact
 
 
 def _marked(found: Evaluation, table: str, *metrics: str) -> pl.DataFrame:

@@ -135,7 +135,7 @@ class _Work:
         self._by_segment("evaluate", Evaluate(rates, self._inference), **at)
         for name in ("tpr", "fpr"):
             self._cohorts(f"cohorts {name}", _metric(name), **at)
-            if self._found.thresholds_are_shared:
+            if request.shares_thresholds:
                 self._over_time(name, is_divided=is_trend_divided, **at)
         if request.rule.max_fpr is not None:
             self._by_segment(
@@ -191,7 +191,7 @@ class _Work:
     def _threshold_texts(self) -> dict[str, str]:
         """A chosen threshold is shown as the shortest number short of the next score."""
         found, texts = self._found, {}
-        for model in self._models if found.thresholds_are_shared else []:
+        for model in self._models if self._request.shares_thresholds else []:
             row = found["confusion"].filter(model=model, is_overall=True)["threshold"]
             value, score, beyond = row.item(), self._score(model), None
             if value is not None and "threshold" in found and row.dtype.is_float():

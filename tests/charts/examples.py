@@ -5,6 +5,12 @@ import polars as pl
 
 from tests.helpers import sample
 
+
+def probabilities(scores):
+    named = [(1 / (1 + (-pl.col(name)).exp())).alias(name) for name in np.atleast_1d(scores)]
+    return named[0] if isinstance(scores, str) else named
+
+
 CHARTS = {
     "curve": lambda r, s, o: r.curve("y", s, **o).roc.plot.curve(points=r.threshold("y", s, **o)),
     "log": lambda r, s, o: r.curve("y", s, **o).roc.plot.curve(
@@ -22,6 +28,13 @@ CHARTS = {
     "trend along the key": lambda r, s, o: r.auc("y", s, **o).roc.plot.auc(x=o["by"]),
     "compare": lambda r, s, o: r.compare("y", s, baseline="w", **o).roc.plot.diff(),
     "cohorts": lambda r, s, o: r.cohorts("y", s, dimensions=o["by"]).roc.plot.diff(),
+    "metric": lambda r, s, o: r.evaluate(
+        "y", s, metric=["gini", "fpr"], threshold=0, **o
+    ).roc.plot.metric(),
+    "metric over time": lambda r, s, o: r.trend("y", s, time="n", **o).roc.plot.metric(),
+    "lift": lambda r, s, o: r.bins("y", s, **o).roc.plot.lift(),
+    "calibration": lambda r, s, o: r.bins("y", probabilities(s), **o).roc.plot.calibration(),
+    "net benefit": lambda r, s, o: r.curve("y", probabilities(s), **o).roc.plot.net_benefit(),
     "confusion": lambda r, s, o: r.threshold("y", s, **o).roc.plot.confusion(),
 }
 
@@ -39,6 +52,13 @@ def odd_names():
     frame = sample(1, n=600)
     keys = pl.Series(ODD_VALUES).gather(frame["g"])
     return frame.with_columns(keys.alias(ODD_COLUMN), frame["t"].alias("</script>.t[0]\\"))
+
+
+def rare(n=200_000):
+    """Calibrated probabilities of 0.1% positives, with an AUC of 0.97."""
+    rng = np.random.default_rng(0)
+    y = rng.random(n) < 0.001
+    return pl.DataFrame({"y": y, "s": 1 / (1 + 999 * np.exp(3.54 - 2.66 * rng.normal(2.66 * y)))})
 
 
 def many_points(n=6000):

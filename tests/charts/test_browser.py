@@ -7,6 +7,7 @@ import shutil
 from contextlib import contextmanager
 
 import altair as alt
+import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -44,7 +45,7 @@ def show(browser, tmp_path):
     """Opens a chart, a report or some HTML, and fails on an error, a request or a stray script."""
 
     @contextmanager
-    def opened(content, width=1200):
+    def opened(content, width=1200, **options):
         path = tmp_path / "page.html"
         if isinstance(content, str):
             path.write_text(content, encoding="utf-8")
@@ -52,7 +53,7 @@ def show(browser, tmp_path):
             polars_roc.save(content, path)
         else:
             content.save(path)
-        page, problems = browser.new_page(viewport={"width": width, "height": 900}), []
+        page, problems = browser.new_page(viewport={"width": width, "height": 900}, **options), []
         page.on(
             "console", lambda message: message.type == "error" and problems.append(message.text)
         )
@@ -101,29 +102,99 @@ def test_clicking_the_legend_highlights_one_segment(show, combine):
         expect(dimmed).to_have_count(0)
         page.locator(".role-legend-label text").nth(1).click(force=True)
         expect(dimmed).to_have_count(2)
+        page.locator(".role-legend-label text").nth(1).click(force=True)
+        expect(dimmed).to_have_count(0)
 
 
-@pytest.mark.parametrize("max_points", [None, 40])
-def test_the_slider_shows_what_confusion_gives(show, max_points):
-    frame = many_points()
-    curves = frame.roc.curve("y", "s", by="g", max_points=max_points)
-    with show(curves.roc.plot.explorer()) as page:
-        for segment, position in [(0, "1.5"), (2, "-0.5"), (1, "0.24")]:
-            before = page.locator(".role-mark.mark-symbol path").get_attribute("transform")
+def test_a_models_entry_the_keyboard_and_hovering_between_points(show):
+    frame = sample(0, 4000, 8).with_columns((pl.col("s", "t") > 0.5).cast(int))
+    with show(frame.roc.curve("y", ["s", "t"], by="g").roc.plot.curve()) as page:
+        dimmed = page.locator('.role-mark.mark-line path[opacity="0.12"]')
+        for count in (8, 0):
+            page.locator(".role-legend-label text").get_by_text("t", exact=True).click(force=True)
+            expect(dimmed).to_have_count(count)
+        page.keyboard.press("Tab")
+        page.keyboard.press("ArrowDown")
+        expect(dimmed).to_have_count(14)
+        halo = page.locator('.role-mark.mark-line path[stroke-width="7"]').first
+        at = (
+            halo.evaluate("p => p.getPointAtLength(80).matrixTransform(p.getScreenCTM()).x"),
+            halo.evaluate("p => p.getPointAtLength(80).matrixTransform(p.getScreenCTM()).y"),
+        )
+        page.mouse.move(*at, steps=20)
+        expect(page.locator("#vg-tooltip-element")).to_contain_text("Segment")
+
+
+def explored(page):
+    """The explorer's threshold, and its four cells."""
+    page.evaluate("new Promise(requestAnimationFrame)")
+    cells = page.locator('text[font-size="16px"]').all_text_contents()
+    return re.search(r"Flag scores . (\S+)", svg_text(page))[1], tuple(
+        int(n.replace(",", "")) for n in cells
+    )
+
+
+@pytest.mark.parametrize(("max_points", "direction"), [(None, "higher"), (40, "lower")])
+def test_the_slider_and_the_box_show_what_confusion_gives(show, max_points, direction):
+    frame, seen = many_points(900), set()
+    curves = frame.roc.curve("y", "s", by="g", max_points=max_points, direction=direction)
+    with show(curves.roc.plot.explorer(start=0.5)) as page:
+        for segment, kind, value in [
+            (0, "range", "1"),
+            (0, "range", "2"),
+            (2, "text", "-0.5"),
+            (1, "text", "0.24"),
+            (1, "range", "-5"),
+        ]:
             page.select_option("select", label=str(segment))
-            page.locator("input[type=range]").fill(position)
-            expect(page.locator(".role-mark.mark-symbol path")).not_to_have_attribute(
-                "transform", before
-            )
-            threshold = float(re.search(r"Flag scores . (\S+)", svg_text(page))[1])
-            cells = [
-                int(n.replace(",", ""))
-                for n in page.locator('text[font-size="16px"]').all_text_contents()
-            ]
-            for cut in [threshold] if max_points else [threshold, float(position)]:
-                found = frame.filter(g=segment).roc.confusion("y", "s", threshold=cut)
-                assert tuple(cells) == found["tp", "fn", "fp", "tn"].row(0)
+            page.locator(f"input[type={kind}]").fill(value)
+            text, cells = explored(page)
+            seen.add(text)
+            for cut in [text, value] if kind == "text" and not max_points else [text]:
+                found = frame.filter(g=segment).roc.confusion(
+                    "y", "s", threshold=float(cut), direction=direction
+                )
+                assert cells == found["tp", "fn", "fp", "tn"].row(0)
             assert f"Precision {found['precision'][0]:.1%}" in svg_text(page)
+    assert len(seen) == 5
+
+
+def test_each_model_keeps_its_own_threshold_also_after_back(show):
+    frame = sample(1).with_columns(pl.col("s").round(), t=pl.col("t") * 100)
+    with show(frame.roc.curve("y", ["s", "t"]).roc.plot.explorer(start={"s": 1, "t": 200})) as page:
+        page.locator("input[type=text]").fill("-1")
+        assert explored(page)[0] == "-1"
+        page.select_option("select", label="t")
+        assert explored(page)[0] == "200"
+        page.goto("data:text/html,elsewhere")
+        page.go_back()
+        page.wait_for_selector("svg.marks text")
+        assert explored(page)[0] == ["1", "200"][int(page.input_value("select"))]
+
+
+def test_text_is_light_on_a_dark_page_and_dark_in_print(show):
+    with show(build("curve", sample(0)), color_scheme="dark") as page:
+        title = page.locator(".role-title-text text")
+        expect(title).to_have_attribute("fill", "#f0f0f0")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        expect(title).to_have_attribute("fill", "#1a1a1a")
+
+
+def test_fifty_long_names_are_legible_on_a_phone_and_can_be_searched_and_sorted(show):
+    name = pl.format("The University Teaching Hospital, campus {}, intensive care", "g")
+    frame = sample(0, 10_000, 50).with_columns(g=name, u=pl.col("s") + pl.col("t"), v="w")
+    with show(frame.roc.report("y", list("stuv"), by="g", time="n"), 390) as page:
+        page.wait_for_selector("#trend_by_segment-chart svg text")
+        scales = page.locator("svg.marks").evaluate_all(
+            "all => all.map(s => s.clientWidth / s.viewBox.baseVal.width)"
+        )
+        assert min(scales) * 11 > 8.5
+        rows = page.locator("#auc tbody tr:visible")
+        expect(rows).to_have_count(204)
+        page.fill("#auc input[type=search]", "Campus 17,")
+        page.locator("#auc th button").get_by_text("AUC").click()
+        aucs = rows.locator("td:nth-child(3)").all_text_contents()
+        assert (len(aucs), aucs) == (4, sorted(aucs))
 
 
 @pytest.mark.parametrize("kind", CHARTS)
@@ -131,7 +202,7 @@ def test_odd_names_stay_text(show, kind):
     chart = build(kind, odd_names(), MODELS, ODD_COLUMN)
     assert not re.search("</|<!--", json.dumps(chart.to_dict(validate=False)))
     with show(chart) as page:
-        assert kind in ("explorer", "cohorts") or "</script><img" in svg_text(page)
+        assert kind in ("explorer", "cohorts") or '"ran=1"><!--' in svg_text(page)
         assert not page.locator("img").count()
 
 

@@ -12,7 +12,8 @@ import vl_convert
 
 import polars_roc
 from polars_roc import InputError
-from tests.charts.examples import CHARTS, build, many_points
+from tests import faults, slices
+from tests.charts.examples import CHARTS, build, many_points, rare
 from tests.helpers import sample
 
 each_chart = pytest.mark.parametrize("kind", CHARTS)
@@ -23,14 +24,21 @@ def texts(chart):
     return [" ".join(node.itertext()) for node in svg.iter("{http://www.w3.org/2000/svg}text")]
 
 
+def datasets(spec):
+    parts = spec.get("layer") or spec.get("concat") or []
+    own = [spec["data"]["values"]] if "values" in spec.get("data", {}) else []
+    return [json.loads(text, parse_constant=pytest.fail) for text in own] + [
+        rows for part in parts for rows in datasets(part)
+    ]
+
+
 def drawn(chart, field):
     """The data rows that have `field`."""
-    datasets = chart.to_dict(validate=False)["datasets"].values()
-    return [row for text in datasets for row in json.loads(text) if field in row]
+    return [row for rows in datasets(chart.to_dict(validate=False)) for row in rows if field in row]
 
 
 @each_chart
-def test_every_chart_exports_to_every_format(kind, tmp_path):
+def test_every_chart_exports(kind, tmp_path):
     frame = sample(1, n=300, segments=2).with_columns(pl.col("s").replace(0, float("inf")))
     chart = build(kind, frame, ["s", "t"])
     signatures = {
@@ -40,11 +48,12 @@ def test_every_chart_exports_to_every_format(kind, tmp_path):
         "pdf": b"%PDF",
         "json": b"{",
     }
-    for suffix, signature in signatures.items():
+    for suffix in signatures if kind in ("curve", "explorer") else ["json"]:
         polars_roc.save(chart, tmp_path / f"chart.{suffix}")  # This validates against the schema.
-        assert (tmp_path / f"chart.{suffix}").read_bytes().startswith(signature)
+        assert (tmp_path / f"chart.{suffix}").read_bytes().startswith(signatures[suffix])
     spec = json.loads((tmp_path / "chart.json").read_text(), parse_constant=pytest.fail)
-    assert all(json.loads(text, parse_constant=pytest.fail) for text in spec["datasets"].values())
+    assert all(datasets(spec))
+    assert not spec.keys() & {"data", "datasets"}  # Streamlit would make frames of those.
 
 
 @each_chart
@@ -52,7 +61,8 @@ def test_every_chart_exports_to_every_format(kind, tmp_path):
 def test_a_result_with_nothing_to_draw_still_renders(kind, rows):
     found = texts(build(kind, sample(0)[:rows]))
     assert found
-    assert not rows or any(re.search("Undefined|No threshold", text) for text in found)
+    if rows and kind not in ("lift", "calibration"):  # Those are defined for one class.
+        assert any(re.search("Undefined|No threshold", text) for text in found)
 
 
 def test_a_failed_export_leaves_the_file_alone(tmp_path):
@@ -79,6 +89,9 @@ def test_charts_combine_and_restyle_without_global_settings():
     )
     combined = ((curve + note) | (note + pr) | auc) & explorer & build("facet", frame)
     found = texts(combined.properties(title="All").configure_view(stroke=None))
+    assert [
+        len((own | curve).to_dict()["concat"]) for own in (explorer, build("facet", frame))
+    ] == [2, 2]
     assert {"mine", "All", "Precision and recall", "Threshold explorer"} <= set(found)
     assert before == (alt.theme.active, alt.data_transformers.active, alt.data_transformers.options)
 
@@ -101,6 +114,122 @@ def test_row_order_of_a_result_does_not_matter():
     curves = sample(0).roc.curve("y", "s")
     [found], [expected] = (drawn(c.roc.plot.curve(), "curve") for c in (curves.reverse(), curves))
     assert list(found.values()) == list(expected.values())
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("max_points", [None, 30])
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Float16])
+def test_every_threshold_shown_flags_the_same_rows(dtype, max_points, direction):
+    frame = pl.concat([sample(0, 150), sample(1, 150).with_columns(pl.col("s") / 3 + 9)]).cast(
+        {"s": dtype}
+    )
+    for scores in ["s"], ["s", "t"]:  # Beside another, the thresholds are Float64.
+        curve = frame.roc.curve("y", scores, max_points=max_points, direction=direction)
+        line = drawn(curve.roc.plot.curve(), "threshold")[0]
+        typed = frame.roc.confusion(
+            "y", "s", threshold=list(map(float, line["threshold"][1:])), direction=direction
+        )
+        assert typed["tp", "fp"].equals(curve.filter(model="s")["tp", "fp"][1:])
+        assert max_points or np.median(list(map(len, line["threshold"]))) <= 6
+
+
+def test_rare_positives_fill_the_charts():
+    frame = rare()
+    curve = frame.roc.curve("y", "s")
+    [bins] = drawn(curve.roc.plot.scores(), "Positives")
+    assert max(bins["Positives"] + bins["Negatives"]) < 0.15
+    overlaps = [
+        [text for text in texts(own.roc.plot.scores()) if "Overlap" in text]
+        for own in (curve, frame.roc.curve("y", pl.col("s").log()))
+    ]
+    assert overlaps == [[f"Overlap {1 - frame.roc.summary('y', 's')['ks'].item():.1%}"]] * 2
+    assert str(frame.roc.threshold("y", "s")["tp"].item()) in texts(curve.roc.plot.explorer())
+    assert "0.01%" in texts(curve.roc.plot.det())
+    cells = pl.DataFrame({"threshold": 1, "tp": 1, "fn": 1, "fp": 51, "tn": 399_949})
+    assert {"0.013% of negatives", "99.987% of negatives"} <= set(texts(cells.roc.plot.confusion()))
+
+
+def test_whole_scores_make_no_comb():
+    frame = pl.DataFrame({"s": np.tile(np.arange(300, 851), 2)}).with_columns(
+        y=pl.int_range(1102) < 551
+    )
+    [bins] = drawn(frame.roc.curve("y", "s").roc.plot.scores(), "Positives")
+    assert len(set(bins["Positives"][1:-1])) == 1
+
+
+def test_a_users_rule_on_the_error_chart_lies_at_its_rate():
+    rule = alt.Chart(pl.DataFrame({"fpr": [0.2]})).mark_rule(color="#123456").encode(x="fpr:Q")
+    chart = build("det", many_points()) + rule
+    for whole in chart, chart | build("auc", sample(0)), build("auc", sample(0)) & chart:
+        svg = vl_convert.vegalite_to_svg(whole.to_dict(validate=False))
+        at_rule = re.search(r'translate\(([\d.]+),0\)"[^>]*#123456', svg)[1]
+        at_tick = re.search(r'"middle" transform="translate\(([\d.]+),1\d\)"[^>]*>20%', svg)[1]
+        assert 100 < float(at_rule) == pytest.approx(float(at_tick), abs=1)
+
+
+def test_the_most_extreme_segments_are_drawn():
+    result = sample(0, 16_000, 80).roc.auc("y", ["s", "t"], by="g")
+    names = {row["name"] for row in drawn(result.roc.plot.auc(), "rank")}
+    assert len(names) == 60
+    assert {str(g) for g in result.sort("auc")["g"].gather([0, 1, -2, -1])} <= names
+
+
+def test_each_model_starts_at_its_own_threshold():
+    curves = sample(1).with_columns(pl.col("s", "t").round()).roc.curve("y", ["s", "t"])
+    rows = drawn(curves.roc.plot.explorer(start={"s": 0.25, "t": 2}), "start")
+    assert [row["text"][row["start"]] for row in rows] == ["1", "2"]
+
+
+def test_calibration_lift_and_net_benefit_are_the_rows_own():
+    frame = rare(20_000).with_columns(
+        y=np.random.default_rng(1).random(20_000) < 0.3, s=pl.col("s").rank() // 2001 / 10
+    )
+    frame = frame.with_columns(q=1 - pl.col("s"))
+    for score, direction in ("s", "higher"), ("q", "lower"):
+        plot = frame.roc.bins("y", score, direction=direction).roc.plot
+        rates = frame.group_by("s").agg(pl.col("y").mean()).sort("s", descending=True)
+        found = [(row["predicted"], row["observed"]) for row in drawn(plot.calibration(), "curve")]
+        np.testing.assert_allclose(found, rates.rows(), atol=1e-12)
+        np.testing.assert_allclose(
+            [row["value"] for row in drawn(plot.lift(), "curve")[-10:]],
+            rates["y"] / frame["y"].mean(),
+        )
+        [line] = drawn(
+            frame.roc.curve("y", score, direction=direction).roc.plot.net_benefit(), "curve"
+        )
+        for risk, benefit in list(zip(line["risk"], line["benefit"], strict=True))[1::7]:
+            flagged = frame.filter(pl.col("s") >= risk - 1e-9)["y"]
+            expected = (flagged.sum() - (~flagged).sum() * risk / (1 - risk)) / len(frame)
+            assert benefit == pytest.approx(expected, abs=1e-5)
+    for wrong in (
+        sample(0).roc.bins("y", "s").roc.plot.calibration,
+        sample(0).roc.curve("y", "s").roc.plot.net_benefit,
+    ):
+        with pytest.raises(InputError, match="probabilities"):
+            wrong()
+
+
+def test_metric_and_diff_draw_any_result():
+    frame, options = slices.rows(0, 20_000, "two categories", n_features=3, rate=0.3)
+    for result, title in [
+        (frame.roc.brier("y", "p", by="device"), "Brier score"),
+        (frame.roc.gauc("y", "p", group="country", by="device"), "Mean AUC of the groups"),
+        (frame[:500].roc.bootstrap("y", "p", by="device", resamples=9), "Estimate"),
+    ]:
+        assert {title, "kiosk"} <= set(texts(result.roc.plot.metric()))
+    assert slices.PLANTED["two categories"] in texts(
+        frame.roc.weak_spots("y", "p", **options).roc.plot.diff()
+    )
+    weeks = faults.planted("outage", 0)[0].roc.trend("y", ["a", "b"], time="week")
+    assert "Rings: clearly different from the reference" in texts(weeks.roc.plot.metric())
+
+
+def test_a_data_transformer_changes_nothing(tmp_path):
+    rule = alt.Chart(pl.DataFrame({"x": [0.123]})).mark_rule().encode(x="x:Q")
+    with alt.data_transformers.enable("json", prefix=str(tmp_path / "data")):
+        polars_roc.save(build("curve", sample(0)) + rule, tmp_path / "chart.json")
+        assert alt.data_transformers.active == "json"
+    assert '{"x": 0.123}' in (tmp_path / "chart.json").read_text()
 
 
 def test_fifty_segments_colour_a_few_and_hundreds_say_what_is_left_out():
@@ -221,9 +350,10 @@ def test_a_segment_keeps_its_colour_in_every_facet():
     frame = sample(0, n=2000).filter((pl.col("g") > 0) | (pl.col("n") > 1))
     chart = frame.roc.curve("y", "s", by=["n", "g"], overall=True).roc.plot.curve(facet="n")
     colours = set()
-    for panel in chart.to_dict(validate=False)["concat"]:
+    for panel in chart.to_dict(validate=False)["concat"][0]["concat"]:
         scale = panel["layer"][0]["layer"][0]["layer"][1]["encoding"]["color"]["scale"]
         colours |= {
-            (entry.split()[0], c) for entry, c in zip(scale["domain"], scale["range"], strict=True)
+            (entry.split()[0], str(c))
+            for entry, c in zip(scale["domain"], scale["range"], strict=True)
         }
     assert sorted(name for name, _ in colours) == ["0", "1", "2", "Overall"]

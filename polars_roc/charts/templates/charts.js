@@ -13,7 +13,7 @@ for (const source of document.querySelectorAll("script.spec")) {
   const options = { renderer: "svg", actions: false };
   if (isPhone) {
     narrow(spec);
-    options.config = { legend: { orient: "bottom", direction: "vertical" } };
+    options.config = { legend: { orient: "bottom", direction: "vertical", layout: { direction: "vertical" } } };
   }
   vegaEmbed(place, spec, options).then(({ view }) => {
     // On Back, a browser would restore the controls, but not what the chart shows.
