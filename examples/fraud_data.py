@@ -22,7 +22,10 @@ def write(folder: Path, rows: int = 1_000_000) -> Path:
     country = rng.choice(len(COUNTRIES), rows, p=share)
     day = rng.integers(0, 182, rows)
     fraud = rng.random(rows) < 0.02
-    evidence = rng.normal(offset[country] + fraud * signal[country] * (1 - day / 1500))
+    device, amount = rng.choice(3, rows, p=[0.3, 0.2, 0.5]), rng.lognormal(4.3, 1.2, rows).round(2)
+    # Fraud grows harder to see, and hardly shows in large payments from the app.
+    clarity = (1 - day / 1500) * np.where((device == 0) & (amount >= 300), 0.4, 1)
+    evidence = rng.normal(offset[country] + fraud * signal[country] * clarity)
     # The challenger sees more, except in India.
     extra = rng.normal(fraud * np.where(country == 3, -0.2, 1.1))
 
@@ -33,6 +36,8 @@ def write(folder: Path, rows: int = 1_000_000) -> Path:
         {
             "day": pl.Series(np.datetime64(date(2024, 1, 1)) + day.astype("timedelta64[D]")),
             "country": pl.Series(list(COUNTRIES)).gather(country),
+            "device": pl.Series(["app", "terminal", "web"]).gather(device),
+            "amount": amount,
             "fraud": fraud,
             "champion": probability(evidence),
             "challenger": probability(0.9 * evidence + 0.4 * extra),

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
     from polars_roc.report.page import Report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Adjustment",
     "ByClass",

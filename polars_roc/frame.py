@@ -185,7 +185,8 @@ class FrameMethods(Generic[FrameT]):
         label, score
             Each row's true class, and its score or scores.
         max_fpr, min_tpr
-            The range: up to this FPR, or from this TPR. Give one of them.
+            The range: up to this FPR, or from this TPR, along which it is then the area under
+            specificity. Give one of them.
         standardize
             Rescale so that chance is 0.5 and perfection 1 (McClish).
         by, overall, positive, direction, weight, count, trials, missing, engine
@@ -343,14 +344,15 @@ class FrameMethods(Generic[FrameT]):
     ) -> FrameT:
         """The points of the ROC curve.
 
-        It starts at (0, 0) with a null threshold and has one point per distinct score.
+        It starts at (0, 0) with a null threshold, has a point per distinct score and ends at (1, 1).
 
         Parameters
         ----------
         label, score
             Each row's true class, and its score or scores.
         max_points
-            Keep at most this many real points of each curve.
+            Keep at most this many real points of each curve, close to the full one on a linear
+            and a log FPR axis, and in precision.
         drop_intermediate
             Keep only the corners.
         hull
@@ -402,6 +404,8 @@ class FrameMethods(Generic[FrameT]):
         engine: Engine | None = None,
     ) -> FrameT:
         """AUC with its interval, Gini, KS and average precision.
+
+        Gini is `2 * auc - 1`, and KS the largest gap between TPR and FPR.
 
         Parameters
         ----------
@@ -688,7 +692,8 @@ class FrameMethods(Generic[FrameT]):
         -------
         DataFrame or LazyFrame
             `bin, score_low, score_high, mean_score, positive_rate, positive_rate_low,
-            positive_rate_high, lift, tpr, fpr, n_pos, n_neg`. `tpr` and `fpr` are cumulative.
+            positive_rate_high, lift, tpr, fpr, n_pos, n_neg`. `score_low` and `score_high`
+            are scores that occur. `tpr` and `fpr` are cumulative, and `lift` is the bin's own.
 
         Examples
         --------
@@ -735,6 +740,9 @@ class FrameMethods(Generic[FrameT]):
     ) -> FrameT:
         """Test each score against a baseline, on the same rows.
 
+        The verdict is `better`, `worse`, `no clear difference` or `too few`. For a metric without a
+        better way it is `higher` or `lower`.
+
         Parameters
         ----------
         label, score
@@ -742,7 +750,8 @@ class FrameMethods(Generic[FrameT]):
         baseline
             Another score, or a known value of the metric.
         margin
-            The largest loss to accept. `passed` then says whether the interval rules out more.
+            The largest loss to accept. `passed` then says whether the interval rules out more
+            (without a better way, a larger change). It is never null.
         metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
         direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
@@ -812,6 +821,9 @@ class FrameMethods(Generic[FrameT]):
         engine: Engine | None = None,
     ) -> FrameT:
         """Test each cohort against the mean of the others in its dimension.
+
+        The verdict is `above others`, `below others`, `no clear difference`, `too few` or
+        `reference`. `cohort` is text, with a multiplication sign between the parts of a crossing.
 
         Parameters
         ----------
@@ -892,6 +904,11 @@ class FrameMethods(Generic[FrameT]):
         engine: Engine | None = None,
     ) -> FrameT:
         """Test each period against the reference periods of its segment, and fit a slope.
+
+        The verdict is `higher`, `lower`, `no clear difference`, `too few` or `reference`. `slope`
+        is the precision-weighted change per period, and `slope_p` its test, adjusted across
+        segments. A period that no segment has keeps its place, except in text and in numbers from
+        10,000, which may be codes such as 202412. Rows without a time stay out of the slope.
 
         Parameters
         ----------
@@ -1125,7 +1142,8 @@ class FrameMethods(Generic[FrameT]):
         group
             The keys of the groups, such as a user or a query.
         average
-            Weigh each group by its `"rows"` or its `"positives"`, or make all `"equal"`.
+            Weigh each group by its `"rows"` or its `"positives"` (with `weight`, by their weights),
+            or make all `"equal"`.
         by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
@@ -1166,7 +1184,10 @@ class FrameMethods(Generic[FrameT]):
         missing: Missing = "raise",
         engine: Engine | None = None,
     ) -> FrameT:
-        """AUC over several classes.
+        """AUC over several classes or labels.
+
+        A class without rows in a segment is left out of its average. A label without a score
+        column is an error.
 
         Parameters
         ----------
@@ -1175,7 +1196,7 @@ class FrameMethods(Generic[FrameT]):
         scheme
             One-vs-rest (`"ovr"`) or one-vs-one (`"ovo"`).
         average
-            `"macro"`, `"weighted"`, `"micro"`, or None for one row per class.
+            `"macro"`, `"weighted"`, `"micro"` (one-vs-rest only), or None for one row per class.
         by, overall, direction, weight, count, missing, engine
             The options that methods share; see `FrameMethods`.
 
@@ -1217,11 +1238,13 @@ class FrameMethods(Generic[FrameT]):
             `{class: column}`, columns named as their classes, or one Array, List or Struct column.
         classes
             The class of each column or entry of `score`. By default its name, or else 0, 1, ...
+            Without it, the first row of a List column is read at the call, for its length.
 
         Returns
         -------
         DataFrame or LazyFrame
-            The frame's other columns, then `class`, a Boolean `label` and `score`.
+            The frame's other columns, then `class`, a Boolean `label` and `score`. Classes that
+            are text become an Enum.
 
         Examples
         --------
@@ -1231,7 +1254,7 @@ class FrameMethods(Generic[FrameT]):
         ┌───────┬───────┬───────┐
         │ class ┆ label ┆ score │
         │ ---   ┆ ---   ┆ ---   │
-        │ str   ┆ bool  ┆ f64   │
+        │ enum  ┆ bool  ┆ f64   │
         ╞═══════╪═══════╪═══════╡
         │ cat   ┆ true  ┆ 0.9   │
         │ dog   ┆ false ┆ 0.1   │
@@ -1261,6 +1284,9 @@ class FrameMethods(Generic[FrameT]):
         engine: Engine | None = None,
     ) -> FrameT:
         """The folds' mean TPR on an even grid of FPRs.
+
+        Each fold is interpolated, at the top of any vertical step, and starts at (0, 0). Folds of
+        one class are left out, and deviations have `ddof=1`.
 
         Parameters
         ----------

@@ -1,4 +1,4 @@
-"""The types of the options, for annotating code that calls polars_roc."""
+"""The types of the options, for annotating code. `polars_roc` exports them too."""
 
 from polars_roc._inference.inference import Adjustment, IntervalMethod
 from polars_roc._inputs.class_columns import ByClass

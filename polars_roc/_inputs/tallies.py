@@ -1,4 +1,4 @@
-"""The stored layout of a tally, and the rule for reading it. The reference documents both."""
+"""The stored layout of a tally, and the rule for reading it. docs/rules.md documents both."""
 
 from dataclasses import replace
 from typing import NamedTuple
