@@ -82,7 +82,8 @@ def shown(value, pages, name):
             f'<iframe src="images/{name}.html" title="A report" width="100%" height="600"></iframe>'
         )
     spec = htmlsafe_json_dumps(value.to_dict())
-    return f'<div style="overflow-x: auto"><div></div><script class="spec" type="application/json">{spec}</script></div>'
+    script = f'<script class="spec" type="application/json">{spec}</script>'
+    return f'<div style="overflow-x: auto"><div></div>{script}</div>'
 
 
 def draw(value, path):

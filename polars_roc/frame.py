@@ -344,7 +344,7 @@ class FrameMethods(Generic[FrameT]):
     ) -> FrameT:
         """The points of the ROC curve.
 
-        It starts at (0, 0) with a null threshold, has a point per distinct score and ends at (1, 1).
+        It runs from (0, 0), with a null threshold, through a point per distinct score to (1, 1).
 
         Parameters
         ----------

@@ -95,6 +95,19 @@ class ScoreModel:
         bound = np.clip(self.value + (reach if side == UP else -reach), *self.limits)
         return np.where(without_noise(reach - by_variance, reach) > 0, bound, plain)
 
+    def tail_reach(self, z: Array | float, side: int) -> Array:
+        """How far the bound lies, also at the large z that a family of tests asks for.
+
+        There a score bound is too close on the side of a near limit: few events where fewer are
+        expected are likelier than the normal law says. The cube root of a count is nearly normal
+        (Wilson and Hilferty), so it takes over between z of 2 and 3.
+        """
+        reach, room = np.abs(self.bound(z, side) - self.value), abs(self.limits[side] - self.value)
+        if np.isinf(self.limits[side]):
+            return reach
+        left = np.maximum(1 - share(z * np.sqrt(self.variance()), 3 * room), 0)
+        return reach + np.clip(z - 2, 0, 1) * np.maximum(room * (1 - left**3) - reach, 0)
+
     def unseen_reach(self, z: Array | float, side: int) -> Array:
         reach, room = z**2 * (self.down, self.up)[side], np.abs(self.limits[side] - self.value)
         return np.where(room > 0, ratio(reach, 1 + ratio(reach, room)), 0)
@@ -161,5 +174,5 @@ def correlation(first: Array, second: Array, covariance: Array) -> Array:
 
 def _reach(z: Array | float, first: ScoreModel, second: ScoreModel, correlation: Array) -> Array:
     """How far below its estimate a difference can lie (Zou and Donner's MOVER)."""
-    down, up = first.value - first.bound(z, DOWN), second.bound(z, UP) - second.value
+    down, up = first.tail_reach(z, DOWN), second.tail_reach(z, UP)
     return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))

@@ -70,6 +70,7 @@ def interactive(
     tips: Sequence[Any],
     *,
     mark: dict[str, Any],
+    y: str = "y",
     dots: bool = False,
     has_menu: bool = True,
     **legend: Any,
@@ -107,8 +108,13 @@ def interactive(
     )
     # Dimmed curves cannot be hovered, so that a chosen one can among many.
     chosen = points.transform_filter(is_chosen)
-    halo = chosen.mark_line(strokeWidth=7, opacity=0, aria=False, **mark).encode(
-        detail="curve:N", order="order:Q", tooltip=styles.tips()
+    # A line has its tooltip only near its points. An area without height has it all along.
+    unseen: Any = {"stroke": theme.GREY, "strokeWidth": 7, "opacity": 0, "orient": "vertical"}
+    halo = chosen.mark_area(aria=False, **unseen, **mark).encode(
+        y2=f"{y}:Q",
+        detail="curve:N",
+        order="order:Q",
+        tooltip=styles.tips(),
     )
     dot = chosen.mark_circle(
         size=36 if dots else 90, aria=False, clip=mark.get("clip", False)

@@ -107,7 +107,7 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
             )
         )
         notes.append("Rings: clearly different from the reference")
-    layers += interactive(points, styles, tips, mark={}, dots=len(rows) <= 200)
+    layers += interactive(points, styles, tips, mark={}, y="value", dots=len(rows) <= 200)
     notes += (
         undefined_note(undefined, "too few usable rows") + left_out + style_notes(styles, "values")
     )

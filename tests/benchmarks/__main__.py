@@ -7,7 +7,8 @@ from importlib import import_module
 import polars_roc  # noqa: F401
 from tests.benchmarks.timing import HEADINGS, describe_machine
 
-SUITES = {"core": 10**7, "methods": 10**7, "breadth": 10**7, "large": 2 * 10**8, "memory": 10**7}
+SUITES = dict.fromkeys(["core", "methods", "decisions", "breadth", "memory"], 10**7)
+SUITES["large"] = 2 * 10**8
 
 
 def main():

@@ -32,6 +32,10 @@ METHODS = {
     "summary, clustered": {"cluster": "user"},
     "confusion": {"threshold": 0.5, "level": 0.95},
     "threshold": {"max_fpr": 0.01},
+    "threshold, with confidence": {"min_precision": 0.5, "confidence": 0.95},
+    "curve, hull": {"hull": True},
+    "bins": {},
+    "tally": {},
     "compare": {"baseline": "t"},
     "cohorts": {"dimensions": "fold"},
     "evaluate": {"metric": ["auc", "tpr", "brier"], "threshold": 0.5},
@@ -64,6 +68,8 @@ def cases(n):
         yield f"multiclass_auc, {name}: classes", tenfold, job, "classes"
         many = job | {"classes": 10, "segments": 2000}
         yield f"multiclass_auc, {name}: segments", tenfold, many, "segments"
+    job = {"method": "per_class", "rows": n, "classes": 3, "max_points": 300}
+    yield "per_class and curve: rows", tenfold, job, "rows"
     job = {"method": "confusion", "rows": n // 10, "segments": 4000, "thresholds": 1000}
     yield "confusion, 4,000 segments: thresholds", tenfold, job, "thresholds"
     yield "confusion, 1,000 thresholds: segments", tenfold, job, "segments"
@@ -109,7 +115,11 @@ def measure(folder, method, scores, options):
             scan.select("y", "g", *scores).sink_batches(lambda rows: sleep(len(rows) * 4e-8))
             return
         engine = polars_roc.LocalEngine(memory_limit=LIMIT)
-        result = getattr(scan.roc, method)("y", scores, engine=engine, **options)
+        if method == "per_class":
+            long, own = scan.roc.per_class("y", scores), options | {"by": "class"}
+            result = long.roc.curve("label", "score", engine=engine, **own)
+        else:
+            result = getattr(scan.roc, method)("y", scores, engine=engine, **options)
         if method == "report":
             result.save(folder / "report.html")
         else:

@@ -290,21 +290,6 @@ def bootstrap(case, frame, _):
     )
 
 
-def report(case, frame, _):
-    frame, columns = frame.with_columns(pl.col("g") % 20), arrays(frame, "y", "s", "t")
-    pages = []
-
-    def ours():
-        pages.append(frame.roc.report("y", ["s", "t"], by="g", max_fpr=0.01).to_html())
-
-    def sklearn():
-        y, *scores = columns()
-        return [metrics.roc_auc_score(y, score) for score in scores]
-
-    race(case, {"frame": ours}, {"~scikit-learn (two AUCs)": sklearn}, check=lambda _: 0)
-    print(f"| {case} | size | {len(pages[0].encode()) / 1e6:.1f} MB | | |")
-
-
 JOBS = {
     "auc": auc,
     "auc, 100 segments": grouped_auc,
@@ -333,6 +318,5 @@ JOBS = {
     "trend, 100 periods": trend,
     "evaluate, 6 metrics": evaluate,
     "bootstrap": bootstrap,
-    "report, 2 models, 20 segments": report,
     "pROC": against_proc,
 }

@@ -116,7 +116,7 @@ def test_a_models_entry_the_keyboard_and_hovering_between_points(show):
         page.keyboard.press("Tab")
         page.keyboard.press("ArrowDown")
         expect(dimmed).to_have_count(14)
-        halo = page.locator('.role-mark.mark-line path[stroke-width="7"]').first
+        halo = page.locator('.role-mark.mark-area path[stroke-width="7"]').first
         at = (
             halo.evaluate("p => p.getPointAtLength(80).matrixTransform(p.getScreenCTM()).x"),
             halo.evaluate("p => p.getPointAtLength(80).matrixTransform(p.getScreenCTM()).y"),

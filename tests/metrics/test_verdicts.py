@@ -159,3 +159,24 @@ def test_the_interval_of_the_fpr_ignores_the_positives(weight):
     for rows in (frame, frame[:60]):
         found = rows.roc.evaluate("y", "s", metric="fpr", threshold=0.5, weight=weight)
         assert found["high"][0] == close(1 / (1 + 60 / norm.ppf(0.975) ** 2))
+
+
+def test_many_small_cohorts_with_rare_events_seldom_differ():
+    """Holm's adjustment asks for p-values far out in the tail, where counts are not normal."""
+    rng, n = np.random.default_rng(0), 1000 * 25
+    frames = (
+        pl.DataFrame({"y": np.zeros(n, bool), "s": rng.random(n), "g": np.arange(n) // 25})
+        for _ in range(40)
+    )
+    results = (
+        f.roc.cohorts("y", "s", dimensions="g", metric="fpr", threshold=0.98) for f in frames
+    )
+    assert sum(result["p_adjusted"].min() < 0.05 for result in results) <= 4
+
+
+def test_a_cohort_with_rare_events_is_still_found():
+    flagged = pl.int_range(50, eager=True).gather(np.arange(50_000) % 50)
+    frame = pl.DataFrame({"y": [False] * 50_000, "g": np.arange(50_000) // 50, "s": flagged})
+    frame = frame.with_columns(pl.col("s") < pl.when(g=7).then(9).otherwise(1))
+    result = frame.roc.cohorts("y", "s", dimensions="g", metric="fpr", threshold=True)
+    assert result.filter(pl.col("p_adjusted") < 0.05)["cohort"].to_list() == ["7"]
