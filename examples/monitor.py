@@ -23,13 +23,20 @@ for (day,), rows in payments.group_by("day"):
 # Each morning.
 tallies, day = pl.scan_parquet(folder), pl.col("day")
 for days in (1, 28, 365):
-    recent = tallies.filter(day > day.max() - pl.duration(days=days))
+    recent = tallies.filter(day > day.max().dt.offset_by(f"-{days}d"))
     auc, low, high = (
         recent.roc.summary("fraud", "champion").collect()["auc", "auc_low", "auc_high"].row(0)
     )
     print(f"AUC of the last {days:3} days: {auc:.3f} ({low:.3f} to {high:.3f})")
 
-week = day.dt.truncate("1w").alias("week")
-report = tallies.roc.report("fraud", "champion", by="country", time=week, max_fpr=0.005)
+drift = tallies.roc.trend(
+    "fraud", "champion", time="day", every="1mo", metric="flag_rate", threshold=0.2
+)
+for month, share, verdict in drift.collect()["day", "estimate", "verdict"].rows():
+    print(f"Scores of 0.2 or more in {month:%B}: {share:.2%} ({verdict})")
+
+report = tallies.roc.report(
+    "fraud", "champion", by="country", time="day", every="1w", max_fpr=0.005
+)
 report.save(output / "monitor.html")
 print(*report.alarms, f"Saved {output / 'monitor.html'}", sep="\n")

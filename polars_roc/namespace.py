@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from polars_roc._query.call import Call
@@ -29,6 +30,7 @@ class FrameNamespace(FrameMethods[FrameT]):
         score: IntoColumns,
         *,
         time: IntoColumn | None = None,
+        every: str | timedelta | None = None,
         features: IntoColumns | None = None,
         max_fpr: float | None = None,
         max_flag_rate: float | None = None,
@@ -53,8 +55,8 @@ class FrameNamespace(FrameMethods[FrameT]):
         ----------
         label, score
             Each row's true class, and the models. The others are compared with the first.
-        time
-            The period of each row, such as `pl.col("day").dt.truncate("1w")`, for a trend.
+        time, every
+            Each row's period, for a trend; or its date and a period's length, such as `"1w"`.
         features
             Columns to search for weak spots.
         max_fpr, max_flag_rate, max_flagged, threshold
@@ -95,7 +97,7 @@ class FrameNamespace(FrameMethods[FrameT]):
             threshold=threshold,
         )
         budget = {"max_fpr": max_fpr, "max_flag_rate": max_flag_rate, "max_flagged": max_flagged}
-        request = Request.of(self._source.parts(), call, by, time, features, budget, level)
+        request = Request.of(self._source.parts(), call, by, time, every, features, budget, level)
         return Report(evaluate(self._source.parts(), request, engine), title)
 
     @property

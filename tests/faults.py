@@ -26,7 +26,7 @@ def planted(fault, seed, n=60_000, rate=0.1, n_segments=N_SEGMENTS):
     model, place, start = (
         rng.choice(["a", "b"]),
         rng.integers(n_segments),
-        rng.integers(N_WEEKS - 3),
+        rng.integers(1, N_WEEKS - 3),
     )
     is_out, common = (week >= start) & (week < start + 3), rng.normal(size=n)
     gain, words = {

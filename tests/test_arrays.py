@@ -96,3 +96,20 @@ def test_a_scorer_in_two_processes():
     )
     for name in ("auc", "ap"):
         assert found[f"test_{name}"].tolist() == close(found[f"test_their {name}"].tolist())
+
+
+def test_a_numpy_scalar_does_not_set_the_type_of_a_list():
+    assert polars_roc.auc([0, 1, 0, 1], [np.int64(0), 0.5, 0.2, 0.7]) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"label": None}, "label"),
+        ({"score": None}, "score"),
+        ({"direction": {"m": "lower"}}, "'m'"),
+    ],
+)
+def test_absent_arrays_and_names_are_refused(arguments, cause):
+    with pytest.raises(polars_roc.InputError, match=cause):
+        polars_roc.auc(**{"label": [0, 1], "score": [1, 2]} | arguments)

@@ -41,7 +41,7 @@ def test_the_walk_through_shows_the_real_metric():
         ("segments", "challenger loses in country India"),
         ("classifiers", "random forest"),
         ("cluster", "Brazil"),
-        ("monitor", "PSI"),
+        ("monitor", "The recall of champion fell"),
         ("weak_spots", "app"),
     ],
 )

@@ -193,7 +193,7 @@ def test_it_says_how_it_was_made():
         "share their user",
         "A lower score of hard",
         "hard has only two values",
-        "under 10 of a class: 7.",
+        "under 10 rows in a class: 7.",
         "chosen on these same rows",
     ):
         assert words in page
@@ -278,3 +278,94 @@ def test_text_periods_need_a_certain_order(periods, is_certain):
     else:
         with pytest.raises(InputError, match="Enum"):
             frame.roc.report("y", "s", time="when")
+
+
+def weekly(separation, shift=lambda week: 0):
+    rng = np.random.default_rng(0)
+    y, week = rng.random(6000) < 0.3, rng.integers(0, 12, 6000)
+    score = rng.normal(y * separation(week) + shift(week))
+    return pl.DataFrame({"y": y, "week": week, "g": rng.integers(0, 2, 6000), "a": score})
+
+
+@pytest.mark.parametrize(
+    "separation", [lambda week: 1.2 + 1.8 * (week > 8), lambda week: 0.5 + week / 5]
+)
+def test_getting_better_is_no_alarm(separation):
+    assert weekly(separation).roc.report("y", "a", time="week").alarms == []
+
+
+def test_an_outage_at_the_start_is_a_finding():
+    report = weekly(lambda week: 1.5 * (week > 1)).roc.report("y", "a", time="week")
+    assert "AUC of a was clearly low from 0 to 1" in said(report)
+    assert report.alarms == []
+
+
+def test_thresholds_by_segment_are_watched_over_time():
+    frame = weekly(lambda _: 1.5, lambda week: -2 * (week > 9))
+    chosen = frame.filter(pl.col("week") < 5).roc.threshold("y", "a", by="g", max_fpr=0.1)
+    report = frame.roc.report("y", "a", by="g", time="week", threshold=chosen)
+    assert re.search("the recall of a .*clearly low from 10 on", report.alarms[0])
+
+
+@pytest.mark.parametrize("is_tallied", [False, True])
+def test_as_much_recall_for_more_false_alarms_is_no_trade(is_tallied):
+    frame = weekly(lambda _: 2).with_columns(b=np.random.default_rng(1).random(6000))
+    thresholds = {"a": 1, "b": 0.155}
+    frame = frame.roc.tally("y", ["a", "b"]) if is_tallied else frame
+    answer = frame.roc.report("y", ["b", "a"], threshold=thresholds).answer
+    assert answer.startswith("Use a. a raises fewer false alarms than b")
+
+
+def test_few_clusters_are_named_as_the_cause():
+    frame = weekly(lambda _: 1).with_columns(b=-pl.col("a"), metric="g", site=pl.col("week") % 3)
+    report = frame.roc.report("y", ["a", "b"], by="metric", cluster="site")
+    assert "too few values of site" in report.answer
+
+
+def daily(**changes):
+    rng, n = np.random.default_rng(0), 120_000
+    y = rng.random(n) < 0.05
+    rows = {
+        "y": y,
+        "d": rng.integers(0, 42, n),
+        "g": rng.integers(0, 4, n),
+        "a": rng.normal(2.0 * y),
+    }
+    return pl.DataFrame(rows).with_columns(**changes)
+
+
+DAY, SCORE, IN_1 = pl.col("d"), pl.col("a"), pl.col("g") == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "words"),
+    [
+        (DAY >= 10, "^The recall of a was clearly low from 10 on: 12.2% against 5"),
+        ((DAY >= 28) & IN_1, "^In g 1, the recall of a was clearly low from 28 on"),
+    ],
+)
+def test_a_step_is_dated_and_in_the_answer(where, words):
+    frame = daily(a=SCORE - 1.2 * (pl.col("y") & where))
+    report = frame.roc.report("y", "a", by="g", time="d", threshold=2)
+    assert re.search(words, report.alarms[0])
+    assert report.answer.endswith(report.alarms[0])
+
+
+@pytest.mark.parametrize("is_tallied", [False, True])
+def test_periods_without_scores_or_rows(is_tallied):
+    def alarms(frame):
+        frame = frame.roc.tally("y", "a", by=["g", "d"], missing="drop") if is_tallied else frame
+        return frame.roc.report("y", "a", by="g", time="d", threshold=2, missing="drop").alarms
+
+    left_out = "Rows lack a value and were left out {}from 39 on (100.0% of them)."
+    assert alarms(daily(a=pl.when(DAY < 39).then(SCORE))) == [left_out.format("")]
+    assert alarms(daily(a=pl.when((DAY < 39) | ~IN_1).then(SCORE))) == [left_out.format("in g 1 ")]
+    assert alarms(daily().remove(IN_1, DAY > 38)) == ["There are no more rows in g 1 after 38."]
+    assert alarms(daily(a=pl.when(pl.col("g") > 0).then(SCORE)).remove(IN_1, DAY % 7 > 4)) == []
+
+
+def test_one_segments_bias_is_not_the_whole_models():
+    frame = faults.planted(None, 0)[0].with_columns(pl.col("g") % 4)
+    frame = frame.with_columns(SCORE * pl.when(IN_1).then(0.4).otherwise(1))
+    [alarm] = [a for a in frame.roc.report("y", "a", by="g").alarms if "probability" in a]
+    assert alarm.startswith("As a probability, a is off in g 1 (")

@@ -175,3 +175,10 @@ def test_nothing_to_search_gives_no_rows(rows, by):
 def test_refusals(options, cause):
     with pytest.raises(InputError, match=cause):
         weak_where(STEP, STEP > 0).roc.weak_spots("y", "s", **options)
+
+
+@pytest.mark.parametrize("method", ["weak_spots", "report"])
+def test_an_expression_cannot_pass_for_a_column(method):
+    frame = slices.rows(0, 100, "nothing")[0]
+    with pytest.raises(InputError, match="alias"):
+        getattr(frame.roc, method)("y", "p", features=pl.col("amount") * 100)

@@ -13,11 +13,10 @@ import polars as pl
 from polars_roc._inputs.classes import ClassLabel, FlagsLabel, class_values
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.tallies import is_tally
+from polars_roc._util.dtypes import TEXT
 from polars_roc.errors import InputError
 
 ByClass: TypeAlias = Mapping[Any, IntoColumn] | IntoColumns
-
-_TEXT = pl.String, pl.Categorical, pl.Enum
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,9 @@ class ClassColumns:
             given = given or labels.names or list(range(len(scores.exprs)))
             values = class_values(given, None, are_names=False)
             flags = labels.beside(scores, given, is_explicit=isinstance(label, list | tuple))
+            roots = [name for flag in flags[:3] for name in flag.meta.root_names()] or ["label"]
             fields = (flag.alias(str(position)) for position, flag in enumerate(flags))
-            one = pl.struct(fields).alias(", ".join(map(str, (labels.names or [])[:3])) or "label")
+            one = pl.struct(fields).alias(", ".join(dict.fromkeys(roots)))
         return ClassColumns(one, scores.arguments, values, not labels.column, resolver.columns)
 
     def rule(self, label: Column) -> ClassLabel:
@@ -123,7 +123,7 @@ def _spread(
         return _Spread([expr.struct[position] for position in range(len(names))], names)
     if not isinstance(dtype, pl.List | pl.Array):
         return _Spread([expr], None, column=column)
-    if role == "label" and dtype.inner in _TEXT:
+    if role == "label" and dtype.inner in TEXT:
         return _named_in_list(column, classes)
     if isinstance(dtype, pl.Array):
         entries = [expr.arr.get(position) for position in range(dtype.size)]

@@ -102,6 +102,10 @@ class Resolver:
         require_distinct((column.name for column in found), role)
         return found
 
+    def is_disguised(self, column: Column) -> bool:
+        """Whether it is an expression that has the name of one of the frame's columns."""
+        return not isinstance(column.source, str) and column.name in self._schema
+
     def _column(self, name: str, dtype: pl.DataType, source: IntoColumn) -> Column:
         for known in self.columns:
             if isinstance(source, str) and isinstance(known.source, str) and known.source == source:

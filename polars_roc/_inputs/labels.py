@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from polars_roc._inputs.columns import Column
+from polars_roc._util.dtypes import TEXT
 from polars_roc.errors import InputError
 
 _LISTED = 8
@@ -126,7 +127,7 @@ def as_label(value: Any, column: Column, role: str) -> pl.Series:
     given = pl.Series([value])
     if dtype == pl.Null:
         return given
-    is_text = dtype in (pl.String, pl.Categorical, pl.Enum)
+    is_text = dtype in TEXT
     if is_text == (given.dtype == pl.String) and not given.dtype.is_nested():
         cast = given.cast(pl.String if dtype == pl.Categorical else dtype, strict=False)
         if cast[0] == value or (dtype.is_float() and cast[0] is not None):

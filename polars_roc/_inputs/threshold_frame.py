@@ -20,7 +20,7 @@ from polars_roc._inputs.thresholds import (
     ThresholdValue,
     comparison_dtype,
 )
-from polars_roc._util.dtypes import portable
+from polars_roc._util.dtypes import TEXT, portable
 from polars_roc.errors import InputError
 
 IntoThreshold: TypeAlias = (
@@ -163,7 +163,7 @@ class ThresholdFrame(Thresholds):
 
 
 def _kind(dtype: pl.DataType) -> object:
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
+    if dtype in TEXT:
         return pl.String
     return pl.Float64 if dtype.is_numeric() else dtype.base_type()
 

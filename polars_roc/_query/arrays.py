@@ -21,8 +21,9 @@ from polars_roc.errors import InputError
 
 def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) -> float:
     """`arrays` holds each given argument by its role, in place of the columns of `call`."""
-    check_direction(call.direction)
-    values = {role: _series(given, role) for role, given in arrays.items() if given is not None}
+    check_direction(call.direction, ["score"])
+    roles = [role for role in arrays if arrays[role] is not None or role in ("label", "score")]
+    values = {role: _series(arrays[role], role) for role in roles}
     n_rows = len(values["score"])
     for role, own in values.items():
         if len(own) != n_rows:
@@ -56,5 +57,7 @@ def _series(values: Any, role: str) -> pl.Series:
             "class's `[:, 1]`; for several classes, use `multiclass_auc` on a frame."
         )
     if array.dtype == object or np.ma.is_masked(array):
-        return pl.Series([None if item != item else item for item in array.tolist()], strict=False)
+        # A NumPy scalar that came first would force its dtype on the rest.
+        items = (item.item() if isinstance(item, np.generic) else item for item in array.tolist())
+        return pl.Series([None if item != item else item for item in items], strict=False)
     return pl.Series(np.asarray(array, array.dtype.newbyteorder("=")))

@@ -10,6 +10,7 @@ import polars as pl
 
 from polars_roc._inputs.columns import refusal
 from polars_roc._inputs.scores import cast_exactly, exact_supertype, shared_dtype
+from polars_roc._util.dtypes import TEXT
 from polars_roc._util.series import literal_column
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
@@ -76,7 +77,7 @@ def _aligned(name: str, dtypes: list[pl.DataType]) -> pl.Expr:
     if (dtype := shared_dtype(dtypes)) is not None:
         cast = partial(cast_exactly, dtype=dtype, name=name)
         return literal_column(name).map_batches(cast, dtype, is_elementwise=True)
-    if all(dtype in (pl.String, pl.Categorical, pl.Enum) for dtype in dtypes):
+    if all(dtype in TEXT for dtype in dtypes):
         return literal_column(name).cast(pl.String)
     found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
     return refusal(

@@ -34,6 +34,20 @@ MAX_TOP = 100
 MAX_SEGMENTS = 100
 
 
+def resolve_features(resolver: Resolver, given: IntoColumns) -> list[Column]:
+    found = resolver.some(given, "features")
+    if len(found) > MAX_FEATURES:
+        raise InputError(f"There are {len(found):,} `features`; the limit is {MAX_FEATURES}.")
+    for feature in found:
+        check_feature(feature)
+        if resolver.is_disguised(feature):
+            raise InputError(
+                f"The feature {feature.name!r} is an expression, so a slice of that name would "
+                "select other rows. Name it with `alias`."
+            )
+    return found
+
+
 @dataclass(frozen=True)
 class WeakSpots(Options):
     metric: Metric
@@ -56,11 +70,7 @@ class WeakSpots(Options):
 
     def features(self, resolver: Resolver) -> Sequence[Column]:
         """Apart from the other columns, since they will be replaced by their codes."""
-        found = resolver.some(self.given, "features")
-        if len(found) > MAX_FEATURES:
-            raise InputError(f"There are {len(found):,} `features`; the limit is {MAX_FEATURES}.")
-        for feature in found:
-            check_feature(feature)
+        found = resolve_features(resolver, self.given)
         return [replace(feature, slot=f"f{n}") for n, feature in enumerate(found)]
 
     def check(self, inputs: Inputs) -> None:
@@ -87,7 +97,7 @@ class SearchQuery(Query[WeakSpots]):
                 with self._engine.keep(rows, {c.slot: c for c in (*_slots(plain), *coded)}) as own:
                     read = partial(self._read, own, [*plain, *coded], by, inputs)
                     for score in inputs.scores:
-                        found = self._search(read, inputs, score, features, groups)
+                        found = self._search(read, inputs, score, features, len(groups))
                         frame = pl.DataFrame(found, WEAK_SPOTS.schema(inputs))
                         result = ResultRows(np.full(len(frame), segment), frame)
                         result = with_model(result, score) if self._has_models else result
@@ -100,9 +110,9 @@ class SearchQuery(Query[WeakSpots]):
         inputs: Inputs,
         score: Column,
         features: Sequence[Feature],
-        groups: Sequence[object],
+        n_groups: int,
     ) -> list[Row]:
-        own, n_searches = self._method, len(groups) * len(inputs.scores)
+        own, n_searches = self._method, n_groups * len(inputs.scores)
         options = own.metric, min(own.depth, len(features)), own.top, own.min_gap, own.level
         return Search(read, inputs, score, features, *options, n_searches).findings()
 

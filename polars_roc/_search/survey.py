@@ -19,6 +19,7 @@ from polars_roc._search.features import Feature
 from polars_roc._sums.sums import over_cells
 from polars_roc._sums.views import Summand, SumView, Terms
 from polars_roc._util.arrays import Array
+from polars_roc._util.dtypes import TEXT
 from polars_roc._util.noise import SUM_NOISE
 from polars_roc._util.series import to_array
 from polars_roc.errors import InputError
@@ -55,7 +56,7 @@ class _ByValue(View):
 
 
 def check_feature(feature: Column) -> None:
-    named = pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null
+    named = *TEXT, pl.Boolean, pl.Null
     if not _is_ordered(feature) and feature.dtype not in named:
         raise InputError(
             f"The feature {feature.name!r} is {feature.dtype}. Give numbers, times, text, "

@@ -1,6 +1,8 @@
-"""Dtypes that mean the same in every process and file."""
+"""The dtypes of text, and dtypes that mean the same in every process and file."""
 
 import polars as pl
+
+TEXT = pl.String, pl.Categorical, pl.Enum
 
 
 def portable_dtype(dtype: pl.DataType) -> pl.DataType:

@@ -22,7 +22,7 @@ _WORTH_A_TRANSFORM = 0.5  # In entropy: the bars must spread over two thirds as 
 
 
 @dataclass(frozen=True)
-class Bins:
+class Histogram:
     """One model's bins, of equal width on the `scale`. The end bins hold the tails."""
 
     scale: Scale
@@ -31,7 +31,7 @@ class Bins:
     grades: Sequence[str] = ()
 
     @staticmethod
-    def by_model(curves: Sequence[Line]) -> dict[str, Bins]:
+    def by_model(curves: Sequence[Line]) -> dict[str, Histogram]:
         """The same for all of a model's segments, so that they can be compared."""
         models = dict.fromkeys(curve.series.model for curve in curves)
         return {m: _best([c for c in curves if c.series.model == m]) for m in models}
@@ -112,15 +112,17 @@ def bars(rows: alt.Chart, x: dict[str, Any]) -> alt.Chart:
     )
 
 
-def _best(curves: Sequence[Line]) -> Bins:
+def _best(curves: Sequence[Line]) -> Histogram:
     if isinstance(dtype := curves[0].points["threshold"].dtype, pl.Enum):
         grades = dtype.categories.to_list()
-        return Bins(Scale(LINEAR, -0.5, len(grades) - 0.5), len(grades), 1, grades)
+        return Histogram(Scale(LINEAR, -0.5, len(grades) - 0.5), len(grades), 1, grades)
     scores = np.unique(np.concatenate([curve.cuts for curve in curves]))
     scores = scores[np.abs(scores) < HUGE]
     if len(scores) < 2:
         middle = float(scores[0]) if len(scores) else 0.0
-        return Bins(Scale(LINEAR, middle - max(1, abs(middle)), middle + max(1, abs(middle))), 5)
+        return Histogram(
+            Scale(LINEAR, middle - max(1, abs(middle)), middle + max(1, abs(middle))), 5
+        )
     ends = np.array([_body(curve) for curve in curves]).clip(scores[0], scores[-1])
     low, high = (ends.min(), ends.max()) if np.ptp(ends) else scores[[0, -1]]
     choices = [_linear(float(low), float(high), _step(scores))]
@@ -139,7 +141,7 @@ def _best(curves: Sequence[Line]) -> Bins:
                 if transform is LOGIT and usable[-1] > 1e-8
                 else float(usable[0])
             )
-            choices.append(Bins(Scale(transform, least, float(usable[-1]))))
+            choices.append(Histogram(Scale(transform, least, float(usable[-1]))))
     largest = max(curves, key=lambda curve: curve.size)
     return max(choices, key=lambda b: _entropy(b, largest) + _WORTH_A_TRANSFORM * (b is choices[0]))
 
@@ -160,16 +162,16 @@ def _step(scores: Array) -> float:
     return 0.0
 
 
-def _linear(low: float, high: float, step: float) -> Bins:
+def _linear(low: float, high: float, step: float) -> Histogram:
     """On a grid each bin holds equally many of its values, or the bars would form a comb."""
     if not step:
-        return Bins(Scale(LINEAR, low, high))
+        return Histogram(Scale(LINEAR, low, high))
     levels = round((high - low) / step) + 1
     each = -(-levels // _BINS)
     count = -(-levels // each)
-    return Bins(Scale(LINEAR, low - step / 2, low + step * (each * count - 0.5)), count, step)
+    return Histogram(Scale(LINEAR, low - step / 2, low + step * (each * count - 0.5)), count, step)
 
 
-def _entropy(bins: Bins, curve: Line) -> float:
+def _entropy(bins: Histogram, curve: Line) -> float:
     shares = bins.shares(curve)
     return float(-(shares * np.log(np.maximum(shares, 1e-12))).sum() / 2)

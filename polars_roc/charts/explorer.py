@@ -16,7 +16,7 @@ from polars_roc._results.declarations import CURVE
 from polars_roc._util.numbers import as_typed
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, HUGE, Line, read_curves
-from polars_roc.charts._histogram import Bins, bars
+from polars_roc.charts._histogram import Histogram, bars
 from polars_roc.charts._series import Keys, Result
 from polars_roc.charts.matrix import SIDE, matrix
 from polars_roc.charts.roc import chance, roc_plane
@@ -134,7 +134,7 @@ def _caption(current: alt.Chart, text: str, y: int, *, bold: bool = False) -> al
 
 
 def _rows(curves: Sequence[Line], start: Start) -> list[dict[str, Any]]:
-    by_model, rows = Bins.by_model(curves), []
+    by_model, rows = Histogram.by_model(curves), []
     names = theme.abbreviate([curve.series.name for curve in curves])
     starts = {
         model: _start(next(c for c in curves if c.series.model == model), start)

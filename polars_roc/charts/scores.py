@@ -7,7 +7,7 @@ from polars_roc._results.declarations import CURVE
 from polars_roc._util.numbers import percent
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, read_curves
-from polars_roc.charts._histogram import Bins, bars
+from polars_roc.charts._histogram import Histogram, bars
 from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
 
@@ -19,7 +19,7 @@ def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.Co
         Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by), MAX_PANELS
     )
     curves.sort(key=lambda curve: not curve.series.is_overall)
-    by_model, panels = Bins.by_model(curves), []
+    by_model, panels = Histogram.by_model(curves), []
     width, height = (theme.SIDE, 220) if len(curves) == 1 else (220, 130)
     for curve in curves:
         bins = by_model[curve.series.model]

@@ -29,21 +29,22 @@ def section(found: Evaluation) -> Section:
 
 def _of_model(found: Evaluation, model: str) -> Iterator[Finding]:
     cells = found.named("confusion").filter(model=model)
-    share = cells.select(
-        (pl.col("tp") + pl.col("fn")) / pl.sum_horizontal("tp", "fn", "fp", "tn")
-    ).to_series()
-    rows = found.named("bias").filter(model=model).with_columns(observed=share)
+    amounts = cells.select(pl.sum_horizontal("tp", "fn", "fp", "tn")).to_series()
+    share = (cells["tp"] + cells["fn"]) / amounts
+    rows = found.named("bias").filter(model=model).with_columns(observed=share, amount=amounts)
     off = _clearly_off(found, rows, 1)
     bins = found["bins"].filter(model=model).sort("score_low")
     by_bin = found[f"bias by bin {model}"].filter(pl.col("bias").is_not_null())
     by_bin = by_bin.with_columns(bins["bin"], observed=bins["positive_rate"])
     subject = f"As a probability, {model}"
-    if len(overall := off.filter("is_overall")):
+    overall, off = off.filter("is_overall"), off.filter(~pl.col("is_overall"))
+    is_local = len(off) and _is_right_elsewhere(rows, off["name"])
+    if len(overall) and not is_local:
         row = overall.row(0, named=True)
         text = f"runs too {'high' if row['bias'] > 0 else 'low'}: on average {_gap(row)}"
         yield Finding(f"{subject} {text}.", row["harm"])
         return
-    if len(wrong := _clearly_off(found, by_bin, len(found.probabilities))):
+    if not len(overall) and len(wrong := _clearly_off(found, by_bin, len(found.probabilities))):
         ranges = [
             f"bin {row['bin']} of {len(bins)} ({_gap(row)})" for row in wrong.iter_rows(named=True)
         ]
@@ -52,6 +53,14 @@ def _of_model(found: Evaluation, model: str) -> Iterator[Finding]:
     if len(off):
         places = [f"{found.place(row['name'])} ({_gap(row)})" for row in off.iter_rows(named=True)]
         yield Finding(f"{subject} is off in {listing(places, 3)}.", total_harm(off))
+
+
+def _is_right_elsewhere(rows: pl.DataFrame, names: pl.Series) -> bool:
+    """Whether the other segments hold a fair share of the rows, and little of the bias."""
+    whole = rows.filter("is_overall").row(0, named=True)
+    rest = rows.filter(~pl.col("is_overall"), ~pl.col("name").is_in(names.implode()))
+    amount, excess = rest.select("amount", pl.col("bias") * pl.col("amount")).sum().row(0)
+    return amount > whole["amount"] / 4 and abs(excess / amount) < abs(whole["bias"]) / 2
 
 
 def _clearly_off(found: Evaluation, rows: pl.DataFrame, n_tables: int) -> pl.DataFrame:

@@ -10,6 +10,19 @@ from polars_roc.report.tables import LOW_FPR
 from polars_roc.report.words import TITLES, Row, against, figure, listing, percent
 
 _CROSSING_GAP = 0.05
+_COST = " so the choice depends on their cost. A budget such as `max_fpr` compares like with like."
+# By whether the leader is clearly better (1) or worse (-1): in the metric, and in false alarms.
+_BEATEN, _TOO_FEW = (1, 0), None
+_SENTENCES = {
+    (0, 0): "The data cannot tell {lead} from {rivals}.",
+    (0, 1): "{lead} raises fewer false alarms than {rivals}, and finds about as much.",
+    (0, -1): "{lead} raises more false alarms than {rivals}, and finds about as much.",
+    (1, -1): "{lead} finds more than {rivals}, but also raises more false alarms," + _COST,
+    (-1, 1): "{lead} finds less than {rivals}, but also raises fewer false alarms," + _COST,
+    (-1, 0): "{lead} finds less than {rivals}.",
+    _TOO_FEW: "There are too few {units} to tell {lead} from {rivals}.",
+    _BEATEN: "{lead} beats {rivals}{at}.",
+}
 
 
 def answer(found: Evaluation, weak_places: list[str]) -> str:
@@ -71,30 +84,24 @@ def _overall(found: Evaluation) -> list[str]:
     rows = _paired(found) if found.request.is_paired else _unpaired(found)
     at = " at the threshold" if metric == "tpr" else ""
 
-    def gaps(verdict: str) -> str:
-        own = [row for row in rows if row["verdict"] == verdict]
-        return (
-            listing(
-                [
-                    f"{r['model']} ({TITLES[metric]} {against(metric, r['own'], r['rival'])})"
-                    for r in own
-                ]
-            )
-            if own
-            else ""
-        )
+    rivals: dict[tuple[int, int] | None, list[str]] = {verdict: [] for verdict in _SENTENCES}
+    for row in rows:
+        figures = against(metric, row["own"], row["rival"])
+        rivals[row["verdict"]].append(f"{row['model']} ({TITLES[metric]} {figures})")
+    if len(rivals[_BEATEN]) == len(rows):
+        return [f"Use {lead}:{at} it beats {listing(rivals[_BEATEN])}."]
+    words = {"lead": lead, "at": at, "units": found.request.units}
+    sentences = [
+        _SENTENCES[verdict].format(rivals=listing(own), **words)
+        for verdict, own in rivals.items()
+        if own
+    ]
+    is_settled = len(rivals[_BEATEN] + rivals[0, 1]) == len(rows)
+    return [f"Use {lead}."] * is_settled + sentences
 
-    beaten, tied, traded, unknown = map(gaps, ("beaten", "tied", "traded", "too few"))
-    if not (tied or traded or unknown):
-        return [f"Use {lead}:{at} it beats {beaten}."]
-    sentences = [f"The data cannot tell {lead} from {tied}."] if tied else []
-    sentences += [f"There are too few rows to tell {lead} from {unknown}."] if unknown else []
-    if traded:
-        sentences.append(
-            f"{lead} finds more than {traded}, but also raises more false alarms, so the choice "
-            "depends on their cost. A budget such as `max_fpr` compares like with like."
-        )
-    return sentences + ([f"{lead} beats {beaten}{at}."] if beaten else [])
+
+def _verdict(gain: int, saving: int) -> tuple[int, int]:
+    return gain, 0 if gain == saving else saving
 
 
 def _paired(found: Evaluation) -> list[Row]:
@@ -112,19 +119,12 @@ def _paired(found: Evaluation) -> list[Row]:
             row["p_value"] = within_budget(
                 row["p_value"], row["diff"], row["diff_se"], costs["diff_se"] or 0, slope
             )
-        row["verdict"] = (
-            "too few"
-            if row["p_value"] is None
-            else "beaten"
-            if row["p_value"] < allowed
-            else "tied"
-        )
-        if (
-            is_given
-            and row["verdict"] != "too few"
-            and found.overall("rivals fpr", row["model"])["verdict"] == "better"
-        ):
-            row["verdict"] = "traded"
+        if row["p_value"] is None:
+            row["verdict"] = _TOO_FEW
+            continue
+        gain = (row["p_value"] < allowed) * (1 if row["own"] > row["rival"] else -1)
+        cost = found.overall("rivals fpr", row["model"])["verdict"] if is_given else ""
+        row["verdict"] = _verdict(gain, (cost == "worse") - (cost == "better"))
     return rows
 
 
@@ -134,13 +134,17 @@ def _unpaired(found: Evaluation) -> list[Row]:
     own, rows = found.overall(table, found.lead), []
     for model in found.request.models:
         rival = found.overall(table, model)
-        verdict = "beaten" if rival[f"{metric}_high"] < own[f"{metric}_low"] else "tied"
-        if metric == "tpr" and "given" in found and rival["fpr_high"] < own["fpr_low"]:
-            verdict = "traded"
+        saving = _above(rival, own, "fpr") if metric == "tpr" and "given" in found else 0
+        verdict = _verdict(_above(own, rival, metric), saving)
         rows.append(
             {"model": model, "own": own[metric], "rival": rival[metric], "verdict": verdict}
         )
     return [row for row in rows if row["model"] != found.lead]
+
+
+def _above(first: Row, second: Row, metric: str) -> int:
+    low, high = f"{metric}_low", f"{metric}_high"
+    return (first[low] > second[high]) - (first[high] < second[low])
 
 
 def _exceptions(found: Evaluation) -> pl.DataFrame:
@@ -202,7 +206,7 @@ def _crossings(found: Evaluation) -> list[Finding]:
             row["own"] - row["rival"],
         )
         for row in (_paired(found) if "rivals tpr" in found else [])
-        if row["verdict"] == "beaten"
+        if row["verdict"] == _BEATEN
         and row["p_value"] < allowed
         and auc[row["model"]] > auc[lead] + 0.005
     ]

@@ -12,6 +12,11 @@ from polars_roc.report.request import Request
 from polars_roc.report.words import Row
 
 
+def over_time(kind: str, metric: str, is_divided: bool) -> str:
+    """The name of a table of the `kind` "trend" or "periods"."""
+    return kind + f" {metric}" * (metric != "auc") + " by segment" * is_divided
+
+
 @dataclass
 class Evaluation:
     """`tables` are public. `checks` are further results, which only findings rest on.
@@ -41,6 +46,17 @@ class Evaluation:
         )
         own = frame[[name for name in frame.columns if name not in keys]]
         return own.with_columns(name=pl.Series(names, dtype=pl.String))
+
+    def by_period(self, table: str) -> pl.DataFrame:
+        """A trend with the `name` of each row's segment, if any, and its `period` as text."""
+        rows = self[table]
+        keys, time = [rows[k] for k in self.request.keys if k in rows], rows[str(self.request.time)]
+        names = segment_names(keys, None, CROSSING) if keys else [""] * len(rows)
+        return rows.with_columns(
+            name=pl.Series(names, dtype=pl.String),
+            period=pl.Series(segment_names([time]), dtype=pl.String),
+            is_timed=time.is_not_null(),
+        )
 
     def overall(self, table: str, model: str) -> Row:
         rows = self[table].filter(model=model)
@@ -103,11 +119,18 @@ class Evaluation:
 
     @cached_property
     def lead(self) -> str:
-        """The model that looks best overall, or the first of those that do."""
-        values = (
+        """The model that looks best overall, or the first of those that do.
+
+        At given thresholds, one that finds about as much with clearly fewer false alarms is better.
+        """
+        rows = (
             self._at_threshold() if self.metric == "tpr" else self["summary"].filter("is_overall")
-        )[self.metric]
-        return self.request.models[values.round(11).arg_max() or 0]
+        )
+        best = rows.row(rows[self.metric].round(11).arg_max() or 0, named=True)
+        if self.metric == "tpr" and "given" in self and best["fpr"] is not None:
+            is_cheaper = pl.col("tpr_high") >= best["tpr"], pl.col("fpr_high") < best["fpr_low"]
+            best = next(rows.filter(is_cheaper).sort("fpr").iter_rows(named=True), best)
+        return best["model"]
 
     def _at_threshold(self) -> pl.DataFrame:
         return self["threshold"] if "threshold" in self else self["given"].filter("is_overall")

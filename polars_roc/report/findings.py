@@ -14,10 +14,14 @@ _HARM = {"auc": 2.0, "tpr": 1.0}
 
 
 class Finding(NamedTuple):
-    """`harm` is set for an alarm: about the share of the positives that it costs."""
+    """`harm` is set for an alarm: about the share of the positives that it costs.
+
+    `changed` names the model of a finding about a change over time.
+    """
 
     text: str
     harm: float | None = None
+    changed: str | None = None
 
 
 class Listing(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_roc._inference.inference import MIN_UNITS
-from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO, Finding, Section
 from polars_roc.report.words import counted, listing, percent
 
@@ -79,7 +79,7 @@ def _missing(found: Evaluation) -> Iterator[str]:
         untimed = found["trend"].filter(found["trend"][time].is_null(), model=found.lead)
         if rows := int((untimed["n_pos"] + untimed["n_neg"]).sum()):
             yield f"Without a time, and so in no period: {counted(rows, 'row')}."
-        if found.request.keys and not any("by segment" in name for name in found.checks):
+        if found.request.keys and over_time("trend", "tpr", True) not in found:
             yield "Segments have no trends of their own here."
 
 
@@ -90,7 +90,8 @@ def _unjudged(found: Evaluation) -> Iterator[str]:
     if undefined:
         yield f"No AUC, because a class has no usable rows: {listing(undefined)}."
     if small:
-        yield f"Too small to judge, with under {MIN_UNITS} of a class: {listing(small)}."
+        units = f"{MIN_UNITS} {found.request.units}"
+        yield f"Too small to judge, with under {units} in a class: {listing(small)}."
     if len(rows) and not undefined and not small:
         yield "Every segment is large enough to judge."
 
@@ -99,6 +100,8 @@ def _threshold(found: Evaluation) -> Iterator[str]:
     rule = found.request.rule
     if "threshold" not in found:
         yield "The thresholds were given."
+        if not found.request.shares_thresholds:
+            yield "They differ between the segments, so AUC decides between models."
         return
     aim = "has the widest gap between recall and false positive rate (Youden's rule)"
     if rule.option == "max_flagged":
@@ -116,11 +119,10 @@ def _threshold(found: Evaluation) -> Iterator[str]:
 
 def _alarms(found: Evaluation) -> Iterator[str]:
     yield (
-        f"Where nothing is wrong, about {(1 - found.request.level) * 100:.3g}% of reports raise "
-        "any alarm at most, "
-        "however many segments and periods there are. A verdict in a chart allows only for that "
-        f"chart. An alarm also needs a gap of {LEAST_GAP['auc']} in AUC, "
-        f"{LEAST_GAP['tpr'] * 100:g} points or half of the recall, "
-        f"{LEAST_RATIO['fpr']} times the false positive rate, or {LEAST_RATIO['bias']} times the "
-        "predicted odds."
+        f"The tests are set so that about {(1 - found.request.level) * 100:.3g}% of reports raise "
+        "an alarm where nothing is wrong, however many segments and periods there are. A verdict "
+        "in a chart allows only for that chart. Unless it is about a broken budget, an alarm also "
+        f"needs a gap of {LEAST_GAP['auc']} in AUC, {LEAST_GAP['tpr'] * 100:g} points or half of "
+        f"the recall, {LEAST_RATIO['fpr']} times the false positive rate, or "
+        f"{LEAST_RATIO['bias']} times the predicted odds."
     )

@@ -48,9 +48,9 @@ class Report:
         self._sections = [section(found) for section in _SECTIONS]
         findings = [finding for section in self._sections for finding in section.findings]
         alarms = sorted((f for f in findings if f.harm is not None), key=lambda f: -(f.harm or 0))
-        self.answer = choice.answer(
-            found, segments.weak(found, found.lead, found.metric)["name"].to_list()
-        )
+        weak_places = segments.weak(found, found.lead, found.metric)["name"].to_list()
+        changes = [finding.text for finding in alarms if finding.changed == found.lead]
+        self.answer = " ".join([choice.answer(found, weak_places), *changes[:1]])
         self.alarms = [finding.text for finding in alarms]
         self.findings = self.alarms + [f.text for f in findings if f.harm is None] or [self.answer]
         self.charts = {name: chart for own in self._sections for name, chart in own.charts.items()}
@@ -91,4 +91,5 @@ class Report:
         return str(Markup(frame).format(self.to_html()))
 
     def __repr__(self) -> str:
-        return "\n".join([self.title, self.answer, *(f"- {finding}" for finding in self.findings)])
+        findings = (f"- {text}" for text in self.findings if text != self.answer)
+        return "\n".join([self.title, self.answer, *findings])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,19 @@ from polars_roc._inputs.periods import resolve_time
 from polars_roc._inputs.threshold_frame import ThresholdFrame
 from polars_roc._query.call import Call
 from polars_roc._results import declarations as results
+from polars_roc._search.query import resolve_features
 from polars_roc._tables.rule import Rule
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
 _RESULTS = (
     *(results.SUMMARY, results.CURVE, results.MATRIX_WITH_BOUNDS, results.TREND, results.BINS),
-    *(results.cohorts("auc"), results.comparison("auc"), results.comparison("bias")),
+    *(
+        results.EVALUATION,
+        results.cohorts("auc"),
+        results.comparison("auc"),
+        results.comparison("bias"),
+    ),
 )
 _TAKEN = {"model", "is_overall", "name", "direction", *(c for own in _RESULTS for c in own.columns)}
 
@@ -57,11 +64,14 @@ class Request:
         call: Call,
         by: IntoColumns | None,
         time: IntoColumn | None,
+        every: str | timedelta | None,
         features: IntoColumns | None,
         budget: Mapping[str, Any],
         level: float,
     ) -> Request:
         check_level(level)
+        if every is not None and time is None:
+            raise InputError("`every` cuts `time` into periods. Pass `time` too.")
         only_one(**budget, threshold=call.threshold)
         if not isinstance(call.threshold, Mapping | Frame) and np.ndim(call.threshold):  # type: ignore[arg-type]
             raise InputError("A report takes one `threshold`, or `{model: threshold}`.")
@@ -77,9 +87,11 @@ class Request:
         models = [names.of(score) for score in inputs.scores]
         named_keys = {names.of_key(key): key.name for key in keys}
         period = (
-            None if time is None else names.of_key(resolve_time(resolver, time, None), named_keys)
+            None if time is None else names.of_key(resolve_time(resolver, time, every), named_keys)
         )
-        searched = [names.of(feature) for feature in resolver.many(features, "features")]
+        searched = (
+            [] if features is None else list(map(names.of, resolve_features(resolver, features)))
+        )
         own: Any = {role: names.of(getattr(inputs, role)) for role in call.optional_columns}
         direction: Any = {
             name: score.direction for name, score in zip(models, inputs.scores, strict=True)
@@ -115,6 +127,11 @@ class Request:
         return not isinstance(given, ThresholdFrame) or not any(
             key in given.frame for key in self.keys
         )
+
+    @property
+    def units(self) -> str:
+        """What a test needs enough of."""
+        return f"values of {self.inputs.cluster.name}" if self.inputs.cluster else "rows"
 
     @property
     def is_paired(self) -> bool:

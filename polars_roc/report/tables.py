@@ -16,7 +16,7 @@ from polars_roc._analyses.evaluate import Evaluate
 from polars_roc._analyses.trend import Trend
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.periods import check_periods
-from polars_roc._inputs.threshold_frame import read_thresholds
+from polars_roc._inputs.threshold_frame import ThresholdFrame, read_thresholds
 from polars_roc._metrics.catalog import all_metrics
 from polars_roc._metrics.metric import Metric
 from polars_roc._query.frame import resolve_engine
@@ -34,7 +34,7 @@ from polars_roc._util.numbers import threshold_text
 from polars_roc._util.series import literal_column
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.errors import InputError
-from polars_roc.report.evaluation import Evaluation
+from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import LEAST_GAP, risk
 from polars_roc.report.request import Request
 
@@ -116,7 +116,7 @@ class _Work:
         if self._thresholds:
             self._jobs.add(
                 "given",
-                Confusion(),
+                Confusion(request.level),
                 self._call(threshold=self._thresholds, cluster=None),
                 self._keys,
                 overall=True,
@@ -126,7 +126,8 @@ class _Work:
         if request.is_paired and not request.has_operating_point:
             self._jobs.add("low fpr", Threshold(Rule(max_fpr=LOW_FPR)), self._call())
         self._jobs.add("bins", Bins(level=request.level), self._call())
-        self._over_time("auc", is_divided=is_trend_divided and not request.has_operating_point)
+        by_recall = request.has_operating_point and request.shares_thresholds
+        self._over_time("auc", is_divided=is_trend_divided and not by_recall)
 
     def _apply_thresholds(self, *, is_trend_divided: bool) -> None:
         request, at = self._request, {"threshold": self._thresholds}
@@ -135,8 +136,7 @@ class _Work:
         self._by_segment("evaluate", Evaluate(rates, self._inference), **at)
         for name in ("tpr", "fpr"):
             self._cohorts(f"cohorts {name}", _metric(name), **at)
-            if request.shares_thresholds:
-                self._over_time(name, is_divided=is_trend_divided, **at)
+            self._over_time(name, is_divided=is_trend_divided, **at)
         if request.rule.max_fpr is not None:
             self._by_segment(
                 "budget", Compare(_metric("fpr"), self._inference, request.rule.max_fpr), **at
@@ -191,10 +191,11 @@ class _Work:
     def _threshold_texts(self) -> dict[str, str]:
         """A chosen threshold is shown as the shortest number short of the next score."""
         found, texts = self._found, {}
+        is_chosen = isinstance(self._thresholds, ThresholdFrame)
         for model in self._models if self._request.shares_thresholds else []:
             row = found["confusion"].filter(model=model, is_overall=True)["threshold"]
             value, score, beyond = row.item(), self._score(model), None
-            if value is not None and "threshold" in found and row.dtype.is_float():
+            if value is not None and is_chosen and row.dtype.is_float():
                 score = score.cast(pl.Float64)
                 is_lower = self._request.score(model).is_lower
                 next_out = (
@@ -226,14 +227,15 @@ class _Work:
         """Against the first periods, and against all others: the first may be the faulty ones."""
         if (time := self._request.time) is None:
             return
-        suffix, call = "" if name == "auc" else f" {name}", self._call(**changes)
+        call = self._call(**changes)
         for table, method in {
             "trend": Trend(_metric(name), self._inference, time),
             "periods": Cohorts(_metric(name), time, self._inference),
         }.items():
-            self._jobs.add(table + suffix, method, call)
+            if name == "auc" or self._request.shares_thresholds:
+                self._jobs.add(over_time(table, name, False), method, call)
             if is_divided:
-                self._jobs.add(f"{table}{suffix} by segment", method, call, self._keys)
+                self._jobs.add(over_time(table, name, True), method, call, self._keys)
 
     def _collect(self) -> None:
         for name, table in self._jobs.collect().items():
