@@ -76,6 +76,7 @@ class FrameNamespace(FrameMethods[FrameT]):
 
         Examples
         --------
+        >>> import polars as pl
         >>> frame = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
         >>> frame.roc.report("y", "s").tables["summary"]["auc"].item()
         0.75

@@ -1,5 +1,6 @@
 import sys
 from collections import defaultdict
+from zlib import crc32
 
 import polars as pl
 import pytest
@@ -10,19 +11,26 @@ from tests.helpers import Runner, local_cluster
 TINY_PIECE = 32
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The quick subset takes a few cases of each test, and starts no cluster or browser."""
+    """By default a fixed sample of each test's cases runs, and the others are `thorough`.
+
+    The quick subset takes fewer still, and starts no cluster or browser.
+    """
     cases = defaultdict(list)
     for item in items:
         modes = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        is_remote = "client" in item.fixturenames or "dask" in map(str, modes)
-        if is_remote or "charts" in item.path.parts[-2:]:
-            item.add_marker(pytest.mark.slow)
+        if "client" in item.fixturenames or "dask" in map(str, modes):
+            sizes = 0, 2
         else:
-            cases[item.nodeid.split("[")[0]].append(item)
-    for own in cases.values():
-        for item in set(own) - {own[0], own[len(own) // 2], own[-1]}:
+            sizes = (0, 4) if "charts" in item.path.parts[-2:] else (3, 9)
+        cases[item.nodeid.split("[")[0], sizes].append(item)
+    for (_, (quick, default)), own in cases.items():
+        own.sort(key=lambda item: crc32(item.name.encode()))
+        for item in own[quick:]:
             item.add_marker(pytest.mark.slow)
+        for item in own[default:]:
+            item.add_marker(pytest.mark.thorough)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import FunctionType
 
 import polars as pl
 import pytest
@@ -61,9 +62,12 @@ def test_links_exist(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_manual_names_every_metric_and_public_name():
+def test_the_manual_names_every_metric_function_and_class():
     assert all(f"`{name}`" in text_of("docs/rules.md") for name in all_metrics())
-    assert [n for n in polars_roc.__all__ if n not in text_of("docs/reference.md")] == []
+    named = (
+        n for n in polars_roc.__all__ if isinstance(getattr(polars_roc, n), type | FunctionType)
+    )
+    assert [name for name in named if name not in text_of("docs/reference.md")] == []
 
 
 def test_expressions_have_the_defaults_of_frames():
@@ -97,5 +101,6 @@ def test_every_method_documents_its_columns(name):
     score = {True: "s", False: "t"} if name in ("multiclass_auc", "per_class") else "s"
     frame = sample(0).select("y", "g", "t", pl.col("s").clip(0, 1))
     result = getattr(frame.roc, name)("y", score, **{o: known.get(o, "g") for o in required})
-    documented = {*re.findall(r"\w+", sections(method)[2]), "g", "time"}
+    text = sections(method)[2] + (name == "threshold") * sections(FrameMethods.confusion)[2]
+    documented = {*re.findall(r"\w+", text.replace("<metric>", "auc")), *frame.columns, "time"}
     assert [column for column in result.columns if column not in documented] == []

@@ -45,15 +45,13 @@ def example(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("time", "last"), [("day", "2024-01-22"), ("n", "3"), ("month", "2024-03")]
-)
-def test_csv_gives_what_parquet_gives(example, time, last):
+@pytest.mark.parametrize("time", ["day", "n", "month"])
+def test_csv_gives_what_parquet_gives(example, time):
     FRAME.write_parquet("own.parquet")
     FRAME.write_csv("own.csv")
     printed = example("own.csv", "--time", time)
     assert printed == example("own.parquet", "--time", time)
-    assert f"({last})." in printed
+    assert "over the 4 periods." in printed
     assert Path("output/roc.html").exists()
 
 

@@ -29,7 +29,9 @@ def test_a_bound_that_is_met_but_for_its_rounding(call, weight, bound, typed, tp
 def test_the_same_in_bootstrap_and_report():
     assert STEPS.roc.bootstrap("y", "s", metric="tpr", max_fpr=1 - 0.9)["estimate"][0] == 1
     both = pl.concat([STEPS.with_columns(g=g) for g in (0, 1)])
-    assert "stays within" in both.roc.report("y", "s", by="g", max_fpr=1 - 0.9).findings[-1]
+    report = both.roc.report("y", "s", by="g", max_fpr=1 - 0.9)
+    assert "finds 100.0% of the positives and flags 10.0%" in report.answer + report.findings[-1]
+    assert report.alarms == []
 
 
 def test_a_cap_of_zero_allows_no_false_alarm_however_light():
