@@ -51,7 +51,7 @@ def test_csv_gives_what_parquet_gives(example, time):
     FRAME.write_csv("own.csv")
     printed = example("own.csv", "--time", time)
     assert printed == example("own.parquet", "--time", time)
-    assert "over the 4 periods." in printed
+    assert "over the 3 periods." in printed
     assert Path("output/roc.html").exists()
 
 

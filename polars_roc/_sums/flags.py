@@ -35,7 +35,7 @@ class Flags(Summand):
         if self.thresholds.count > 1:
             ordered = np.sort(to_keys(cuts, is_lower))
             return lambda rows: Terms(
-                _bins(to_keys(scores[rows].cast(cuts.dtype), is_lower), ordered)
+                count_exceeded(to_keys(scores[rows].cast(cuts.dtype), is_lower), ordered)
             )
 
         def of_rows(rows: slice) -> Terms:
@@ -87,7 +87,7 @@ def _falls_short(scores: pl.Series, cuts: pl.Series, is_lower: bool) -> pl.Serie
     return short.fill_null(True) if short.has_nulls() else short
 
 
-def _bins(keys: Array, ordered: Array) -> Array:
+def count_exceeded(keys: Array, ordered: Array) -> Array:
     if len(ordered) > _LINEAR_SEARCH:
         return ordered.searchsorted(keys).astype(np.int32)
     bins = np.zeros(len(keys), np.int8)

@@ -42,12 +42,16 @@ class Sums(NamedTuple):
         The number of rows, and their total weight; None for unweighted data.
     total
         The sum of the rows' terms, each times its amount; None without terms.
+    least, most
+        The extremes of the terms, where they are asked for. They mean nothing in an empty cell.
     """
 
     rows: Array
     mass: Array | None = None
     total: Array | None = None
     moments: Moments | None = None
+    least: Array | None = None
+    most: Array | None = None
 
     @staticmethod
     def of(
@@ -88,6 +92,13 @@ class Sums(NamedTuple):
             moments=Moments(add(part), add(part := part * term), add(part * term), lightness)
         )
 
+    def with_extremes(self, cell: Array, term: Array | None) -> Sums:
+        assert term is not None
+        least, most = (np.full(self.rows.shape, start) for start in (np.inf, -np.inf))
+        np.minimum.at(least.ravel(), cell, term)
+        np.maximum.at(most.ravel(), cell, term)
+        return self._replace(least=least, most=most)
+
     @staticmethod
     def merge(parts: Iterable[tuple[Array | slice, Sums]], n_segments: int) -> Sums:
         """Add up at least one table, each with the distinct segments that its rows stand for."""
@@ -110,6 +121,13 @@ class Sums(NamedTuple):
 
     def add(self, segments: Array | slice, part: Sums) -> None:
         """Add `part` to these distinct segments, in place."""
+        for held, added, pick in (
+            (self.least, part.least, np.minimum),
+            (self.most, part.most, np.maximum),
+        ):
+            if held is not None and added is not None:
+                both = np.where(part.rows > 0, pick(held[segments], added), held[segments])
+                held[segments] = np.where(self.rows[segments] > 0, both, added)
         if self.moments and part.moments:
             whole = self.amount[segments] + part.amount
             old, new = share(self.amount[segments], whole), share(part.amount, whole)

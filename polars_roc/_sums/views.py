@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Summand(ABC):
     """What each row adds to a table of sums. Subclasses are frozen dataclasses."""
 
     score: Column
+    has_extremes: ClassVar[bool] = False
 
     @property
     def n_bins(self) -> int:
@@ -75,7 +76,10 @@ class SumView:
             bins, term = terms(rows)
             cell = _cells(batch.codes[rows], bins, positive[rows], shape)
             amounts = batch.rows.amounts(rows)
-            return slice(None), Sums.of(cell, shape, amounts, term, spread=self.spread)
+            sums = Sums.of(cell, shape, amounts, term, spread=self.spread)
+            return slice(None), sums.with_extremes(
+                cell, term
+            ) if self.summand.has_extremes else sums
 
         # A piece must outweigh the table that it fills.
         size = max(PIECE, min(8 * n_cells, -(-len(batch) // free_threads())))

@@ -23,7 +23,9 @@ from polars_roc._ranking.views import ByScore
 from polars_roc._results.declarations import BINS
 from polars_roc._results.method import PerModel, Views
 from polars_roc._results.rows import ResultRows, Values
+from polars_roc._sums.intervals import Intervals
 from polars_roc._sums.sums import NEGATIVE, POSITIVE, Moments, Sums
+from polars_roc._sums.views import SumView
 from polars_roc._tables.matrix import rate_models
 from polars_roc._util.arrays import (
     Array,
@@ -41,6 +43,7 @@ from polars_roc._util.threads import PIECE, spans
 from polars_roc.errors import InputError
 
 MAX_BINS = 10_000
+_SUMMED_EDGES = 100, 10  # Without and with segments, each of which holds a table.
 
 
 class _Parts(NamedTuple):
@@ -73,14 +76,20 @@ class Bins(PerModel):
             self._edges(score)
 
     def views(self, inputs: Inputs) -> Views:
-        return map(ByScore, inputs.scores)
+        return (self._view(score, inputs) for score in inputs.scores)
 
     def copies(self, inputs: Inputs) -> int:
         return len(inputs.scores) + 1  # The models stream side by side.
 
     def rows(self, grouping: Grouping, score: Column) -> Iterator[ResultRows]:
         edges, schema = self._edges(score), BINS.schema(grouping.inputs)
-        found = grouping.ranking(ByScore(score)).map(partial(self._parts, score, edges))
+        found: Iterator[_Parts]
+        if isinstance(view := self._view(score, grouping.inputs), SumView):
+            found = (
+                _summed_parts(grouping.sums(view), w, score) for w in spans(grouping.size, 1 << 10)
+            )
+        else:
+            found = grouping.ranking(view).map(partial(self._parts, score, edges))
         n_fixed = None if edges is None else len(edges) + 1
         for window, [parts] in whole_segments([found], grouping.size):
             for some in spans(window.stop - window.start, max(1, PIECE // (n_fixed or 1))):
@@ -91,6 +100,13 @@ class Bins(PerModel):
                 segment, values = self._table(own, codes, n_fixed, score, grouping.inputs)
                 values["n_missing"] = grouping.n_missing(score)[segment]
                 yield ResultRows.of(schema, values, segment)
+
+    def _view(self, score: Column, inputs: Inputs) -> ByScore | SumView:
+        """The usual reliability table, of floats between a few edges, needs no sort."""
+        edges, most = self._edges(score), _SUMMED_EDGES[inputs.is_segmented]
+        if edges is None or len(edges) > most or inputs.is_weighted or not score.dtype.is_float():
+            return ByScore(score)
+        return SumView(Intervals(score, tuple(edges)))
 
     def _edges(self, score: Column) -> pl.Series | None:
         """Ascending, in the dtype in which the score meets them. Each grade has its own bin."""
@@ -175,6 +191,28 @@ class Bins(PerModel):
             "n_neg": sums.rows[:, NEGATIVE],
             "direction": score.direction,
         }
+
+
+def _summed_parts(sums: Sums, window: slice, score: Column) -> _Parts:
+    own = sums.within(window)
+    assert own.total is not None
+    assert own.least is not None
+    assert own.most is not None
+    cells = segment, bins = own.rows.sum(axis=2).nonzero()
+    is_empty = own.rows[cells] == 0
+    low, high = (
+        to_keys(pl.Series(values).cast(ranked_dtype(score)), score.is_lower)
+        for values in (
+            np.where(is_empty, np.inf, own.least[cells]).min(axis=1),
+            np.where(is_empty, -np.inf, own.most[cells]).max(axis=1),
+        )
+    )
+    with np.errstate(invalid="ignore"):
+        scores = own.total[cells].sum(axis=1) / own.rows.sum(axis=(1, 2))[segment]
+    ends = (low, high) if score.is_lower else (high, low)
+    return _Parts(
+        segment + window.start, bins, *ends, scores, ClassSums(own.rows[cells], None, None)
+    )
 
 
 def _no_parts(score: Column, inputs: Inputs) -> _Parts:

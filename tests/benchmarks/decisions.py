@@ -54,7 +54,7 @@ def bins(case, frame, scan, strategy, by=None):
         return found
 
     edges = EDGES if strategy == "uniform" else None
-    compete(case, frame, scan, "bins", {"by": by, "edges": edges}, rivals, unchecked)
+    compete(case, frame, scan, "bins", {"by": by, "edges": edges}, rivals, unchecked, False)
 
 
 def hull(case, frame, scan):

@@ -101,3 +101,16 @@ def test_infinite_scores_and_a_shared_dtype():
 def test_bad_options(options):
     with pytest.raises(InputError, match=r"`n`|`edges`"):
         sample(0).lazy().roc.bins("y", "s", **options)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+def test_sums_between_edges_give_what_the_ranking_gives(run, dtype, direction):
+    """Weights take the way of the ranking."""
+    odd = pl.when(pl.col("s") > 2).then(np.inf).when(pl.col("s").abs() < 0.1).then(-0.0)
+    frame = sample(3).with_columns(s=odd.otherwise(pl.col("s").round(1)).cast(dtype))
+    options = {"edges": [-9, -0.3, 0, 0.7], "by": "g", "overall": True, "direction": direction}
+    summed = run(frame, "bins", "y", "s", count="n", **options)
+    assert_same(
+        summed, run(frame, "bins", "y", "s", count="n", weight=pl.lit(1.0), **options), 1e-9
+    )
