@@ -182,3 +182,11 @@ def test_an_expression_cannot_pass_for_a_column(method):
     frame = slices.rows(0, 100, "nothing")[0]
     with pytest.raises(InputError, match="alias"):
         getattr(frame.roc, method)("y", "p", features=pl.col("amount") * 100)
+
+
+def test_a_slightly_weak_neighbour_does_not_widen_a_slice():
+    rng, n = np.random.default_rng(0), 200_000
+    y, x = rng.random(n) < 0.5, rng.integers(0, 10, n)
+    s = rng.normal(y * np.select([x == 9, x == 8], [0, 1.3], 1.6))
+    found = pl.DataFrame({"y": y, "s": s, "x": x}).roc.weak_spots("y", "s", features="x")
+    assert found["slice"][0] == "x >= 9"

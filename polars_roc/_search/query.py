@@ -32,6 +32,8 @@ MAX_FEATURES = 100
 MAX_DEPTH = 3
 MAX_TOP = 100
 MAX_SEGMENTS = 100
+# Passes follow each other so closely that the allocators still hold what the last ones freed.
+_COPIES = 4
 
 
 def resolve_features(resolver: Resolver, given: IntoColumns) -> list[Column]:
@@ -120,7 +122,7 @@ class SearchQuery(Query[WeakSpots]):
         self, parts: Sequence[Frame], inputs: Inputs, columns: Sequence[Column]
     ) -> tuple[Segments, list[Feature]]:
         needs = [survey_needs(feature, inputs.scores[0]) for feature in inputs.features]
-        plan = Plan(inputs, _slots(columns), [*needs, Needs(self._by, [], [])])
+        plan = Plan(inputs, _slots(columns), [*needs, Needs(self._by, [], [])], 2 * _COPIES)
         with self._engine.open(parts, plan) as dataset:
             if (segments := dataset.segments(len(needs))).size > MAX_SEGMENTS:
                 raise InputError(
@@ -144,7 +146,7 @@ class SearchQuery(Query[WeakSpots]):
         # A name that no threshold frame has as a key.
         inner = [] if key is None else [Column("\0", pl.Boolean(), "inside", key)]
         needs = Needs.of([*by, *inner], views)
-        plan = Plan(inputs, [*_slots(columns), *inner], [needs], 1 if inputs.cluster is None else 3)
+        plan = Plan(inputs, [*_slots(columns), *inner], [needs], _COPIES + 2 * bool(inputs.cluster))
         with self._engine.open([part.filter(where) for part in parts], plan) as dataset:
             yield Grouping(dataset, inputs, 0, by, inner)
 

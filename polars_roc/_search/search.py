@@ -182,8 +182,10 @@ class Search:
         """As a wider range of an earlier finding, as one of its own, or as a mere echo."""
         is_first = not self._searched
         self._searched.append(new.slice)
-        for position, (earlier, _) in enumerate(found):
-            if joined := _joined(earlier, new.slice):
+        for position, (earlier, known) in enumerate(found):
+            # With very many rows, a neighbour that is only a little weak is clear too.
+            is_alike = abs(among_left["diff"]) > abs(known["diff"]) / 3
+            if is_alike and (joined := _joined(earlier, new.slice)):
                 if self._is_clear(row := self._test(joined, screen.cost(joined), [])):
                     found[position] = joined, row
                     self._searched.append(joined)

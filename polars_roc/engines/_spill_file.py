@@ -90,7 +90,8 @@ class SpillFile:
 
     def store_frame(self, frame: pl.DataFrame) -> StoredColumn:
         self.settle()
-        return self.store([np.frombuffer(frame.write_ipc(None).getbuffer(), np.uint8)])
+        # Signed, since unsigned values are taken for codes and searched for stretches.
+        return self.store([np.frombuffer(frame.write_ipc(None).getbuffer(), np.int8)])
 
     def load_frame(self, stored: StoredColumn) -> pl.DataFrame:
         self.settle()
