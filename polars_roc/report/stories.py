@@ -21,11 +21,9 @@ def story(series: pl.DataFrame, metric: str) -> str:
             figure(metric, np.average(values[own], weights=sizes[own]))
             for own in (slice(n), slice(-n, None))
         )
-        ends = f"{n} periods" if n > 1 else "period"
-        return (
-            f"{verb} by {step} a period on average, from {first} in the first {ends} to {last} in "
-            "the last"
-        )
+        ends = (f"first {n} periods", f"last {n}") if n > 1 else ("first period", "last")
+        levels = f"from {first} in the {ends[0]} to {last} in the {ends[1]}"
+        return f"{verb} by {step} a period on average, {levels}"
     figures = against(metric, *_levels(is_bad, values, sizes))
     return f"was clearly {level} {spans(series['period'], is_bad)}: {figures} in the other periods"
 
