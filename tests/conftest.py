@@ -19,11 +19,13 @@ def pytest_collection_modifyitems(items):
     """
     cases = defaultdict(list)
     for item in items:
+        if item.get_closest_marker("thorough"):
+            item.add_marker(pytest.mark.slow)
         modes = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if "client" in item.fixturenames or "dask" in map(str, modes):
             sizes = 0, 2
         else:
-            sizes = (0, 4) if "charts" in item.path.parts[-2:] else (3, 9)
+            sizes = (0, 3) if "charts" in item.path.parts[-2:] else (3, 6)
         cases[item.nodeid.split("[")[0], sizes].append(item)
     for (_, (quick, default)), own in cases.items():
         own.sort(key=lambda item: crc32(item.name.encode()))

@@ -80,7 +80,7 @@ def test_refusals(label, score, cause):
         auc(label, score)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_a_scorer_in_two_processes():
     frame = sample(0)
     labels = np.where(frame["y"], "fraud", "ok")

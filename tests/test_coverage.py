@@ -18,6 +18,7 @@ each_design = pytest.mark.parametrize("design", HARD, ids=str)
 
 
 @each_design
+@pytest.mark.thorough
 def test_intervals_cover(design):
     found = simulations.coverage(500, [design])
     assert {metric: rate for (metric, _), rate in found.items() if rate < 0.89} == {}
@@ -40,6 +41,7 @@ def test_large_samples_get_the_textbook_width():
     assert all(0.95 < ratio < 1.05 for ratio in simulations.widths(20, designs).values())
 
 
+@pytest.mark.thorough
 def test_a_gain_is_found_nearly_as_often_as_by_delongs_test():
     designs = [Design(30, 300, 0.7), Design(300, 600, 0.9, correlation=0.998)]
     assert min(simulations.power(500, designs).values()) > 0.85

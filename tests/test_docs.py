@@ -35,7 +35,6 @@ def test_the_walk_through_shows_the_real_metric():
     assert text_of("polars_roc/_metrics/brier.py") in text_of("docs/contributing.md")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "expected"),
     [
@@ -46,6 +45,7 @@ def test_the_walk_through_shows_the_real_metric():
         ("weak_spots", "app"),
     ],
 )
+@pytest.mark.thorough
 def test_examples_run(example, expected, tmp_path):
     command = [sys.executable, ROOT / "examples" / f"{example}.py"]
     assert expected in subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")

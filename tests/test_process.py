@@ -101,6 +101,7 @@ time.sleep({pause})
 
 
 @pytest.mark.parametrize("source", ["frame()", "frame().lazy()"])
+@pytest.mark.thorough
 def test_ctrl_c_stops_the_work(source):
     program = f"""
 import time

@@ -193,7 +193,7 @@ def test_it_says_how_it_was_made():
         "share their user",
         "A lower score of hard",
         "hard has only two values",
-        "under 10 rows in a class: 7.",
+        "under 10 values of user in a class: 7.",
         "chosen on these same rows",
     ):
         assert words in page

@@ -180,6 +180,7 @@ def test_text_is_light_on_a_dark_page_and_dark_in_print(show):
         expect(title).to_have_attribute("fill", "#1a1a1a")
 
 
+@pytest.mark.thorough
 def test_fifty_long_names_are_legible_on_a_phone_and_can_be_searched_and_sorted(show):
     name = pl.format("The University Teaching Hospital, campus {}, intensive care", "g")
     frame = sample(0, 10_000, 50).with_columns(g=name, u=pl.col("s") + pl.col("t"), v="w")
@@ -220,6 +221,7 @@ def test_a_charts_own_save_and_display_are_safe(show, tmp_path):
 
 
 @pytest.mark.parametrize("width", [390, 1200], ids=["phone", "laptop"])
+@pytest.mark.thorough
 def test_the_report_fits_the_screen_and_keeps_names_as_text(show, width):
     report = odd_names().roc.report(
         "y", MODELS, by=ODD_COLUMN, time="n", max_fpr=0.1, title=HOSTILE

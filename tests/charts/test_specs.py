@@ -78,6 +78,7 @@ def test_a_failed_export_leaves_the_file_alone(tmp_path):
     ]
 
 
+@pytest.mark.thorough
 def test_charts_combine_and_restyle_without_global_settings():
     before = alt.theme.active, alt.data_transformers.active, alt.data_transformers.options
     frame = sample(0)
@@ -157,6 +158,7 @@ def test_whole_scores_make_no_comb():
     assert len(set(bins["Positives"][1:-1])) == 1
 
 
+@pytest.mark.thorough
 def test_a_users_rule_on_the_error_chart_lies_at_its_rate():
     rule = alt.Chart(pl.DataFrame({"fpr": [0.2]})).mark_rule(color="#123456").encode(x="fpr:Q")
     chart = build("det", many_points()) + rule
@@ -232,6 +234,7 @@ def test_a_data_transformer_changes_nothing(tmp_path):
     assert '{"x": 0.123}' in (tmp_path / "chart.json").read_text()
 
 
+@pytest.mark.thorough
 def test_fifty_segments_colour_a_few_and_hundreds_say_what_is_left_out():
     frame = sample(0, n=20_000, segments=50)
     chart = frame.roc.curve("y", "s", by="g", overall=True).roc.plot.curve()

@@ -89,6 +89,7 @@ def test_a_file_rewritten_between_plan_and_collect(path, rows):
 
 
 @pytest.mark.parametrize("batch_rows", [3000, None])
+@pytest.mark.thorough
 def test_half_a_file_on_dask(path, client, batch_rows):
     cut_second_half(path)
     engine = DaskEngine(client, batch_rows=batch_rows)

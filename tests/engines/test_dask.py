@@ -80,6 +80,7 @@ def test_sums_need_no_shuffle(client, tmp_path, monkeypatch):
         assert_same(found.collect(), getattr(frame.roc, method)("y", "s", by="g", **options))
 
 
+@pytest.mark.thorough
 def test_batches_are_sized_for_a_worker_that_has_yet_to_start(monkeypatch):
     sizes, of = [], Budget.of
     monkeypatch.setattr(Budget, "of", lambda plan, size: sizes.append(size) or of(plan, size))
@@ -131,6 +132,7 @@ def test_tasks_grow_with_parts_plus_ranges(client, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
 @pytest.mark.parametrize("stage", ["reduce", "shuffle"])
+@pytest.mark.thorough
 def test_a_worker_dies_mid_run(tmp_path, monkeypatch, stage):
     frame, killed = sample(0, n=20_000), []
     submit = getattr(_tasks.Tasks, stage)

@@ -29,7 +29,6 @@ def peak(function):
         tracemalloc.stop()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "segments", "method", "options"),
     [
@@ -41,6 +40,7 @@ def peak(function):
         (100_000, 500, "mean_curve", {"by": "g", "fold": "n", "n_points": 2000}),
     ],
 )
+@pytest.mark.thorough
 def test_large_options(tmp_path, rows, segments, method, options):
     scan, engine = (
         sample(0, rows, segments).lazy(),

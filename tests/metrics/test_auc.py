@@ -142,7 +142,7 @@ def test_many_tiny_segments(run, weighted):
 
 @pytest.mark.parametrize("decimals", [None, 2])
 @pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_at_a_size_that_needs_no_patching(call, dtype, decimals):
     frame = sample(0, n=600_000, segments=2).with_columns(pl.col("s").cast(dtype))
     frame = frame if decimals is None else frame.with_columns(pl.col("s").round(decimals))
