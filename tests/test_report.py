@@ -369,3 +369,8 @@ def test_one_segments_bias_is_not_the_whole_models():
     frame = frame.with_columns(SCORE * pl.when(IN_1).then(0.4).otherwise(1))
     [alarm] = [a for a in frame.roc.report("y", "a", by="g").alarms if "probability" in a]
     assert alarm.startswith("As a probability, a is off in g 1 (")
+
+
+def test_the_answer_says_how_many_segments_cannot_be_judged():
+    frame = weekly(lambda _: 1).with_columns(g=(pl.int_range(6000) // 10).clip(0, 2))
+    assert "Too small to judge: 2 of 3 segments." in frame.roc.report("y", "a", by="g").answer

@@ -7,7 +7,7 @@ from polars_roc.charts.plot import PlotNamespace
 from polars_roc.report.evaluation import Evaluation
 from polars_roc.report.findings import Finding, Section, harm, is_worse, risk, total_harm
 from polars_roc.report.tables import LOW_FPR
-from polars_roc.report.words import TITLES, Row, against, figure, listing, percent
+from polars_roc.report.words import TITLES, Row, against, counted, figure, listing, percent
 
 _CROSSING_GAP = 0.05
 _COST = " so the choice depends on their cost. A budget such as `max_fpr` compares like with like."
@@ -39,6 +39,10 @@ def answer(found: Evaluation, weak_places: list[str]) -> str:
         sentences.append(f"But {lead} loses in {listing(_better_there(found, exceptions), 3)}.")
     elif found.request.is_paired and found.n_segments:
         sentences.append("In no segment is another model clearly better.")
+    if n_small := len(found.segments("chance", lead).filter(verdict="too few")):
+        sentences.append(
+            f"Too small to judge: {n_small:,} of {counted(found.n_segments, 'segment')}."
+        )
     if weak_places:
         sentences.append(
             f"{lead} is weaker than elsewhere in {listing(list(map(found.place, weak_places)), 3)}."
