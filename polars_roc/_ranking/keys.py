@@ -60,8 +60,10 @@ def from_keys(keys: Array, dtype: pl.DataType, is_lower: bool = False) -> pl.Ser
     if keys.dtype == WIDE:
         scores = _wide_scores(keys, physical)
     elif dtype.is_float():
-        sign = np.iinfo(keys.dtype).min
-        scores = pl.Series((np.abs(keys) | (-keys & sign)).view(f"f{keys.itemsize}"))
+        bits = -keys
+        if bits.min(initial=0) < 0:
+            bits = np.abs(keys) | (bits & np.iinfo(keys.dtype).min)
+        scores = pl.Series(bits.view(f"f{keys.itemsize}"))
     elif physical.is_unsigned_integer():
         scores = pl.Series((keys ^ np.iinfo(keys.dtype).max).view(f"u{keys.itemsize}"))
     else:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polars_roc._dataset.grouping import Grouping
-from polars_roc._inference.score_interval import z_value
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_level, settle_integer
@@ -26,16 +25,16 @@ from polars_roc._results.rows import ResultRows, Values
 from polars_roc._sums.intervals import Intervals
 from polars_roc._sums.sums import NEGATIVE, POSITIVE, Moments, Sums
 from polars_roc._sums.views import SumView
-from polars_roc._tables.matrix import rate_models
+from polars_roc._tables.matrix import rate_bounds
 from polars_roc._util.arrays import (
     Array,
+    changes,
     differences,
     fieldwise,
     group_cumsum,
     group_offsets,
     group_sum,
     ratio,
-    starts_group,
 )
 from polars_roc._util.noise import SUM_NOISE
 from polars_roc._util.series import with_nulls
@@ -76,7 +75,7 @@ class Bins(PerModel):
             self._edges(score)
 
     def views(self, inputs: Inputs) -> Views:
-        return (self._view(score, inputs) for score in inputs.scores)
+        return (_view(score, self._edges(score), inputs) for score in inputs.scores)
 
     def copies(self, inputs: Inputs) -> int:
         return len(inputs.scores) + 1  # The models stream side by side.
@@ -84,7 +83,7 @@ class Bins(PerModel):
     def rows(self, grouping: Grouping, score: Column) -> Iterator[ResultRows]:
         edges, schema = self._edges(score), BINS.schema(grouping.inputs)
         found: Iterator[_Parts]
-        if isinstance(view := self._view(score, grouping.inputs), SumView):
+        if isinstance(view := _view(score, edges, grouping.inputs), SumView):
             found = (
                 _summed_parts(grouping.sums(view), w, score) for w in spans(grouping.size, 1 << 10)
             )
@@ -101,12 +100,9 @@ class Bins(PerModel):
                 values["n_missing"] = grouping.n_missing(score)[segment]
                 yield ResultRows.of(schema, values, segment)
 
-    def _view(self, score: Column, inputs: Inputs) -> ByScore | SumView:
-        """The usual reliability table, of floats between a few edges, needs no sort."""
-        edges, most = self._edges(score), _SUMMED_EDGES[inputs.is_segmented]
-        if edges is None or len(edges) > most or inputs.is_weighted or not score.dtype.is_float():
-            return ByScore(score)
-        return SumView(Intervals(score, tuple(edges)))
+    @cached_property
+    def _given(self) -> FixedThresholds:
+        return FixedThresholds.of(self.edges)
 
     def _edges(self, score: Column) -> pl.Series | None:
         """Ascending, in the dtype in which the score meets them. Each grade has its own bin."""
@@ -114,7 +110,7 @@ class Bins(PerModel):
             is_graded = isinstance(score.dtype, pl.Enum)
             return score.dtype.categories[1:].cast(score.dtype) if is_graded else None  # type: ignore[attr-defined]
         try:
-            edges = FixedThresholds.of(self.edges).cuts(score).values
+            edges = self._given.cuts(score).values
         except InputError as error:
             raise InputError(str(error).replace("`threshold`", "`edges`")) from None
         if len(edges) >= MAX_BINS or edges.n_unique() < len(edges):
@@ -123,30 +119,30 @@ class Bins(PerModel):
 
     def _parts(self, score: Column, edges: pl.Series | None, block: Block) -> _Parts:
         scores = from_keys(keys := block.keys_at(), ranked_dtype(score), score.is_lower)
-        amount, total = block.pos + block.neg, block.spread(block.totals.pos + block.totals.neg)
+        totals = block.totals.pos + block.totals.neg
 
-        def bins_at(points: slice) -> Array:
+        def bins_at(points: Array) -> Array:
             if edges is None:  # A tie goes where its middle lies.
-                middle = block.tp[points] + block.fp[points] - amount[points] / 2
+                own = block.pos[points] + block.neg[points]
+                middle = block.tp[points] + block.fp[points] - own / 2
+                total = totals.repeat(differences(points.searchsorted(block.offsets)))
                 found = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
                 return np.minimum(found, self.n - 1)
-            above = to_keys(edges)[::-1].searchsorted(to_keys(scores[points].cast(edges.dtype)))
+            own_keys = to_keys(scores.gather(points).cast(edges.dtype))
+            above = to_keys(edges)[::-1].searchsorted(own_keys)
             return len(edges) - above if score.is_lower else above
 
-        # Most blocks of a long ranking lie within one bin.
-        offsets, outer = block.offsets, slice(None, None, max(1, len(amount) - 1))
-        if len(block.segments) > 1 or np.ptp(bins := bins_at(outer)):
-            starts = starts_group(bins := bins_at(slice(None)))
-            starts[block.offsets] = True
-            offsets = starts.nonzero()[0]
-        first, sums = offsets[:-1], np.full(len(offsets) - 1, np.nan)
-        if scores.dtype != pl.Enum:
-            with np.errstate(invalid="ignore"):  # Both infinities have no mean.
-                sums = group_sum(scores.cast(pl.Float64).to_numpy() * (amount / total), offsets)
-        ends = keys[first], keys[offsets[1:] - 1]
-        return _Parts(
-            segments_at(block, first), bins[first], *ends, sums, ClassSums.of(block, offsets)
+        first, cells = changes(
+            lambda at: segments_at(block, at) * MAX_BINS + bins_at(at), len(keys)
         )
+        offsets, sums = np.append(first, len(keys)), np.full(len(first), np.nan)
+        if scores.dtype != pl.Enum:
+            is_plain = block.points is None and block.records.amount is None
+            shares = (1 if is_plain else block.pos + block.neg) / block.spread(totals)
+            with np.errstate(invalid="ignore"):  # Both infinities have no mean.
+                sums = group_sum(scores.cast(pl.Float64).to_numpy() * shares, offsets)
+        ends = keys[first], keys[offsets[1:] - 1]
+        return _Parts(*np.divmod(cells, MAX_BINS), *ends, sums, ClassSums.of(block, offsets))
 
     def _table(
         self, parts: _Parts | None, codes: Array, n_fixed: int | None, score: Column, inputs: Inputs
@@ -169,8 +165,7 @@ class Bins(PerModel):
             running = group_cumsum(np.ascontiguousarray(sums.amount[:, side]), by_segment)
             last = running[by_segment[1:] - 1].repeat(differences(by_segment))
             cumulative[name] = ratio(running, last)
-        [model] = rate_models({Precision(): rate}, _as_flagged(sums, totals), self.level)
-        low, high = model.bounds(z_value(self.level))
+        [(low, high)] = rate_bounds({Precision(): rate}, _as_flagged(sums, totals), self.level)
         ends = [
             _scores(keys, rows, both == 0, score, threshold_dtype(inputs.scores))
             for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))
@@ -193,6 +188,14 @@ class Bins(PerModel):
         }
 
 
+def _view(score: Column, edges: pl.Series | None, inputs: Inputs) -> ByScore | SumView:
+    """The usual reliability table, of floats between a few edges, needs no sort."""
+    most = _SUMMED_EDGES[inputs.is_segmented]
+    if edges is None or len(edges) > most or inputs.is_weighted or not score.dtype.is_float():
+        return ByScore(score)
+    return SumView(Intervals(score, tuple(edges)))
+
+
 def _summed_parts(sums: Sums, window: slice, score: Column) -> _Parts:
     own = sums.within(window)
     assert own.total is not None
@@ -207,7 +210,7 @@ def _summed_parts(sums: Sums, window: slice, score: Column) -> _Parts:
             np.where(is_empty, -np.inf, own.most[cells]).max(axis=1),
         )
     )
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         scores = own.total[cells].sum(axis=1) / own.rows.sum(axis=(1, 2))[segment]
     ends = (low, high) if score.is_lower else (high, low)
     return _Parts(

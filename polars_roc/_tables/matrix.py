@@ -8,7 +8,7 @@ import numpy as np
 from polars_roc._dataset.dataset import Dataset
 from polars_roc._inference.at_thresholds import clustered_at_thresholds
 from polars_roc._inference.models import score_model
-from polars_roc._inference.score_interval import ScoreModel, z_value
+from polars_roc._inference.score_interval import ScoreModel, wilson, z_value
 from polars_roc._inference.variance import summed_estimate
 from polars_roc._metrics import rates
 from polars_roc._metrics.rate import RateMetric
@@ -39,11 +39,25 @@ def matrix_columns(cells: Cells) -> dict[str, Array]:
 def bound_columns(
     sums: Sums, columns: dict[str, Array], level: float, clusters: Clusters | None
 ) -> dict[str, Array]:
-    models = rate_models({rate: columns[rate.name] for rate in _WITH_BOUNDS}, sums, level, clusters)
-    bounds: dict[str, Array] = {}
-    for rate, model in zip(_WITH_BOUNDS, models, strict=True):
-        bounds[f"{rate.name}_low"], bounds[f"{rate.name}_high"] = model.bounds(z_value(level))
-    return bounds
+    found = rate_bounds({rate: columns[rate.name] for rate in _WITH_BOUNDS}, sums, level, clusters)
+    return {
+        f"{rate.name}_{end}": bound
+        for rate, bounds in zip(_WITH_BOUNDS, found, strict=True)
+        for end, bound in zip(("low", "high"), bounds, strict=True)
+    }
+
+
+def rate_bounds(
+    values: Mapping[RateMetric, Array], sums: Sums, level: float, clusters: Clusters | None = None
+) -> list[tuple[Array, Array]]:
+    """Wilson's intervals of proportions. Only weights and clusters need a model of the variance."""
+    z = z_value(level)
+    if sums.mass is not None or clusters:
+        return [model.bounds(z) for model in rate_models(values, sums, level, clusters)]
+    return [
+        wilson(value, z**2 / np.maximum(rate.basis[0].sum(sums.rows), 1))
+        for rate, value in values.items()
+    ]
 
 
 def rate_models(

@@ -37,6 +37,7 @@ from polars_roc._util.arrays import (
     group_cumsum,
     group_offsets,
     group_sum,
+    starts_group,
 )
 from polars_roc._util.series import with_nulls
 from polars_roc.errors import InputError
@@ -209,6 +210,8 @@ def _merge_gaps(found: _Stretches, side: int, dtype: pl.DataType) -> tuple[Array
     by_segment = group_offsets(segment)
 
     def with_gaps(values: Array) -> Array:
+        if len(kept) == len(values):
+            return values
         gaps = group_sum(values * ~found.is_marked[:, side], offsets)
         upper = gaps / 2
         if values.dtype.kind != "f":  # Odd rows go up and down by turns.
@@ -227,7 +230,8 @@ def _side_by_side(
     by_model: Sequence[_Entries],
 ) -> tuple[Array, list[tuple[pl.DataFrame, pl.Series]]]:
     """Each place gets the rows that its longest model needs. Others have nulls for the rest."""
-    places = np.unique(np.concatenate([own.place for own in by_model]))
+    joined = np.sort(np.concatenate([own.place for own in by_model]), kind="stable")
+    places = joined[starts_group(joined)[:-1]]
     starts = [np.append(own.place.searchsorted(places), len(own.place)) for own in by_model]
     sizes = np.max([differences(own) for own in starts], axis=0)
     within = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)

@@ -14,6 +14,7 @@ Array: TypeAlias = NDArray[Any]
 P = TypeVar("P")
 
 _LONG_GROUP = 256
+_STRIDE = 32
 
 
 def constant(value: int, length: int, dtype: DTypeLike | None = None) -> Array:
@@ -111,6 +112,16 @@ def starts_group(*columns: Array) -> Array:
         if not is_constant(column):
             starts[1:-1] |= column[1:] != column[:-1]
     return starts
+
+
+def changes(value_at: Callable[[Array], Array], length: int) -> tuple[Array, Array]:
+    """Where each value of a sorted sequence starts, and that value, from a look at few places."""
+    marks = np.arange(0, length + _STRIDE - 1, _STRIDE).clip(max=length - 1)
+    mixed = marks[:-1][differences(value_at(marks)) != 0]
+    places = np.append(0, mixed[:, None] + np.arange(1, _STRIDE + 1)).clip(max=length - 1)
+    values = value_at(places)
+    is_first = starts_group(values)[:-1]
+    return places[is_first], values[is_first]
 
 
 def differences(values: Array) -> Array:
