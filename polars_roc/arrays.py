@@ -52,15 +52,8 @@ def auc(
     >>> auc([0, 1, 0, 1], [1, 2, 3, 4])
     0.75
     """
-    call = Call(
-        "label",
-        "score",
-        _either(positive=positive, pos_label=pos_label),
-        direction,
-        missing=missing,
-    )
-    weight = _either(weight=weight, sample_weight=sample_weight)
-    arrays = {"label": label, "score": score, "weight": weight, "count": count, "trials": trials}
+    call = _call(positive, pos_label, direction, missing)
+    arrays = _arrays(label, score, weight, sample_weight, count, trials)
     return value_of(Auc(), call, arrays)
 
 
@@ -94,15 +87,8 @@ def average_precision(
     >>> average_precision([1, 0, 0, 1], [4, 3, 2, 1])
     0.75
     """
-    call = Call(
-        "label",
-        "score",
-        _either(positive=positive, pos_label=pos_label),
-        direction,
-        missing=missing,
-    )
-    weight = _either(weight=weight, sample_weight=sample_weight)
-    arrays = {"label": label, "score": score, "weight": weight, "count": count, "trials": trials}
+    call = _call(positive, pos_label, direction, missing)
+    arrays = _arrays(label, score, weight, sample_weight, count, trials)
     return value_of(AveragePrecision(), call, arrays)
 
 
@@ -141,16 +127,26 @@ def partial_auc(
     >>> partial_auc([1, 0, 1, 0], [4, 3, 2, 1], max_fpr=0.5, standardize=False)
     0.25
     """
-    call = Call(
-        "label",
-        "score",
-        _either(positive=positive, pos_label=pos_label),
-        direction,
-        missing=missing,
-    )
-    weight = _either(weight=weight, sample_weight=sample_weight)
-    arrays = {"label": label, "score": score, "weight": weight, "count": count, "trials": trials}
+    call = _call(positive, pos_label, direction, missing)
+    arrays = _arrays(label, score, weight, sample_weight, count, trials)
     return value_of(PartialAuc(max_fpr, min_tpr, standardize), call, arrays)
+
+
+def _call(positive: object, pos_label: object, direction: Direction, missing: Missing) -> Call:
+    positive = _either(positive=positive, pos_label=pos_label)
+    return Call("label", "score", positive, direction, missing=missing)
+
+
+def _arrays(
+    label: object,
+    score: object,
+    weight: object,
+    sample_weight: object,
+    count: object,
+    trials: object,
+) -> dict[str, object]:
+    weight = _either(weight=weight, sample_weight=sample_weight)
+    return {"label": label, "score": score, "weight": weight, "count": count, "trials": trials}
 
 
 def _either(**options: Any) -> Any:

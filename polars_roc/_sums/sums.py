@@ -92,9 +92,16 @@ class Sums(NamedTuple):
             moments=Moments(add(part), add(part := part * term), add(part * term), lightness)
         )
 
-    def with_extremes(self, cell: Array, term: Array | None) -> Sums:
+    def with_extremes(self, cell: Array, term: Array | None, known: Sums | None) -> Sums:
+        """Few terms lie beyond those `known` from other rows, and only they need the slow `at`."""
         assert term is not None
-        least, most = (np.full(self.rows.shape, start) for start in (np.inf, -np.inf))
+        if known is None or known.least is None or known.most is None:
+            least, most = (np.full(self.rows.shape, start) for start in (np.inf, -np.inf))
+        else:
+            least, most = known.least.copy(), known.most.copy()
+            is_beyond = term < take(least.ravel(), cell)
+            is_beyond |= term > take(most.ravel(), cell)
+            cell, term = cell[rows := is_beyond.nonzero()[0]], term[rows]
         np.minimum.at(least.ravel(), cell, term)
         np.maximum.at(most.ravel(), cell, term)
         return self._replace(least=least, most=most)

@@ -72,21 +72,21 @@ class SumView:
         n_cells = 2 * shape[0] * shape[1]
         terms, positive = self.summand.terms(batch), batch.rows.class_array()
 
-        def of_piece(rows: slice) -> tuple[slice, Sums]:
+        def of_piece(rows: slice, known: Sums | None = None) -> Sums:
             bins, term = terms(rows)
             cell = _cells(batch.codes[rows], bins, positive[rows], shape)
             amounts = batch.rows.amounts(rows)
             sums = Sums.of(cell, shape, amounts, term, spread=self.spread)
-            return slice(None), sums.with_extremes(
-                cell, term
-            ) if self.summand.has_extremes else sums
+            return sums.with_extremes(cell, term, known) if self.summand.has_extremes else sums
 
         # A piece must outweigh the table that it fills.
         size = max(PIECE, min(8 * n_cells, -(-len(batch) // free_threads())))
         pieces = spans(len(batch), size)
         if len(pieces) < 2:
-            return of_piece(slice(0, len(batch)))[1]
-        return Sums.merge(parallel_stream(of_piece, pieces), shape[0])
+            return of_piece(slice(0, len(batch)))
+        known = of_piece(pieces[0]) if self.summand.has_extremes else None
+        parts = parallel_stream(lambda rows: (slice(None), of_piece(rows, known)), pieces)
+        return Sums.merge(parts, shape[0])
 
 
 @dataclass(frozen=True)

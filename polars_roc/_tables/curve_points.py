@@ -13,6 +13,7 @@ from polars_roc._results.rows import ResultRows
 from polars_roc._tables.curve_rows import CurveWriter
 from polars_roc._util.arrays import (
     Array,
+    changes,
     differences,
     fieldwise,
     group_offsets,
@@ -21,8 +22,6 @@ from polars_roc._util.arrays import (
     starts_group,
 )
 from polars_roc._util.threads import PIECE
-
-_STRIDE = 64
 
 
 def corners(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
@@ -77,15 +76,11 @@ def candidates(block: Block, limit: int) -> Candidates:
         rates = share(block.fp[points], neg), share(block.tp[points], pos)
         return thinning.cells(*rates, n_neg, n_pos, limit - 1)
 
-    # Cells only grow along a curve, so a stride that ends in the cell it began in holds no change.
-    is_needed = np.append((sizes < limit).repeat(sizes), True)
-    is_needed[::_STRIDE] = is_needed[block.offsets] = is_needed[block.offsets[1:] - 1] = True
-    points = is_needed[:-1].nonzero()[0]
-    changes = np.flatnonzero((differences(cells_at(points)) != 0) & (differences(points) > 1))
-    is_needed[np.minimum(points[changes, None] + np.arange(_STRIDE), points[changes + 1, None])] = (
-        True
-    )
-    cell = cells_at(points := is_needed[:-1].nonzero()[0])
+    # Cells only grow along a curve. The last point of each stands before the first of the next.
+    first, _ = changes(lambda at: (segments_at(block, at) << 32) + cells_at(at), len(block.pos))
+    is_needed = (sizes < limit).repeat(sizes)
+    is_needed[first] = is_needed[first - 1] = True
+    cell = cells_at(points := is_needed.nonzero()[0])
     advance, offsets = np.diff(cell, prepend=0), points.searchsorted(block.offsets)
     advance[offsets[:-1]] = cell[offsets[:-1]]
     if block.continues:

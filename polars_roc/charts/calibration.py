@@ -71,6 +71,8 @@ def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
     layers += interactive(plane.place(points), styles, tips, mark={}, dots=len(rows) <= 200)
     if scale.low and any(row["observed"] == 0 for row in rows):
         notes.append("Bins without a positive lie on the floor")
+    if any(row["predicted"] < scale.low for row in rows):
+        notes.append("Bins predicted lower still lie on the left edge")
     return theme.titled(theme.panel(layers), title, notes + style_notes(styles, "error"))
 
 

@@ -211,6 +211,13 @@ def test_calibration_lift_and_net_benefit_are_the_rows_own():
             wrong()
 
 
+def test_calibration_says_where_it_puts_bins_that_are_off_its_scale():
+    frame = rare(100_000)
+    for power, is_off in (1, False), (9, True):
+        chart = frame.roc.bins("y", pl.col("s").clip(1e-5) ** power).roc.plot.calibration()
+        assert any("left edge" in text for text in texts(chart)) == is_off
+
+
 def test_metric_and_diff_draw_any_result():
     frame, options = slices.rows(0, 20_000, "two categories", n_features=3, rate=0.3)
     for result, title in [

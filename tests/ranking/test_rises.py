@@ -6,7 +6,7 @@ import pytest
 from polars_roc._ranking.ranking import MemoryRanking
 from polars_roc._ranking.records import Records
 from polars_roc._ranking.ties import shrink
-from polars_roc._util.arrays import constant
+from polars_roc._util.arrays import changes, constant
 
 
 def rising(steps):
@@ -46,3 +46,11 @@ def test_counting_ties_loses_no_row_when_slots_collide(monkeypatch, tiny_pieces,
     assert sorted(zip(rows.segment, rows.key, rows.positive, strict=True)) == sorted(
         zip(segment, key, positive, strict=True)
     )
+
+
+@pytest.mark.parametrize("length", [1, 2, 32, 33, 34, 65, 1000])
+@pytest.mark.parametrize("rate", [0, 0.01, 0.5])
+def test_changes_finds_the_start_of_every_value(length, rate):
+    values = (np.random.default_rng(length).random(length) < rate).cumsum()
+    distinct, starts = np.unique(values, return_index=True)
+    np.testing.assert_array_equal(changes(values.take, length), [starts, distinct])
