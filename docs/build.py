@@ -13,6 +13,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,6 +30,7 @@ BLOCK = re.compile(
     r"(?P<picture>\n!\[[^\]]*\]\((?P<path>images/[\w-]+\.png)\)\n)?",
     re.S,
 )
+WIDTH = 80  # Of a printed sentence, so that the page need not scroll.
 STYLE = {
     "float_precision": 3,
     "tbl_formatting": "ASCII_MARKDOWN",
@@ -50,7 +52,12 @@ def run(code, names):
         value = eval(
             compile(ast.fix_missing_locations(ast.Expression(last)), "manual", "eval"), names
         )
-    return printed.getvalue(), value
+    lines = printed.getvalue().splitlines()
+    wrapped = (
+        line if line.startswith("|") else textwrap.fill(line, WIDTH, subsequent_indent="  ")
+        for line in lines
+    )
+    return "".join(f"{line}\n" for line in wrapped), value
 
 
 def versions(page, pages, *, redraws):
@@ -123,7 +130,8 @@ def main():
                     page.write_text(plain, encoding="utf-8")
         if stale and options.check:
             sys.exit(f"The printed output is stale in {', '.join(stale)}. Run docs/build.py.")
-        shutil.copy(DOCS / "zensical.toml", folder)
+        for name in ("zensical.toml", "shared_parameters.py"):
+            shutil.copy(DOCS / name, folder)
         subprocess.run([sys.executable, "-m", "zensical", "build", "--strict"], check=True)
         shutil.rmtree(ROOT / "site", ignore_errors=True)
         shutil.copytree("site", ROOT / "site")

@@ -364,6 +364,58 @@ def test_periods_without_scores_or_rows(is_tallied):
     assert alarms(daily(a=pl.when(pl.col("g") > 0).then(SCORE)).remove(IN_1, DAY % 7 > 4)) == []
 
 
+def test_a_tally_shows_its_outage_without_being_asked():
+    tally = daily(a=pl.when(DAY < 39).then(SCORE)).roc.tally("y", "a", by="d", missing="drop")
+    assert "left out from 39 on" in tally.roc.report("y", "a", time="d").alarms[0]
+    assert tally.roc.bins(pl.lit(False), "a")["n_neg"].sum() == len(daily().filter(DAY < 39))
+
+
+@pytest.mark.parametrize("is_tallied", [False, True])
+def test_a_model_that_skips_a_segment_is_named(is_tallied):
+    frame, models = daily(b=pl.when(~IN_1).then(SCORE)), ("y", ["a", "b"])
+    frame = frame.roc.tally(*models, by="g", missing="drop_each") if is_tallied else frame
+    report = frame.roc.report(*models, by="g", missing="drop")
+    assert report.alarms == ["Left out for lack of a score of b: 100.0% of the rows in g 1."]
+    assert report.answer.endswith(report.alarms[0])
+
+
+def test_late_labels_are_said_and_raise_no_alarm():
+    report = daily().remove(pl.col("y"), DAY > 39).roc.report("y", "a", time="d")
+    assert "There are too few positives for a verdict from 40 on." in report.findings
+    report = daily(y=pl.when(DAY < 21).then("y")).roc.report("y", "a", by="g", missing="drop")
+    assert re.search(r"Left out for lack of a value: \d\d\.\d% of the rows\.$", report.answer)
+    assert report.alarms == []
+
+
+@pytest.mark.parametrize("overall", [False, True])
+def test_models_are_judged_at_their_thresholds_by_segment(overall):
+    frame = daily(b=pl.when("y").then(1.4 + 0.3 * SCORE).otherwise(SCORE + 0.3 * IN_1))
+    chosen = frame.roc.threshold("y", ["a", "b"], by="g", max_fpr=0.005, overall=overall)
+    own = chosen.drop_nulls("g").group_by("model", maintain_order=True).agg(pl.sum("tp"))
+    a, b = (f"{tp / frame['y'].sum():.1%}" for tp in own["tp"])
+    report = frame.roc.report("y", ["a", "b"], by="g", threshold=chosen, features="d")
+    assert report.answer.startswith(f"Use a: at the threshold it beats b (recall {a} against {b})")
+    assert "goes by AUC" in frame.roc.report("y", "a", by="g", threshold=chosen[:2]).answer
+
+
+def test_noise_is_not_recommended_over_a_model_that_flags_nothing():
+    frame = daily(a=SCORE.clip(None, 2), b=np.random.default_rng(1).random(120_000))
+    answer = frame.roc.report("y", ["a", "b"], max_fpr=0.01).answer
+    assert re.fullmatch(r"b beats a .*than guessing.* Nothing at all is flagged by a\.", answer)
+
+
+def test_decimal_probabilities_are_checked_as_floats_are():
+    frame = faults.planted(None, 0, 20_000)[0].with_columns((SCORE / 2).round(4))
+    alarms = frame.roc.report("y", "a").alarms
+    assert "runs too low" in alarms[0]
+    assert frame.cast({"a": pl.Decimal(7, 4)}).roc.report("y", "a").alarms == alarms
+
+
+def test_a_given_threshold_is_shown_as_typed():
+    report = daily(b=SCORE.cast(pl.Float32)).roc.report("y", ["a", "b"], threshold=0.3)
+    assert "At a score of 0.3 or more, b finds" in said(report)
+
+
 def test_one_segments_bias_is_not_the_whole_models():
     frame = faults.planted(None, 0)[0].with_columns(pl.col("g") % 4)
     frame = frame.with_columns(SCORE * pl.when(IN_1).then(0.4).otherwise(1))

@@ -152,7 +152,7 @@ def test_a_stored_tally_of_version_1_is_read():
         ({"rows": pl.lit(None, pl.Int64)}, "'rows'"),
         ({"rows": pl.lit("1")}, "fields"),
         ({"score": float("nan")}, "NaN"),
-        ({"score": pl.lit(None, pl.Float64)}, "lacks its score"),
+        ({"score": pl.lit(None, pl.Float64)}, "no score"),
         ({"weight": -pl.field("weight")}, "'weight'"),
         ({"weight": float("inf")}, "'weight'"),
         ({"grain": 2 * pl.field("weight")}, "'grain' above"),

@@ -38,6 +38,8 @@ class Grouping:
         Set where this is only some consecutive segments, numbered from 0.
     models
         All the scores that were read, where `inputs` has only some.
+    pools
+        For the overall result: the segments that it pools.
     """
 
     dataset: Dataset
@@ -48,6 +50,7 @@ class Grouping:
     is_overall: bool = False
     window: slice | None = None
     models: Sequence[Column] = ()
+    pools: Grouping | None = None
 
     @cached_property
     def segments(self) -> Segments:
@@ -85,8 +88,13 @@ class Grouping:
         return sums if self.window is None else sums.within(self.window)
 
     def cuts(self, score: Column) -> Cuts:
-        assert self.inputs.thresholds is not None
-        return self.inputs.thresholds.cuts(score, [*self.by, *self.inner], self.segments.keys)
+        thresholds, by = self.inputs.thresholds, [*self.by, *self.inner]
+        assert thresholds is not None
+        cuts = thresholds.cuts(score, by, self.segments.keys)
+        if self.pools is None or not thresholds.pooled_keys(by):
+            return cuts
+        is_known = self.pools.cuts(score).is_known
+        return Cuts(cuts.values, np.full(self.size, is_known is None or is_known.all()))
 
     def windows(self, segment_bytes: int) -> Iterator[Grouping]:
         """As many segments at a time as there is memory for, if each takes so many bytes."""

@@ -80,4 +80,6 @@ class Plan:
             keys = [columns[key.slot] for key in needs.keys]
             codes, segments = Segments.of(keys, n_rows, rows.missing)
             batches.append(Batch(rows, rows.keep(codes), segments, self.inputs, needs.keys))
+        for batch in batches:
+            batch.finer = [other for other in batches if {*batch.by} < {*other.by}]
         return batches

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -137,13 +138,12 @@ class Replicates:
             (POSITIVE, NEGATIVE), self._sides, self._members, strict=True
         ):
             if len(rows):
-                # Bins follow the scores, so each is one stretch of the records.
+                # Bins follow the scores, so they come in few stretches of the records.
                 amounts, starts = draw(batch).astype(np.float64), group_offsets(bins[rows])[:-1]
-                mass[:, bins[rows[starts]], side] = np.add.reduceat(amounts, starts, axis=1)
+                cells: Any = slice(None), bins[rows[starts]], side
+                np.add.at(mass, cells, np.add.reduceat(amounts, starts, axis=1))
                 if term is not None:
-                    total[:, bins[rows[starts]], side] = np.add.reduceat(
-                        amounts * term[rows], starts, axis=1
-                    )
+                    np.add.at(total, cells, np.add.reduceat(amounts * term[rows], starts, axis=1))
         return Sums(mass, None, None if term is None else total)
 
     def _drawer(self, units: Units, rows: Array) -> Callable[[slice], Array]:

@@ -23,6 +23,7 @@ from polars_roc._ranking.ranking import Ranking
 from polars_roc._ranking.records import Records, Tag
 from polars_roc._ranking.ties import merge_ties
 from polars_roc._ranking.views import ByScore
+from polars_roc._sums.flags import Flags
 from polars_roc._sums.views import Summand
 from polars_roc._util.arrays import Array
 
@@ -44,32 +45,44 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class _ByUnit(ByScore):
-    """Tags keep apart all rows that a resample could tell apart."""
+    """Tags keep apart all rows that a resample could tell apart.
+
+    Where segments with their own thresholds are pooled, a score does not say whether it is flagged.
+    The `flags` of the model and of the baseline then come along, a bit each.
+    """
+
+    flags: tuple[Flags, ...] = ()
 
     whole_ties = True
 
     def records(self, batch: Batch) -> Records:
         records, weight = super().records(batch), batch.rows.weight
-        if weight is None or self.cluster:
-            return records
-        return replace(records, tags={**records.tags, Tag.WEIGHT: weight.view(np.int64)})
+        tags = dict(records.tags)
+        if weight is not None and not self.cluster:
+            tags[Tag.WEIGHT] = weight.view(np.int64)
+        if self.flags:
+            bits = [own.all_terms(batch)[0] << n for n, own in enumerate(self.flags)]
+            tags[Tag.BIN] = np.bitwise_or.reduce(bits)
+        return replace(records, tags=tags)
 
 
 def side_views(score: Column, inputs: Inputs) -> list[ByScore]:
+    both, given = [score, *filter(None, [inputs.baseline])], inputs.thresholds
+    flags = tuple(Flags(side, given) for side in both) if given and given.pooled_keys([]) else ()
     if inputs.cluster:
-        return [_ByUnit(side, inputs.cluster) for side in filter(None, (score, inputs.baseline))]
-    return [_ByUnit(score, other=inputs.baseline)]
+        return [_ByUnit(side, inputs.cluster, flags=flags) for side in both]
+    return [_ByUnit(score, other=inputs.baseline, flags=flags)]
 
 
 def sides(grouping: Grouping, metric: Metric, score: Column) -> list[Side]:
     """The model, then the baseline if there is one."""
     inputs = grouping.inputs
 
-    def side(score: Column, ranking: Ranking, units: Callable[[Block], Units]) -> Side:
+    def side(own: Column, ranking: Ranking, units: Callable[[Block], Units]) -> Side:
         if not isinstance(metric, SumMetric):
-            return Side(score, ranking, units, None)
-        known = metric.summand(score, inputs), inputs, grouping.segments, grouping.by
-        return Side(score, ranking, units, partial(_terms, *known))
+            return Side(own, ranking, units, None)
+        known = metric.summand(own, inputs), inputs, grouping.segments, grouping.by
+        return Side(own, ranking, units, partial(_terms, *known, int(own != score)))
 
     views = side_views(score, inputs)
     if inputs.cluster:
@@ -94,14 +107,22 @@ def canonical(block: Block) -> Block:
 def _by_baseline(block: Block) -> Records:
     block = canonical(block)
     tags = {Tag.UNIT: Units.of_rows(block).identity}
+    tags |= {tag: own for tag, own in block.records.tags.items() if tag is Tag.BIN}
     return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
 
 
 def _terms(
-    summand: Summand, inputs: Inputs, segments: Segments, by: Sequence[Column], block: Block
+    summand: Summand,
+    inputs: Inputs,
+    segments: Segments,
+    by: Sequence[Column],
+    bit: int,
+    block: Block,
 ) -> RecordTerms:
     """The records as a batch of rows again, with the scores that their keys stand for."""
     records, score = block.records, summand.score
+    if Tag.BIN in records.tags:
+        return RecordTerms(records.tags[Tag.BIN] >> bit & 1, summand.n_bins, None)
     scores = {score.slot: from_keys(records.key, ranked_dtype(score), score.is_lower)}
     rows = Rows(scores, pl.Series(records.positive), None, None, set())
     bins, term = summand.all_terms(Batch(rows, records.segment, segments, inputs, by))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -54,13 +54,17 @@ class Segments:
 
 @dataclass(slots=True)
 class Batch:
-    """As many usable rows as fit in memory, with their segments under the keys `by`."""
+    """As many usable rows as fit in memory, with their segments under the keys `by`.
+
+    `finer` has the same rows under each of the plan's lists of keys that extend these.
+    """
 
     rows: Rows
     codes: Array
     segments: Segments
     inputs: Inputs
     by: Sequence[Column] = ()
+    finer: Sequence[Batch] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -74,4 +78,13 @@ class Batch:
             return self
         others = [*filter(None, [self.inputs.cluster]), *self.inputs.features]
         rows = self.rows.of(score, others)
-        return Batch(rows, rows.keep(self.codes), self.segments, self.inputs, self.by)
+        own, *finer = (
+            Batch(rows, rows.keep(batch.codes), batch.segments, self.inputs, batch.by)
+            for batch in (self, *self.finer)
+        )
+        return replace(own, finer=finer)
+
+    def with_keys(self, names: set[str]) -> Batch:
+        """The same rows, divided by these keys too if the plan has them."""
+        finer = (own for own in self.finer if names <= {key.name for key in own.by})
+        return next(finer, self) if names else self

@@ -213,7 +213,12 @@ class Inputs:
 
     def _read_tallies(self, batch: Columns) -> Rows:
         given = nan_to_null(batch[self.label.column.slot])
-        tallies = {own.slot: read_entries(batch[own.slot], given, own) for own in self.scores}
+        label = self.label.column.source
+        is_computed = isinstance(label, pl.Expr) and not label.meta.is_column()
+        tallies = {
+            own.slot: read_entries(batch[own.slot], given, own, is_label_computed=is_computed)
+            for own in self.scores
+        }
         values = {slot: entries.score for slot, entries in tallies.items()}
         classes, labels = self.label.classify(given, values[self.scores[0].slot])
         missing = np.array([tallies[score.slot].missing for score in self.scores])

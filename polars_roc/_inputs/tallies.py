@@ -52,7 +52,9 @@ def untallied(column: Column) -> Column:
     return replace(column, dtype=fields["score"], tally="weighted" if is_weighted else "counted")
 
 
-def read_entries(values: pl.Series, labels: pl.Series, column: Column) -> Entries:
+def read_entries(
+    values: pl.Series, labels: pl.Series, column: Column, *, is_label_computed: bool
+) -> Entries:
     def refuse_if(is_wrong: pl.Series | Array, fault: str) -> None:
         if is_wrong.any():
             raise InputError(
@@ -67,7 +69,9 @@ def read_entries(values: pl.Series, labels: pl.Series, column: Column) -> Entrie
         )
     score, has_score = fields["score"], fields["score"].is_not_null().to_numpy()
     refuse_if(fields[MARK].is_null() & is_entry, "has no version")
-    refuse_if(is_entry & (score.is_null() != labels.is_null()), "lacks its score or its label")
+    refuse_if(score.is_not_null() & labels.is_null(), "lacks its label")
+    if not is_label_computed:  # An expression may well give the count of missing rows a label.
+        refuse_if(is_entry & score.is_null() & labels.is_not_null(), "has a label but no score")
     if score.dtype.is_float():
         refuse_if(score.is_nan(), "has NaN as its score")
 

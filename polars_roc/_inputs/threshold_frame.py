@@ -123,7 +123,7 @@ class ThresholdFrame(Thresholds):
             raise InputError("The threshold frame holds NaN. Fill it, or drop those rows.")
         is_known = frame["threshold"].is_not_null()
         if "flag_rate" in frame:
-            is_known |= frame["flag_rate"].is_not_null()
+            is_known |= frame["flag_rate"].eq_missing(0)
         always = np.ones(len(frame), np.bool_)  # A key for frames that have no other.
         found = pl.DataFrame({"threshold": frame["threshold"], "known": is_known, "all": always})
         wanted = pl.DataFrame({"all": np.ones(len(keys[0]) if keys else 1, np.bool_)})
@@ -139,6 +139,12 @@ class ThresholdFrame(Thresholds):
             )
         joined = wanted.join(found, wanted.columns, "left", nulls_equal=True, maintain_order="left")
         return Cuts(joined["threshold"], joined["known"].fill_null(False).to_numpy())
+
+    def pooled_keys(self, by: Sequence[Column]) -> set[str]:
+        assert isinstance(self.frame, pl.DataFrame)
+        if "is_overall" in self.frame and self.frame["is_overall"].any():
+            return set()
+        return {*self.frame.columns} & self.segment_keys - {key.name for key in by}
 
     def _of_model(self, score: Column, grouped: set[str]) -> pl.DataFrame:
         frame = self.frame.collect() if isinstance(self.frame, pl.LazyFrame) else self.frame

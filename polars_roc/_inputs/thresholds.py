@@ -55,6 +55,10 @@ class Thresholds(ABC):
     def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
         """The thresholds for the segments that have these `keys` in the columns `by`."""
 
+    def pooled_keys(self, by: Sequence[Column]) -> set[str]:
+        """The keys that the grouping `by` lacks, and from which each row takes its threshold."""
+        return set()
+
     def check(self, by: Sequence[Column]) -> None:  # noqa: B027
         """Refuse a grouping that the thresholds cannot be matched to."""
 

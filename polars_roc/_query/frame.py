@@ -159,10 +159,16 @@ class MethodQuery(Query[Method]):
         models: Sequence[Column],
         by: Sequence[Column],
         positions: Iterable[int],
+        first: int = 0,
     ) -> Iterator[pl.DataFrame]:
-        """The rows of one of the `groupings`, given the positions of its divisions in the plan."""
+        """The rows of one of the `groupings`, given the positions of its divisions in the plan.
+
+        `first` is the position of the first division of all.
+        """
+        is_overall = self._overall and not by
+        pools = Grouping(dataset, inputs, first, self._by, self._inner[0]) if is_overall else None
         groupings = [
-            Grouping(dataset, inputs, position, by, inner, self._overall and not by, models=models)
+            Grouping(dataset, inputs, position, by, inner, is_overall, models=models, pools=pools)
             for inner, position in zip(self._inner, positions, strict=False)
         ]
         streams = self._method.evaluate(groupings)

@@ -55,7 +55,8 @@ class Together:
             for position, uses in enumerate(by_keys.values()):
                 for name, by in uses:
                     own = plans[name].inputs, self._inputs.scores
-                    frames = self._queries[name].frames_of(dataset, *own, by, [position])
+                    first = list(by_keys).index(tuple(plans[name].groupings[0].keys))
+                    frames = self._queries[name].frames_of(dataset, *own, by, [position], first)
                     found[name] += ((not by, frame) for frame in frames)
         return {
             name: query.joined([frame for _, frame in sorted(found[name], key=lambda f: f[0])])

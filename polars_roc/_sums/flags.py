@@ -31,6 +31,7 @@ class Flags(Summand):
         return self.thresholds.count + 1
 
     def terms(self, batch: Batch) -> Callable[[slice], Terms]:
+        batch = self._keyed(batch)
         scores, cuts, is_lower = batch[self.score], self._cuts(batch), self.score.is_lower
         if self.thresholds.count > 1:
             ordered = np.sort(to_keys(cuts, is_lower))
@@ -47,7 +48,11 @@ class Flags(Summand):
     def shortcut(self, batch: Batch, *, spread: bool) -> Sums | None:
         """The four cells straight from Polars' bitmaps, without a byte per row."""
         rows = batch.rows
-        if batch.segments.size > 1 or self.n_bins > 2 or rows.count is not None:
+        if (
+            (batch := self._keyed(batch)).segments.size > 1
+            or self.n_bins > 2
+            or rows.count is not None
+        ):
             return None
         if spread and rows.weight is not None:
             return None
@@ -67,6 +72,9 @@ class Flags(Summand):
         counts, *masses = np.sum(pieces, axis=0).reshape(-1, 1, 2, 2)
         moments = Moments(np.ones(counts.shape)) if spread else None
         return Sums(counts.astype(np.int64), masses[0] if masses else None, None, moments)
+
+    def _keyed(self, batch: Batch) -> Batch:
+        return batch.with_keys(self.thresholds.pooled_keys(batch.by))
 
     def _cuts(self, batch: Batch) -> pl.Series:
         cuts = self.thresholds.cuts(self.score, batch.by, batch.segments.keys)

@@ -170,6 +170,11 @@ class Bins(PerModel):
             _scores(keys, rows, both == 0, score, threshold_dtype(inputs.scores))
             for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))
         ]
+        if (
+            isinstance(score.dtype, pl.Enum) and self.edges is None
+        ):  # An empty grade has a name too.
+            grades = score.dtype.categories.cast(score.dtype).sort(descending=not score.is_lower)
+            ends = [grades.gather(cells % MAX_BINS)] * 2
         with np.errstate(invalid="ignore"):
             mean = ratio(group_sum(parts.scores, offsets), ratio(both, totals.sum(axis=1)))
         return segment, {

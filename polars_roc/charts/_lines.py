@@ -143,7 +143,7 @@ def _choices(styles: Styles, *, has_menu: bool) -> tuple[str, list[alt.Parameter
     if has_menu and styles.menu[1:]:
         labels = ["all", *theme.abbreviate(styles.menu).values()]
         menu = alt.binding_select(
-            options=list(range(-1, len(styles.menu))), labels=labels, name="Single out "
+            options=list(range(-1, len(styles.menu))), labels=labels, name=theme.LINE_MENU
         )
         choices.append(alt.param(name := theme.unique_name("menu"), -1, menu))
         tests.append(f"({name} < 0 || indexof(datum.entries, {name}) >= 0)")

@@ -28,6 +28,7 @@ SHAPES = ("circle", "diamond", "square", "triangle-up", "cross", "triangle-down"
 INK, MUTED = _by_background("#1a1a1a", "#f0f0f0"), _by_background("#595959", "#bdbdbd")
 GREY, GRID = _by_background("#b4b4b4", "#747474"), _by_background("#ececec", "#ffffff1f")
 OWN_COLOUR: Any = {"expr": f"datum.colour || (datum.depth ? {INK['expr']} : {GREY['expr']})"}
+LINE_MENU = "single out "
 SIDE = 340
 PERCENT = ".3~%"
 
@@ -150,6 +151,11 @@ def grid(
 
 def titled(chart: alt.LayerChart, title: str, notes: Sequence[str] = ()) -> alt.LayerChart:
     """A finished chart, with notes under the title such as what was left out."""
+    # The menus of charts that stand side by side come in one list, so each names its chart.
+    for parameter in chart.params if isinstance(chart.params, list) else []:
+        if getattr(parameter.bind, "name", None) == LINE_MENU:
+            [short] = abbreviate([safe(title)]).values()
+            parameter.bind.name = f"{short}: {LINE_MENU}"
     return _with_data_once(_with_title(chart, title, notes, 42, 15))
 
 

@@ -26,16 +26,10 @@ def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt
     table = Result.of(
         result, [MATRIX_WITH_BOUNDS], ("threshold", *CELLS), "`confusion` or `threshold`", by
     )
-    rules = [
-        "nothing flagged" if value is None else f"flagged at {_SIGNS[int(is_lower)]} {text}"
-        for value, text, is_lower in zip(
-            table.frame["threshold"],
-            threshold_texts(table.frame["threshold"]),
-            table.is_lower,
-            strict=True,
-        )
-    ]
-    found = list(zip(table.rows(), rules, strict=True))
+    texts = zip(
+        table.rows(), threshold_texts(table.frame["threshold"]), table.is_lower, strict=True
+    )
+    found = [((series, row), _rule(row, text, is_lower)) for (series, row), text, is_lower in texts]
     unanswered = [series.name for (series, row), _ in found if row["tp"] is None]
     rows = [
         (s, {cell: row[cell] for cell in CELLS}, text)
@@ -56,6 +50,12 @@ def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt
             return theme.titled(chart, title, [f"{series.name}: {text}", *notes])
         panels.append(theme.named_panel(chart, series.name, [text]))
     return theme.grid(panels, title, notes)
+
+
+def _rule(row: dict[str, Any], threshold: str, is_lower: bool) -> str:
+    if row["threshold"] is not None:
+        return f"flagged at {_SIGNS[int(is_lower)]} {threshold}"
+    return "flagged at each segment's threshold" if row["tp"] or row["fp"] else "nothing flagged"
 
 
 def matrix(counts: alt.Chart) -> alt.LayerChart:

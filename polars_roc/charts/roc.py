@@ -149,6 +149,10 @@ def _spread(curve: Line, styles: Styles) -> list[dict[str, Any]]:
     return [{"fpr": x, "tpr": low, "high": high, **fields} for x, low, high in points]
 
 
+def _is_pooled(row: dict[str, Any]) -> bool:
+    return row["threshold"] is None and row["tpr"] + row["fpr"] > 0
+
+
 def _markers(
     points: pl.DataFrame, drawn: Sequence[Series], styles: Styles, plane: Plane, notes: list[str]
 ) -> list[alt.Chart]:
@@ -160,6 +164,7 @@ def _markers(
     )
     rows = [
         {"name": series.name, "threshold": text, "fpr": row["fpr"], "tpr": row["tpr"]}
+        | ({"threshold": "each segment's own"} if _is_pooled(row) else {})
         | styles.band_fields(series)
         | {"label": series not in drawn and series.segment}
         for (series, row), text in zip(

@@ -4,12 +4,22 @@ import polars as pl
 
 from polars_roc._inference.budget import slope_at, within_budget
 from polars_roc.charts.plot import PlotNamespace
+from polars_roc.report import gaps
 from polars_roc.report.evaluation import Evaluation
-from polars_roc.report.findings import Finding, Section, harm, is_worse, risk, total_harm
+from polars_roc.report.findings import (
+    LEAST_RATIO,
+    Finding,
+    Section,
+    harm,
+    is_worse,
+    risk,
+    total_harm,
+)
 from polars_roc.report.tables import LOW_FPR
 from polars_roc.report.words import TITLES, Row, against, counted, figure, listing, percent
 
 _CROSSING_GAP = 0.05
+_NEAR_CHANCE = 0.52
 _COST = " so the choice depends on their cost. A budget such as `max_fpr` compares like with like."
 # By whether the leader is clearly better (1) or worse (-1): in the metric, and in false alarms.
 _BEATEN, _TOO_FEW = (1, 0), None
@@ -33,13 +43,19 @@ def answer(found: Evaluation, weak_places: list[str]) -> str:
     sentences = (
         _overall(found) if found.request.models[1:] else [f"{lead} {_standing(found, lead)}."]
     )
-    if found.overall("chance", lead)["verdict"] != "better":
-        sentences.append(f"These rows do not show that {lead} ranks better than guessing.")
+    sentences += _doubts(found)
+    if found.request.has_operating_point and found.metric == "auc":
+        sentences.append("This goes by AUC, since some rows have no threshold.")
+    elif found.metric == "tpr" and found.request.models[1:]:
+        silent = found["confusion"].filter("is_overall", flag_rate=0)["model"].to_list()
+        sentences += [f"Nothing at all is flagged by {listing(silent)}."] if silent else []
     if len(exceptions):
         sentences.append(f"But {lead} loses in {listing(_better_there(found, exceptions), 3)}.")
     elif found.request.is_paired and found.n_segments:
         sentences.append("In no segment is another model clearly better.")
-    if n_small := len(found.segments("chance", lead).filter(verdict="too few")):
+    sentences += [finding.text for finding in gaps.left_out(found)]
+    small = found.segments("chance", lead).filter(verdict="too few")
+    if n_small := len(small.join(gaps.emptied(found), "name", "anti")):
         sentences.append(
             f"Too small to judge: {n_small:,} of {counted(found.n_segments, 'segment')}."
         )
@@ -48,6 +64,16 @@ def answer(found: Evaluation, weak_places: list[str]) -> str:
             f"{lead} is weaker than elsewhere in {listing(list(map(found.place, weak_places)), 3)}."
         )
     return " ".join(sentences)
+
+
+def _doubts(found: Evaluation) -> list[str]:
+    """Whether even the leader is of any use."""
+    row = found.overall("chance", lead := found.lead)
+    if row["verdict"] != "better":
+        return [f"These rows do not show that {lead} ranks better than guessing."]
+    if row["auc"] < _NEAR_CHANCE:
+        return [f"{lead} ranks barely better than guessing (AUC {figure('auc', row['auc'])})."]
+    return []
 
 
 def section(found: Evaluation) -> Section:
@@ -92,7 +118,8 @@ def _overall(found: Evaluation) -> list[str]:
     for row in rows:
         figures = against(metric, row["own"], row["rival"])
         rivals[row["verdict"]].append(f"{row['model']} ({TITLES[metric]} {figures})")
-    if len(rivals[_BEATEN]) == len(rows):
+    is_useful = not _doubts(found)
+    if is_useful and len(rivals[_BEATEN]) == len(rows):
         return [f"Use {lead}:{at} it beats {listing(rivals[_BEATEN])}."]
     words = {"lead": lead, "at": at, "units": found.request.units}
     sentences = [
@@ -100,7 +127,7 @@ def _overall(found: Evaluation) -> list[str]:
         for verdict, own in rivals.items()
         if own
     ]
-    is_settled = len(rivals[_BEATEN] + rivals[0, 1]) == len(rows)
+    is_settled = is_useful and len(rivals[_BEATEN] + rivals[0, 1]) == len(rows)
     return [f"Use {lead}."] * is_settled + sentences
 
 
@@ -127,9 +154,21 @@ def _paired(found: Evaluation) -> list[Row]:
             row["verdict"] = _TOO_FEW
             continue
         gain = (row["p_value"] < allowed) * (1 if row["own"] > row["rival"] else -1)
-        cost = found.overall("rivals fpr", row["model"])["verdict"] if is_given else ""
-        row["verdict"] = _verdict(gain, (cost == "worse") - (cost == "better"))
+        row["verdict"] = _verdict(gain, _saving(found, row) if is_given else 0)
     return rows
+
+
+def _saving(found: Evaluation, recalls: Row) -> int:
+    """Whether the leader raises clearly fewer false alarms (1) or more (-1) than a rival.
+
+    On a concave curve recall grows more slowly than they do, so a few more cannot explain a lead
+    that is larger in proportion.
+    """
+    costs = found.overall("rivals fpr", recalls["model"])
+    own, rival = costs["baseline_fpr"], costs["fpr"]
+    if own < LEAST_RATIO["fpr"] * rival and own * recalls["rival"] < rival * recalls["own"]:
+        return int(costs["verdict"] == "worse")
+    return (costs["verdict"] == "worse") - (costs["verdict"] == "better")
 
 
 def _unpaired(found: Evaluation) -> list[Row]:

@@ -21,13 +21,15 @@ def over_time(kind: str, metric: str, is_divided: bool) -> str:
 class Evaluation:
     """`tables` are public. `checks` are further results, which only findings rest on.
 
-    `thresholds` has the text of each model's threshold, if all segments share one.
+    `thresholds` has the text of each model's threshold, if all segments share one. `unscored` has
+    the number of rows that each model has no score for.
     """
 
     request: Request
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     checks: dict[str, pl.DataFrame] = field(default_factory=dict)
     thresholds: dict[str, str] = field(default_factory=dict)
+    unscored: dict[str, int] = field(default_factory=dict)
 
     def __contains__(self, name: str) -> bool:
         return name in self.tables or name in self.checks
@@ -95,7 +97,8 @@ class Evaluation:
         fractional = [
             m
             for m in self.request.models
-            if not self.is_hard(m) and self.request.score(m).dtype.is_float()
+            if not self.is_hard(m)
+            and ((dtype := self.request.score(m).dtype).is_float() or dtype.is_decimal())
         ]
         ends = {m: self["bins"].filter(model=m)["score_low", "score_high"] for m in fractional}
         return [
@@ -116,6 +119,11 @@ class Evaluation:
             self.request.has_operating_point and not self._at_threshold()["tpr"].has_nulls()
         )
         return "tpr" if is_applied else "auc"
+
+    @property
+    def search_metric(self) -> str:
+        """A weak spot can cut across segments, so it needs one threshold for all."""
+        return self.metric if self.request.shares_thresholds else "auc"
 
     @cached_property
     def lead(self) -> str:

@@ -1,19 +1,67 @@
-"""Periods in which no test can see a fault, because the rows are missing."""
+"""Segments and periods in which no test can see a fault, because the rows are missing."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
+from polars_roc._inference.inference import MIN_UNITS
 from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import Finding
 from polars_roc.report.stories import spans
 from polars_roc.report.words import listing, percent
 
+MISSING_SHARE = pl.col("n_missing") / pl.sum_horizontal("n_missing", "n_pos", "n_neg")
 _LEAST_ROWS = 30
+_NOTABLE_SHARE = 0.1
 _LEAST_RISE = 0.25  # In the share of rows that lack a value.
 
 
-def findings(found: Evaluation) -> Iterator[Finding]:
+def left_out(found: Evaluation) -> list[Finding]:
+    """An alarm only if one model lacks scores that another has: it is then spared those rows."""
+    if not len(rows := emptied(found)):
+        return []
+    parts = rows.remove("is_overall")
+    is_general = len(parts) < len(rows) and not 0 < len(parts) <= found.n_segments / 2
+    rows = rows.filter("is_overall") if is_general else parts
+    models = [m for m, n in found.unscored.items() if 2 * n >= rows["n_missing"].sum()]
+    is_own = 0 < len(models) < len(found.request.models)
+    places = [
+        percent(share) + " of the rows" + ("" if is_overall else f" in {found.place(name)}")
+        for name, is_overall, share in rows["name", "is_overall", "share"].rows()
+    ]
+    what = f"a score of {listing(models)}" if is_own else "a value"
+    whole = found.overall("summary", found.lead)
+    harm = int(rows["n_missing"].sum()) / (whole["n_missing"] + whole["n_pos"] + whole["n_neg"])
+    return [
+        Finding(f"Left out for lack of {what}: {listing(places, 3)}.", harm if is_own else None)
+    ]
+
+
+def emptied(found: Evaluation) -> pl.DataFrame:
+    """The segments, and perhaps all rows, of which a notable `share` was left out."""
+    rows = found.named("summary")
+    if "n_missing" not in rows:
+        return rows.clear()
+    rows = rows.with_columns(share=MISSING_SHARE)
+    rows = rows.filter(pl.col("n_missing") >= _LEAST_ROWS, pl.col("share") >= _NOTABLE_SHARE)
+    rows = rows.sort("share", descending=True, maintain_order=True)
+    return rows.unique(["name", "is_overall"], keep="first", maintain_order=True)
+
+
+def unjudged(found: Evaluation) -> Iterator[Finding]:
+    """The latest periods lack a class that earlier ones had, as when labels come late."""
+    rows = _counts(found, "trend")
+    is_short = pl.min_horizontal("n_pos", "n_neg") < MIN_UNITS
+    is_latest = rows.select(is_short.cum_min(reverse=True).cast(pl.Boolean)).to_series()
+    latest, earlier = rows.filter(is_latest), rows.filter(~is_latest)
+    if len(latest) and len(earlier) and not latest["is_lost"].all():
+        kind = "positives" if latest["n_pos"].sum() <= latest["n_neg"].sum() else "negatives"
+        yield Finding(
+            f"There are too few {kind} for a verdict {spans(rows['period'], is_latest.to_numpy())}."
+        )
+
+
+def over_periods(found: Evaluation) -> Iterator[Finding]:
     whole = _counts(found, "trend")
     divided = over_time("trend", "tpr", True)
     parts = _counts(found, divided).partition_by("name") if divided in found else []
@@ -42,8 +90,9 @@ def findings(found: Evaluation) -> Iterator[Finding]:
 
 
 def _counts(found: Evaluation, table: str) -> pl.DataFrame:
-    """All models have the same rows."""
-    rows = found.by_period(table).filter(pl.col("is_timed"), model=found.lead)
+    """Only in tallies can the models' rows differ. The one with the fewest stands for all."""
+    model = max(found.unscored, key=found.unscored.__getitem__, default=found.lead)
+    rows = found.by_period(table).filter(pl.col("is_timed"), model=model)
     missing = pl.col("n_missing") if "n_missing" in rows else pl.lit(0)
     rows = rows.with_columns(missing=missing, rows=missing + pl.col("n_pos") + pl.col("n_neg"))
     share = pl.col("missing") / pl.col("rows")

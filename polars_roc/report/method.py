@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_roc._inference.inference import MIN_UNITS
+from polars_roc.report import gaps
 from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO, Finding, Section
 from polars_roc.report.words import counted, listing, percent
-
-_MISSING_SHARE = pl.col("n_missing") / pl.sum_horizontal("n_missing", "n_pos", "n_neg")
 
 
 def section(found: Evaluation) -> Section:
@@ -23,6 +22,7 @@ def section(found: Evaluation) -> Section:
         for model in found.request.models
         if found.is_hard(model)
     ]
+    own.findings += gaps.left_out(found)
     return own
 
 
@@ -62,18 +62,9 @@ def _rows(found: Evaluation) -> Iterator[str]:
 def _missing(found: Evaluation) -> Iterator[str]:
     overall = found["summary"].filter("is_overall").head(1)
     if "n_missing" in overall and overall["n_missing"].item():
-        missing, share = overall.select("n_missing", share=_MISSING_SHARE).row(0)
+        missing, share = overall.select("n_missing", share=gaps.MISSING_SHARE).row(0)
         yield f"Left out for a missing value: {counted(missing, 'row')} ({percent(share)})."
-        hit = found.segments("summary", found.lead).select("name", share=_MISSING_SHARE.fill_nan(0))
-        hit = hit.filter(pl.col("share") > max(2 * share, 0.1)).sort(
-            "share", descending=True, maintain_order=True
-        )
-        if len(hit):
-            yield (
-                "Most affected: "
-                f"{listing([f'{name} ({percent(own)})' for name, own in hit.rows()])}."
-            )
-    elif "n_missing" in overall or not found.request.inputs.is_tallied:
+    else:
         yield "No row was left out for a missing value."
     if time := found.request.time:
         untimed = found["trend"].filter(found["trend"][time].is_null(), model=found.lead)
@@ -101,7 +92,7 @@ def _threshold(found: Evaluation) -> Iterator[str]:
     if "threshold" not in found:
         yield "The thresholds were given."
         if not found.request.shares_thresholds:
-            yield "They differ between the segments, so AUC decides between models."
+            yield "They differ between the segments. Overall, each row meets that of its own."
         return
     aim = "has the widest gap between recall and false positive rate (Youden's rule)"
     if rule.option == "max_flagged":

@@ -14,7 +14,6 @@ from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_level, only_one
 from polars_roc._inputs.periods import resolve_time
-from polars_roc._inputs.threshold_frame import ThresholdFrame
 from polars_roc._query.call import Call
 from polars_roc._results import declarations as results
 from polars_roc._search.query import resolve_features
@@ -75,8 +74,8 @@ class Request:
         only_one(**budget, threshold=call.threshold)
         if not isinstance(call.threshold, Mapping | Frame) and np.ndim(call.threshold):  # type: ignore[arg-type]
             raise InputError("A report takes one `threshold`, or `{model: threshold}`.")
-        if isinstance(call.threshold, pl.LazyFrame):
-            call = replace(call, threshold=call.threshold.collect())
+        if isinstance(call.threshold, Frame):
+            call = replace(call, threshold=_as_deployed(call.threshold.lazy().collect()))
         resolver, names = Resolver(parts[0].collect_schema()), _Names()
         inputs, keys = call.resolved(resolver, by)
         inputs = inputs.collected()
@@ -102,6 +101,8 @@ class Request:
             score=models,
             direction=direction,
             threshold=None,
+            # A tally has already left its missing rows out. This has the results count them.
+            missing="drop" if inputs.is_tallied else call.missing,
             **own,
         )
         return Request(
@@ -124,9 +125,7 @@ class Request:
     def shares_thresholds(self) -> bool:
         """Whether each model has one threshold for all segments."""
         given = self.inputs.thresholds
-        return not isinstance(given, ThresholdFrame) or not any(
-            key in given.frame for key in self.keys
-        )
+        return given is None or not given.pooled_keys([])
 
     @property
     def units(self) -> str:
@@ -139,6 +138,13 @@ class Request:
 
     def score(self, model: str) -> Column:
         return self.inputs.scores[self.models.index(model)]
+
+
+def _as_deployed(thresholds: pl.DataFrame) -> pl.DataFrame:
+    """Where segments have thresholds of their own, no row meets the overall one."""
+    if "is_overall" not in thresholds or thresholds["is_overall"].all():
+        return thresholds
+    return thresholds.remove("is_overall")
 
 
 class _Names:

@@ -224,7 +224,7 @@ def _marked(found: Evaluation, table: str, *metrics: str) -> pl.DataFrame:
 def _with_points(curves: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
     """Thinned curves with the threshold's own points, so that the explorer and the table agree."""
     keys = [name for name in curves.columns if name not in CURVE.columns]
-    points = points.filter(pl.col("flag_rate") > 0)[
+    points = points.filter(pl.col("flag_rate") > 0, pl.col("threshold").is_not_null())[
         [name for name in curves.columns if name in points]
     ]
     # A point that both have takes the threshold as it was given.

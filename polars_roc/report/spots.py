@@ -10,7 +10,7 @@ from polars_roc.report.words import TITLES, against, counted, listing, percent
 
 
 def section(found: Evaluation) -> Section:
-    own, metric = Section("weak-spots", "Weak spots"), found.metric
+    own, metric = Section("weak-spots", "Weak spots"), found.search_metric
     if "weak_spots" not in found:
         return own
     rows = found["weak_spots"].with_columns(

@@ -81,7 +81,7 @@ class _Work:
         self._hold_the_lead_against_the_others()
         self._check_calibration()
         self._collect()
-        found.thresholds = self._threshold_texts()
+        found.thresholds, found.unscored = self._threshold_texts(), self._unscored()
         if request.features:
             found.tables["weak_spots"] = self._weak_spots()
         return found
@@ -177,7 +177,7 @@ class _Work:
             )
 
     def _weak_spots(self) -> pl.DataFrame:
-        request, name = self._request, self._found.metric
+        request, name = self._request, self._found.search_metric
         level = 1 - risk(request.level, "weak spots") / 2
         spots = WeakSpots(_metric(name), request.features, min_gap=LEAST_GAP[name], level=level)
         call = self._call(threshold=self._thresholds if name == "tpr" else None)
@@ -191,10 +191,14 @@ class _Work:
     def _threshold_texts(self) -> dict[str, str]:
         """A chosen threshold is shown as the shortest number short of the next score."""
         found, texts = self._found, {}
+        assert self._thresholds is not None
         is_chosen = isinstance(self._thresholds, ThresholdFrame)
         for model in self._models if self._request.shares_thresholds else []:
             row = found["confusion"].filter(model=model, is_overall=True)["threshold"]
             value, score, beyond = row.item(), self._score(model), None
+            if not is_chosen:  # As it was typed, though another model's may have widened it.
+                row = self._thresholds.cuts(self._request.score(model), [], []).values
+                value = row.item()
             if value is not None and is_chosen and row.dtype.is_float():
                 score = score.cast(pl.Float64)
                 is_lower = self._request.score(model).is_lower
@@ -206,6 +210,18 @@ class _Work:
                 beyond = self._rows.select(next_out).collect().item()
             texts[model] = "none" if value is None else threshold_text(value, row.dtype, beyond)
         return texts
+
+    def _unscored(self) -> dict[str, int]:
+        overall = self._found["summary"].filter("is_overall")
+        if "n_missing" not in overall or not overall["n_missing"].sum():
+            return {}
+        if self._request.inputs.is_tallied:
+            return dict(overall["model", "n_missing"].rows())
+        gaps = (
+            self._score(model).to_physical().cast(pl.Float64).fill_nan(None).null_count()
+            for model in self._models
+        )
+        return self._rows.select(gaps).collect().row(0, named=True)
 
     def _score(self, model: str) -> pl.Expr:
         column = literal_column(model)

@@ -70,10 +70,11 @@ def test_every_grade_and_every_edge_keeps_its_row(run):
     found = run(frame, "bins", n=2)["bin", "score_low", "mean_score", "positive_rate", "tpr"]
     assert found.rows() == [
         (1, "D", None, 1, 0.5),
-        (2, None, None, None, 0.5),
+        (2, "C", None, None, 0.5),
         (3, "B", None, 0.5, 1),
         (4, "A", None, 0, 1),
     ]
+    assert run(frame, "bins", direction="lower")["score_high"].to_list() == list("ABCD")
     points = frame.with_columns(s=pl.Series([580, 600, 619, 620]))
     assert run(points, "bins", edges=[600, 620, 700])["n_pos", "n_neg"].rows() == [
         (0, 0),

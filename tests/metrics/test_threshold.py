@@ -123,6 +123,51 @@ def test_an_overall_threshold_applies_to_every_segment(run):
     assert_same(run(frame, "confusion", by="g", threshold=filtered), expected)
 
 
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"cluster": "user"}], ids=str)
+@pytest.mark.parametrize(
+    ("method", "own"),
+    [
+        ("confusion", {"level": 0.95}),
+        ("evaluate", {"metric": ["f1", "fpr"]}),
+        ("compare", {"metric": "tpr", "baseline": "t"}),
+        ("trend", {"metric": "tpr", "time": "n"}),
+        ("cohorts", {"metric": "fpr", "dimensions": "n"}),
+        ("bootstrap", {"metric": "precision", "resamples": 400}),
+        ("bootstrap", {"metric": "tpr", "resamples": 400, "baseline": "t"}),
+    ],
+)
+def test_overall_each_row_meets_its_own_segments_threshold(run, method, own, options):
+    frame = sample(0)
+    chosen = frame.roc.threshold("y", ["s", "t"], by="g", max_fpr=0.3)
+    cuts = chosen.pivot("model", index="g", values="threshold")
+    flags = frame.join(cuts, "g", suffix="_cut").with_columns(
+        pl.col(model) >= pl.col(f"{model}_cut") for model in "st"
+    )
+    found = run(frame, method, by="g", overall=True, threshold=chosen, **own, **options)
+    expected = run(flags, method, threshold=True, **own, **options)
+    shown = [name for name in expected.columns if name != "threshold"]
+    found, expected = found.filter("is_overall")[shown], expected[shown]
+    if method == "bootstrap":  # Other scores give other resamples.
+        np.testing.assert_allclose(found, expected, atol=0.025)
+    else:
+        assert_same(found, expected, 1e-9)
+
+
+def test_pooled_thresholds_on_tallies_and_with_a_segment_that_has_none(run):
+    frame = sample(0).with_columns(s=pl.when(pl.col("n") > 1).then("s"))
+    options, models = {"by": "g", "overall": True}, ("y", ["s", "t"])
+    chosen = frame.roc.threshold(*models, by="g", max_fpr=0.3, missing="drop_each")
+    tally = frame.roc.tally(*models, by="g", missing="drop_each")
+    for rows, own in (frame, {"missing": "drop_each"}), (tally, {}):
+        found = run(rows, "confusion", *models, threshold=chosen, **options, **own)
+        sums = chosen.group_by("model", maintain_order=True).agg(pl.sum("tp", "fp"))
+        assert found.filter("is_overall")["model", "tp", "fp"].rows() == sums.rows()
+    lacking = run(tally, "confusion", *models, threshold=chosen[:-1], **options)
+    assert lacking.filter("is_overall")["tp"].is_null().to_list() == [False, True]
+    spec = found.roc.plot.confusion().to_json()
+    assert ("each segment's" in spec, "nothing flagged" in spec) == (True, False)
+
+
 def test_ambiguous_threshold_frames_are_refused():
     frame = sample(0)
     chosen = frame.roc.threshold("y", "s", by="g")
