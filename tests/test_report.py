@@ -379,6 +379,25 @@ def test_a_model_that_skips_a_segment_is_named(is_tallied):
     assert report.answer.endswith(report.alarms[0])
 
 
+def test_a_long_break_in_the_rows_is_said_and_weekends_are_not():
+    def breaks(frame):
+        findings = frame.roc.report("y", "a", by="g", time="d").findings
+        return [text for text in findings if "no rows" in text]
+
+    is_out, is_weekend = DAY.is_between(20, 28), DAY % 7 > 4
+    assert breaks(daily().remove(is_out)) == ["There are no rows between 19 and 29."]
+    assert breaks(daily().remove(is_out, IN_1)) == ["There are no rows in g 1 between 19 and 29."]
+    assert breaks(daily().remove(is_weekend)) == breaks(daily().remove(is_weekend, IN_1)) == []
+
+
+def test_the_answer_says_where_the_leader_raises_more_false_alarms():
+    frame = daily(b=SCORE + 0.5 * pl.col("y") + 0.6 * IN_1)
+    chosen = frame.roc.threshold("y", ["a", "b"], max_fpr=0.05)
+    rates = frame.filter(IN_1).roc.confusion("y", ["a", "b"], threshold=chosen)["fpr"]
+    words = f"b raises more false alarms in g 1 ({rates[1]:.1%} against {rates[0]:.1%} for a)."
+    assert words in frame.roc.report("y", ["a", "b"], by="g", threshold=chosen).answer
+
+
 def test_late_labels_are_said_and_raise_no_alarm():
     report = daily().remove(pl.col("y"), DAY > 39).roc.report("y", "a", time="d")
     assert "There are too few positives for a verdict from 40 on." in report.findings

@@ -186,3 +186,13 @@ def test_next_to_no_rows(run, rows):
     tally = run(sample(0)[:rows], "tally", by="g")
     assert len(tally) == rows
     assert run(tally, "auc")["auc"].item() is None
+
+
+def test_tallies_without_weights_join_weighted_ones_at_weight_one(run):
+    early, late = sample(0), sample(1)
+    parts = early.roc.tally("y", "s"), late.roc.tally("y", "s", weight="w")
+    rows = pl.concat([early.with_columns(w=1.0), late])
+    found = run(pl.concat(parts, how="diagonal_relaxed"), "summary")
+    assert_same(found, run(rows, "summary", weight="w"), 1e-9)
+    with pytest.raises(InputError, match="Leave `trials` out"):
+        parts[0].roc.auc("y", "s", trials="impressions")

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
+from polars_roc._inference.calibration import within_scores
 from polars_roc._inference.estimates import Pair
 from polars_roc._inference.models import score_model
 from polars_roc._inference.paired import paired_test
@@ -68,7 +69,7 @@ class Inference:
     def interval(self, estimate: Estimate) -> tuple[Array, Array]:
         z = z_value(self.level)
         if self.method == "robust":
-            return score_model(estimate, self.level).bounds(z)
+            return self._model(estimate).bounds(z)
         reach, (low, high) = z * np.sqrt(estimate.variance), estimate.metric.limits
         return np.maximum(estimate.value - reach, low), np.minimum(estimate.value + reach, high)
 
@@ -83,8 +84,8 @@ class Inference:
         return _test(diff, contrast.variance, *found, np.inf)
 
     def test_against(self, estimate: Estimate, known: float) -> Test:
-        model, zeros = score_model(estimate, self.level), np.zeros(len(estimate.value))
-        target = ScoreModel.known(model.limits, zeros + known)
+        model, zeros = self._model(estimate), np.zeros(len(estimate.value))
+        target = ScoreModel.known(estimate.metric.limits, zeros + known)
         return self.test(
             Contrast(model, target, estimate.variance, zeros, estimate.units.min(axis=0))
         )
@@ -129,6 +130,11 @@ class Inference:
             "no clear difference": ~is_clear,
         }
         return pl.Series(list(cases)).gather(np.select(list(cases.values()), range(len(cases))))
+
+    def _model(self, estimate: Estimate) -> ScoreModel:
+        """For an estimate on its own."""
+        model = score_model(estimate, self.level)
+        return within_scores(estimate, model) if estimate.metric.subtracts_rate else model
 
     def _wald(self, diff: Array, variance: Array, freedom: Array | float) -> Test:
         from scipy.special import stdtrit

@@ -27,7 +27,7 @@ def score_model(estimate: Estimate, level: float | None, *, wilson: bool = False
 
     `wilson` keeps a proportion to Wilson's interval also where a cell has very few rows.
     """
-    metric, design = estimate.metric, _design_effect(estimate)
+    metric, design = estimate.metric, design_effect(estimate)
     if isinstance(metric, RankMetric):
         model = _ranked(metric, estimate, design, _doubt(estimate, design) if level else 1.0)
     else:
@@ -47,7 +47,7 @@ def score_model(estimate: Estimate, level: float | None, *, wilson: bool = False
     return model.scaled(1 + (_student(units, level) - 1) * shared)
 
 
-def _design_effect(estimate: Estimate) -> Array:
+def design_effect(estimate: Estimate) -> Array:
     """The variance over that of independent rows. Without evidence, a cluster is as one row."""
     if (clustering := estimate.clustering) is None:
         return np.ones(len(estimate.value))
@@ -116,7 +116,7 @@ def _summed(
 
     reaches = value - np.fmin.reduce([value, *ends]), np.fmax.reduce([value, *ends]) - value
     down, up = (
-        _per_squared_z(r, np.abs(metric.limits[s] - value))
+        per_squared_z(r, np.abs(metric.limits[s] - value))
         for s, r in zip((DOWN, UP), reaches, strict=True)
     )
     return replace(model, flat=np.nan_to_num(flat), down=down, up=up)
@@ -149,21 +149,27 @@ def _unseen_values(metric: SumMetric, sums: Sums, added: Array) -> list[Array]:
 
 
 def _lucky_values(metric: SumMetric, sums: Sums) -> list[Array]:
-    """The values if a cell of very few rows is at Poisson's lower bound, below Wilson's."""
-    from scipy.special import gammaincinv
-
+    """The values if a cell of very few rows is at its `least_likely_share`."""
     assert sums.moments is not None
-    events, values = share(sums.amount, sums.moments.grain), []
+    shares, values = least_likely_share(share(sums.amount, sums.moments.grain)), []
     for cell in np.ndindex(sums.rows.shape[1:]):
-        own = events[:, *cell]
-        if (is_few := (own > 0) & (own < _FEW_EVENTS)).any():
+        if (shares[:, *cell] < 1).any():
             mass = sums.amount.astype(np.float64)
-            mass[is_few, *cell] *= gammaincinv(own[is_few], 0.05) / own[is_few]
+            mass[:, *cell] *= shares[:, *cell]
             values.append(metric.estimate(Sums(sums.rows, mass)))
     return values
 
 
-def _per_squared_z(reach: Array, room: Array) -> Array:
+def least_likely_share(events: Array) -> Array:
+    """Of very few events: Poisson's lower bound, which lies below Wilson's. Of more, all."""
+    from scipy.special import gammaincinv
+
+    shares, is_few = np.ones(events.shape), (events > 0) & (events < _FEW_EVENTS)
+    shares[is_few] = gammaincinv(events[is_few], 0.05) / events[is_few]
+    return shares
+
+
+def per_squared_z(reach: Array, room: Array) -> Array:
     """The inverse of `ScoreModel.unseen_reach` at 95%."""
     return np.nan_to_num(share(reach, np.maximum(1 - share(reach, room), 1e-9))) / _Z**2
 

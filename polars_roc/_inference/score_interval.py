@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import isinf
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -42,13 +44,15 @@ class ScoreModel:
 
     Attributes
     ----------
+    limits
+        The metric's, or each value's own.
     down, up
         How far unseen rows can move the value each way, per squared z, while that is little.
     blend
         How much of the shorter reach, by variance or by unseen rows, adds to the longer.
     """
 
-    limits: tuple[float, float]
+    limits: tuple[float, float] | tuple[Array, Array]
     value: Array
     flat: Array
     curved: Array
@@ -65,7 +69,11 @@ class ScoreModel:
 
     def apply(self, function: Callable[[Array], Array]) -> ScoreModel:
         fields = self.value, self.flat, self.curved, self.down, self.up, self.blend
-        return ScoreModel(self.limits, *map(function, fields))
+        limits: Any = tuple(end if isinstance(end, float) else function(end) for end in self.limits)
+        return ScoreModel(limits, *map(function, fields))
+
+    def is_open(self, side: int) -> bool:
+        return isinstance(end := self.limits[side], float) and isinf(end)
 
     def scaled(self, factor: Array | float) -> ScoreModel:
         """With so many times the variance."""
@@ -73,7 +81,7 @@ class ScoreModel:
 
     def variance(self, truth: Array | None = None) -> Array:
         (low, high), truth = self.limits, self.value if truth is None else truth
-        if high == np.inf:
+        if self.is_open(UP):
             return np.maximum(truth - low, 0) * self.flat
         t = np.clip((truth - low) / (high - low), 0, 1)
         return t * (1 - t) * self._factor(t) * (high - low) ** 2
@@ -103,7 +111,7 @@ class ScoreModel:
         (Wilson and Hilferty), so it takes over between z of 2 and 3.
         """
         reach, room = np.abs(self.bound(z, side) - self.value), abs(self.limits[side] - self.value)
-        if np.isinf(self.limits[side]):
+        if self.is_open(side):
             return reach
         left = np.maximum(1 - share(z * np.sqrt(self.variance()), 3 * room), 0)
         return reach + np.clip(z - 2, 0, 1) * np.maximum(room * (1 - left**3) - reach, 0)
@@ -123,7 +131,7 @@ class ScoreModel:
         `h` only ranges from 1/2 to 2/3, so solving with it held fixed converges quickly.
         """
         low, high = self.limits
-        if high == np.inf:
+        if self.is_open(UP):
             value, scale = self.value - low, z**2 * self.flat
             upper = value + scale / 2 + np.sqrt(scale * (value + scale / 4))
             return low + (upper if side == UP else share(value**2, upper))
@@ -163,7 +171,7 @@ def difference(
             gap = np.abs(diff[rows])
             beyond = _LARGEST_Z * ratio(gap, shortfall(np.array(_LARGEST_Z), rows) + gap)
             statistic[rows] = sign * np.where(root.success, root.x, beyond)
-    span = first.limits[1] - first.limits[0]
+    span = second.limits[1] - second.limits[0]
     return np.maximum(low, -span), np.minimum(high, span), statistic
 
 

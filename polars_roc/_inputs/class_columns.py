@@ -178,6 +178,6 @@ def _texts(names: Sequence[Any]) -> list[str]:
 
 
 def _stems(names: Sequence[Any]) -> list[str]:
-    texts = _texts(names)
+    texts = [text.casefold() for text in _texts(names)]
     texts = [text.removeprefix(commonprefix(texts)) for text in texts]  # noqa: RUF071
     return [text.removesuffix(commonprefix([t[::-1] for t in texts])[::-1]) for text in texts]  # noqa: RUF071

@@ -15,7 +15,7 @@ from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Rows
 from polars_roc._inputs.scores import check_score
-from polars_roc._inputs.tallies import read_entries
+from polars_roc._inputs.tallies import check_options, read_entries
 from polars_roc._inputs.thresholds import Thresholds
 from polars_roc._inputs.trials import CountedLabel
 from polars_roc._inputs.weights import check_amount, read_counts, read_weights
@@ -26,12 +26,6 @@ from polars_roc.errors import InputError
 Missing: TypeAlias = Literal["raise", "drop", "drop_each"]
 
 _AMOUNTS = "weight", "count", "trials", "cost_fp", "cost_fn"
-_NEED_ROWS = {
-    "baseline": "Compare it with a number, or use `trend` or `cohorts`.",
-    "cluster": "Use the rows.",
-    "cost_fp": "Give the costs as numbers.",
-    "cost_fn": "Give the costs as numbers.",
-}
 
 
 class LabelRule(Protocol):
@@ -226,15 +220,7 @@ class Inputs:
 
     def _check_tallies(self) -> None:
         name = next(score.name for score in self.all_scores if score.tally)
-        for role, _ in self._roles:
-            if role in _NEED_ROWS:
-                raise InputError(
-                    f"`{role}` needs each row, and {name!r} is a tally. {_NEED_ROWS[role]}"
-                )
-            if role in _AMOUNTS:
-                raise InputError(
-                    f"The tally {name!r} already holds its rows' amounts. Leave `{role}` out."
-                )
+        check_options(name, (role for role, _ in self._roles))
         if len({score.tally for score in self.scores}) > 1 or not self.has_two_classes:
             raise InputError(
                 f"The tally {name!r} can only stand beside tallies of two classes that were made "

@@ -1,5 +1,6 @@
 """The stored layout of a tally, and the rule for reading it. docs/rules.md documents both."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +14,13 @@ from polars_roc.errors import InputError
 
 MARK, VERSION = "polars_roc_tally", 1
 _WEIGHT_FIELDS = {"weight": pl.Float64(), "grain": pl.Float64()}
+
+_NEED_ROWS = {
+    "baseline": "Compare it with a number, or use `trend` or `cohorts`.",
+    "cluster": "Use the rows.",
+    "cost_fp": "Give the costs as numbers.",
+    "cost_fn": "Give the costs as numbers.",
+}
 
 
 class Entries(NamedTuple):
@@ -52,6 +60,19 @@ def untallied(column: Column) -> Column:
     return replace(column, dtype=fields["score"], tally="weighted" if is_weighted else "counted")
 
 
+def check_options(tally: str, roles: Iterable[str]) -> None:
+    """Refuse the column arguments that do not go with a tally."""
+    for role in roles:
+        if role in _NEED_ROWS:
+            raise InputError(
+                f"`{role}` needs each row, and {tally!r} is a tally. {_NEED_ROWS[role]}"
+            )
+        if role in ("weight", "count", "trials"):
+            raise InputError(
+                f"The tally {tally!r} already holds its rows' amounts. Leave `{role}` out."
+            )
+
+
 def read_entries(
     values: pl.Series, labels: pl.Series, column: Column, *, is_label_computed: bool
 ) -> Entries:
@@ -87,6 +108,11 @@ def read_entries(
     missing = count * (is_entry.to_numpy() & ~has_score)
     if column.tally != "weighted":
         return Entries(score, count, None, None, missing)
-    mass, grain = (numbers(name, has_score, MAX_WEIGHT * MAX_ROWS) for name in _WEIGHT_FIELDS)
+    # Joined to weighted tallies, the entries of one without weights have neither field.
+    is_plain = (fields["weight"].is_null() & fields["grain"].is_null()).to_numpy()
+    mass, grain = (
+        numbers(name, has_score & ~is_plain, MAX_WEIGHT * MAX_ROWS) for name in _WEIGHT_FIELDS
+    )
+    mass = np.where(is_plain, rows, mass)
     refuse_if(grain > mass * (1 + 1e-9), "has a 'grain' above its 'weight'")
     return Entries(score, count, mass / count, grain, missing)

@@ -13,6 +13,7 @@ class Bias(MeanMetric):
     name, title = "bias", "bias"
     better: ClassVar[Better] = None
     limits = -1.0, 1.0
+    subtracts_rate = True
 
     def term(self, probability: Array, positive: Array) -> Array:
         return np.subtract(probability, positive, dtype=np.float64)

@@ -35,6 +35,8 @@ def all_named(
     if not names:
         raise InputError("`metric` is empty. Name at least one.")
     for name in names:
+        if name == "ks":
+            raise InputError('`metric="ks"` has no interval or test. `summary` has its value.')
         check_choice("metric", name, list(all_metrics()))
     kinds = [all_metrics()[name] for name in names]
     if threshold is None and (needy := [kind.name for kind in kinds if "threshold" in kind.takes]):

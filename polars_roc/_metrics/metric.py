@@ -51,6 +51,8 @@ class Metric(ABC):
         The options of a call that it needs. Those that are not `threshold` are its fields.
     has_variance
         Whether it declares its influence, and so has intervals and tests.
+    subtracts_rate
+        Whether it is the mean score less the share of positives, which the scores then limit.
     """
 
     name: ClassVar[str]
@@ -59,6 +61,7 @@ class Metric(ABC):
 
     takes: ClassVar[tuple[str, ...]] = ()
     has_variance: ClassVar[bool] = True
+    subtracts_rate: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -7,7 +7,7 @@ from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.direction import IntoDirection, check_direction, directed
 from polars_roc._inputs.inputs import Inputs, LabelRule, Missing
 from polars_roc._inputs.labels import BinaryLabel
-from polars_roc._inputs.tallies import untallied
+from polars_roc._inputs.tallies import check_options, is_tally, untallied
 from polars_roc._inputs.threshold_frame import read_thresholds
 from polars_roc._inputs.trials import CountedLabel
 from polars_roc.errors import InputError
@@ -45,6 +45,9 @@ class Call:
     def resolved(self, resolver: Resolver, by: IntoColumns | None) -> tuple[Inputs, list[Column]]:
         """The inputs and the keys, against a frame's schema."""
         label, scores = resolver.one(self.label, "label"), resolver.some(self.score, "score")
+        for score in scores:
+            if is_tally(score.dtype):  # Before their columns are missed: a tally has none of them.
+                check_options(score.name, self.optional_columns)
         others = {role: resolver.one(given, role) for role, given in self.optional_columns.items()}
         check_direction(self.direction, resolver.names)
         keys = resolver.many(by, "by")

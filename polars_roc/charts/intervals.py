@@ -161,19 +161,11 @@ def _plot(
         corner = {"titleAngle": 0, "titleAlign": "right", "titleX": -6, "titleY": -4}
         labels |= {"title": theme.safe(keys), "titleLimit": 100, **corner}
     bands: Any = {"domain": names, "type": "band", "padding": 0}
-    offsets = [
-        (16 if is_above else (step - 8 * len(models)) / 2) + 4 + 8 * n for n in range(len(models))
-    ]
-    within: Any = {
-        "domain": models,
-        "type": "point",
-        "padding": 0,
-        "range": offsets and [offsets[0], offsets[-1]],
-    }
-    base = theme.chart(rows).encode(
-        y=alt.Y("label:N", scale=bands, axis=labels),
-        yOffset=alt.YOffset("model:N", scale=within),
-        color=colour,
+    # As an expression: charts that stand side by side would share the scale of an offset.
+    first = (16 if is_above else (step - 8 * len(models)) / 2) + 4 - step / 2
+    place: Any = {"yOffset": {"expr": f"{first} + 8 * datum.line"}}
+    base = theme.chart([row | {"line": models.index(row["model"])} for row in rows]).encode(
+        y=alt.Y("label:N", scale=bands, axis=labels), color=colour
     )
     shapes: dict[str, Any] = {}
     if models[1:]:
@@ -191,15 +183,28 @@ def _plot(
     side = "top" if len(names) > 15 else "bottom"  # Where a reader of a long chart begins.
     x = {"scale": scale, "axis": theme.axis(measure, tickCount=5, labelFlush=False, orient=side)}
     layers = [
-        base.mark_rule(strokeWidth=1.8).encode(x=alt.X("low:Q", **x), x2="high:Q"),
-        base.mark_point(filled=True, size=55, opacity=1).encode(
+        base.mark_rule(strokeWidth=1.8, **place).encode(x=alt.X("low:Q", **x), x2="high:Q"),
+        base.mark_point(filled=True, size=55, opacity=1, **place).encode(
             x=alt.X("value:Q", **x), tooltip=tips, **shapes
         ),
     ]
+    for (end, sign), limit in zip((("low", -1), ("high", 1)), scale["domain"], strict=True):
+        if any(sign * row[end] > sign * limit for row in rows):  # An arrow where the axis cuts it.
+            cut = base.transform_filter(f"{sign} * datum.{end} > {sign * limit!r}")
+            arrow = cut.mark_point(
+                shape="triangle",
+                angle=90 * sign % 360,
+                filled=True,
+                size=45,
+                opacity=1,
+                aria=False,
+                **place,
+            )
+            layers.append(arrow.encode(x=alt.X(f"{end}:Q", **x)))
     if guide is not None:
         rule = theme.chart([{"value": guide}]).mark_rule(
             color=theme.GREY, strokeDash=[4, 4], aria=False
         )
         layers.insert(0, rule.encode(x=alt.X("value:Q", **x)))
     # As a step, the height stays when a host fits the chart to its page.
-    return theme.panel(layers, theme.SIDE if is_above else 300, {"step": step, "for": "position"})
+    return theme.panel(layers, theme.SIDE if is_above else 300, {"step": step})

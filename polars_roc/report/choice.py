@@ -52,7 +52,9 @@ def answer(found: Evaluation, weak_places: list[str]) -> str:
     if len(exceptions):
         sentences.append(f"But {lead} loses in {listing(_better_there(found, exceptions), 3)}.")
     elif found.request.is_paired and found.n_segments:
-        sentences.append("In no segment is another model clearly better.")
+        does = "find more" if found.metric == "tpr" else "rank better"
+        sentences.append(f"In no segment does another model clearly {does}.")
+    sentences += _costlier(found)
     sentences += [finding.text for finding in gaps.left_out(found)]
     small = found.segments("chance", lead).filter(verdict="too few")
     if n_small := len(small.join(gaps.emptied(found), "name", "anti")):
@@ -91,7 +93,7 @@ def section(found: Evaluation) -> Section:
     if len(rows := _exceptions(found)):
         text = f"{found.lead} loses in {listing(_better_there(found, rows))}."
         own.findings.append(Finding(text, total_harm(rows)))
-    own.findings += _crossings(found)
+    own.findings += [*_crossings(found), *map(Finding, _costlier(found))]
     own.findings += [
         Finding(f"{model} {_standing(found, model, 'auc')}.")
         for model in models
@@ -209,6 +211,24 @@ def _exceptions(found: Evaluation) -> pl.DataFrame:
     return rows.sort("harm", descending=True, maintain_order=True).unique(
         "name", maintain_order=True, keep="first"
     )
+
+
+def _costlier(found: Evaluation) -> list[str]:
+    """The segments in which the leader pays with false alarms, if overall it does not."""
+    if "rivals fpr" not in found:
+        return []
+    rows = _rivals(found, "fpr").filter(
+        pl.col("p_adjusted") < risk(found.request.level, "choice", 3),
+        is_worse("fpr", pl.col("own"), pl.col("rival")),
+    )
+    rows = rows.remove(pl.col("is_overall").any().over("model"))
+    rows = rows.sort(pl.col("rival") - pl.col("own"), maintain_order=True)
+    places = [
+        f"{found.place(row['name'])} ({against('fpr', row['own'], row['rival'])} for "
+        f"{row['model']})"
+        for row in rows.unique("name", keep="first", maintain_order=True).iter_rows(named=True)
+    ]
+    return [f"{found.lead} raises more false alarms in {listing(places, 3)}."] if places else []
 
 
 def _better_there(found: Evaluation, rows: pl.DataFrame) -> list[str]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from polars_roc._inference.inference import MIN_UNITS
+from polars_roc._util.arrays import Array
 from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import Finding
 from polars_roc.report.stories import spans
@@ -12,6 +14,7 @@ from polars_roc.report.words import listing, percent
 
 MISSING_SHARE = pl.col("n_missing") / pl.sum_horizontal("n_missing", "n_pos", "n_neg")
 _LEAST_ROWS = 30
+_LEAST_PERIODS = 8
 _NOTABLE_SHARE = 0.1
 _LEAST_RISE = 0.25  # In the share of rows that lack a value.
 
@@ -61,10 +64,31 @@ def unjudged(found: Evaluation) -> Iterator[Finding]:
         )
 
 
-def over_periods(found: Evaluation) -> Iterator[Finding]:
+def breaks(found: Evaluation) -> Iterator[Finding]:
+    """One break in the rows that is far longer than any regular one, such as a weekend."""
     whole = _counts(found, "trend")
-    divided = over_time("trend", "tpr", True)
-    parts = _counts(found, divided).partition_by("name") if divided in found else []
+    times, places = whole[str(found.request.time)], {p: n for n, p in enumerate(whole["period"])}
+    is_measured = times.dtype.is_numeric() or times.dtype.is_temporal()
+    spots = [_break(whole, times.to_physical().cast(pl.Float64).to_numpy())] if is_measured else []
+    for own in _by_segment(found):
+        if span := _break(own, np.array([places[period] for period in own["period"]])):
+            spots.append(f"in {found.place(own['name'][0])} {span}")
+    if spots := list(filter(None, spots)):
+        yield Finding(f"There are no rows {listing(spots, 3)}.")
+
+
+def _break(series: pl.DataFrame, positions: Array) -> str:
+    steps = np.diff(positions)
+    if len(series) < _LEAST_PERIODS or not (series["rows"] >= _LEAST_ROWS).all():
+        return ""
+    *_, second, longest = steps.argsort().tolist()
+    if not steps[longest] > 2.5 * steps[second]:
+        return ""
+    return f"between {series['period'][longest]} and {series['period'][longest + 1]}"
+
+
+def over_periods(found: Evaluation) -> Iterator[Finding]:
+    whole, parts = _counts(found, "trend"), _by_segment(found)
     lost = [own for own in [whole, *parts] if own["is_lost"].any()]
     # Where most segments lose rows, or all rows show it, one sentence says it.
     if lost and (lost[0] is not whole or 0 < len(lost) - 1 <= len(parts) / 2):
@@ -87,6 +111,11 @@ def over_periods(found: Evaluation) -> Iterator[Finding]:
     ]
     if stopped:
         yield Finding(f"There are no more rows in {listing(stopped, 3)}.", 0.5)
+
+
+def _by_segment(found: Evaluation) -> list[pl.DataFrame]:
+    divided = over_time("trend", "tpr", True)
+    return _counts(found, divided).partition_by("name") if divided in found else []
 
 
 def _counts(found: Evaluation, table: str) -> pl.DataFrame:

@@ -46,7 +46,7 @@ def section(found: Evaluation) -> Section:
             periods = counted(rows["period"].n_unique(), "period")
             text = f"No model shows a clear fall{only} over the {periods}."
         own.findings.append(Finding(text))
-    own.findings += gaps.unjudged(found)
+    own.findings += [*gaps.breaks(found), *gaps.unjudged(found)]
     return own
 
 

@@ -367,3 +367,15 @@ def test_a_segment_keeps_its_colour_in_every_facet():
             for entry, c in zip(scale["domain"], scale["range"], strict=True)
         }
     assert sorted(name for name, _ in colours) == ["0", "1", "2", "Overall"]
+
+
+def test_models_keep_their_own_lines_beside_another_chart_and_cut_intervals_get_arrows():
+    frame = sample(0, 20_000)
+    frame = frame.with_columns(g=pl.when(pl.int_range(len(frame)) < 25).then(9).otherwise("g"))
+    differences = frame.roc.compare("y", "s", baseline="t", by="g").roc.plot.diff()
+    values = frame.roc.summary("y", ["s", "t"], by="g").roc.plot.auc()
+    svg = vl_convert.vegalite_to_svg((differences | values).to_dict())
+    heights = re.findall(r'aria-label="[^"]*Model: [st][^"]*"[^>]*translate\([^,]*,([^)]*)\)', svg)
+    assert len(set(heights)) == 8
+    svg = vl_convert.vegalite_to_svg(differences.to_dict())
+    assert sorted(re.findall(r"<path[^>]* rotate\((\d+)\)", svg)) == ["270", "90"]

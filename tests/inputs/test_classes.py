@@ -129,3 +129,8 @@ def test_refusals(method, columns, options, cause):
 def test_pairs_need_one_class_a_row():
     with pytest.raises(InputError, match="exactly one class"):
         SCORES.with_columns(y=MANY).roc.multiclass_auc("y", "pa", scheme="ovo")
+
+
+def test_columns_are_paired_by_name_in_any_case():
+    frame = pl.DataFrame({"y_a": [0, 1], "y_b": [1, 0], "p_A": [0.1, 0.9], "p_B": [0.9, 0.1]})
+    assert frame.roc.multiclass_auc(["y_a", "y_b"], ["p_B", "p_A"]).item() == 1

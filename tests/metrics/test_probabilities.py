@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import binom
 from sklearn import metrics
 
 from polars_roc import InputError
@@ -78,3 +79,25 @@ def test_labels_are_checked_across_the_parts_of_a_stream(by):
     rows, expr = pl.concat(parts), pl.col("s").roc.brier("y")
     with pytest.raises(InputError, match="-1, 0, 1"):
         (rows.group_by(by).agg(expr) if by else rows.select(expr)).collect(engine="streaming")
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+@pytest.mark.parametrize("expected", [0.17, 1, 3, 20])
+def test_the_bias_of_one_probability_is_tested_about_as_by_the_binomial(expected, is_mirrored):
+    n, events = 3000, np.arange(200)
+    y, p = (n - events, 1 - expected / n) if is_mirrored else (events, expected / n)
+    grades = pl.DataFrame({"grade": events, "y": y, "n": n, "p": p})
+    found = grades.roc.compare(
+        "y", "p", trials="n", by="grade", metric="bias", baseline=0, adjust=None
+    )["p_value"].to_numpy()
+    null, worse = (binom.pmf(events, n, mean / n) for mean in (expected, 1.5 * expected + 5))
+    exact = 2 * binom.sf(events - 1, n, expected / n)
+    assert null @ (found < 0.05) < 0.06
+    assert null @ (found < 0.001) < 0.001
+    assert worse @ (found < 0.05) > 0.85 * (worse @ (exact < 0.05))
+
+
+def test_the_interval_of_bias_stays_near_what_the_scores_allow():
+    found = pl.DataFrame({"y": [0] * 145, "p": 0.0003}).roc.evaluate("y", "p", metric="bias")
+    assert found["low"].item() < -0.02
+    assert 0.0003 <= found["high"].item() < 0.0004
