@@ -379,6 +379,39 @@ def test_a_model_that_skips_a_segment_is_named(is_tallied):
     assert report.answer.endswith(report.alarms[0])
 
 
+@pytest.mark.parametrize("options", [{}, {"count": "five"}])
+@pytest.mark.parametrize(
+    ("gaps", "blamed"),
+    [
+        ({"a": IN_1, "b": pl.col("g") == 2}, [("a", "1"), ("b", "2")]),
+        ({"y": IN_1 & (DAY < 7), "b": ~IN_1 & (DAY < 2)}, []),
+        ({"y": (pl.col("g") > 1) & (DAY < 25), "b": IN_1}, [("b", "1")]),
+    ],
+)
+def test_only_a_models_own_gaps_are_laid_at_its_door(gaps, blamed, options):
+    frame = daily(b=SCORE, five=5)[:20_000]
+    frame = frame.with_columns(pl.when(~gap).then(name) for name, gap in gaps.items())
+    alarms = frame.roc.report("y", ["a", "b"], by="g", missing="drop", **options).alarms
+    words = "Left out for lack of a score of {}: 100.0% of the rows in g {}."
+    assert sorted(text for text in alarms if "Left out" in text) == [
+        words.format(*own) for own in blamed
+    ]
+
+
+def test_each_tallied_model_has_its_own_gaps():
+    frame = daily(b=pl.when(DAY < 40).then(SCORE), a=pl.when(~IN_1).then(SCORE))
+    tally = frame.roc.tally("y", ["a", "b"], by="d", missing="drop_each")
+    report = tally.roc.report("y", ["a", "b"], time="d")
+    assert "Rows lack a score of b and were left out from 40 on (100.0% of them)." in report.alarms
+    assert f"and {frame['b'].null_count():,} rows (" in report.to_html()
+
+
+def test_one_model_at_two_thresholds_is_a_trade():
+    frame = daily(a=pl.when(~pl.col("y") & (DAY < 2)).then(10).otherwise(SCORE))
+    report = frame.with_columns(b=SCORE).roc.report("y", ["a", "b"], threshold={"a": 2.3, "b": 2.6})
+    assert "but also raises more false alarms" in report.answer
+
+
 def test_a_long_break_in_the_rows_is_said_and_weekends_are_not():
     def breaks(frame):
         findings = frame.roc.report("y", "a", by="g", time="d").findings

@@ -39,7 +39,7 @@ class Grouping:
     models
         All the scores that were read, where `inputs` has only some.
     pools
-        For the overall result: the segments that it pools.
+        For the overall result: the same division within each segment.
     """
 
     dataset: Dataset
@@ -93,8 +93,10 @@ class Grouping:
         cuts = thresholds.cuts(score, by, self.segments.keys)
         if self.pools is None or not thresholds.pooled_keys(by):
             return cuts
-        is_known = self.pools.cuts(score).is_known
-        return Cuts(cuts.values, np.full(self.size, is_known is None or is_known.all()))
+        parts, is_known = self.pools.segments, self.pools.cuts(score).is_known
+        assert is_known is not None
+        within, _ = Segments.of(parts.keys[len(self.pools.by) :], parts.size)
+        return Cuts(cuts.values, ~np.isin(self.codes, within[~is_known]))
 
     def windows(self, segment_bytes: int) -> Iterator[Grouping]:
         """As many segments at a time as there is memory for, if each takes so many bytes."""

@@ -68,7 +68,7 @@ class _ByUnit(ByScore):
 
 def side_views(score: Column, inputs: Inputs) -> list[ByScore]:
     both, given = [score, *filter(None, [inputs.baseline])], inputs.thresholds
-    flags = tuple(Flags(side, given) for side in both) if given and given.pooled_keys([]) else ()
+    flags = tuple(Flags(side, given) for side in both) if given and given.are_pooled else ()
     if inputs.cluster:
         return [_ByUnit(side, inputs.cluster, flags=flags) for side in both]
     return [_ByUnit(score, other=inputs.baseline, flags=flags)]
@@ -82,7 +82,8 @@ def sides(grouping: Grouping, metric: Metric, score: Column) -> list[Side]:
         if not isinstance(metric, SumMetric):
             return Side(own, ranking, units, None)
         known = metric.summand(own, inputs), inputs, grouping.segments, grouping.by
-        return Side(own, ranking, units, partial(_terms, *known, int(own != score)))
+        bit = 0 if own == score else 1  # Its place among the `flags` of the view.
+        return Side(own, ranking, units, partial(_terms, *known, bit))
 
     views = side_views(score, inputs)
     if inputs.cluster:

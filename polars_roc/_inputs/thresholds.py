@@ -55,6 +55,11 @@ class Thresholds(ABC):
     def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
         """The thresholds for the segments that have these `keys` in the columns `by`."""
 
+    @property
+    def are_pooled(self) -> bool:
+        """Whether, in the overall result, each row meets the threshold of its own segment."""
+        return bool(self.pooled_keys([]))
+
     def pooled_keys(self, by: Sequence[Column]) -> set[str]:
         """The keys that the grouping `by` lacks, and from which each row takes its threshold."""
         return set()

@@ -163,14 +163,17 @@ class MethodQuery(Query[Method]):
     ) -> Iterator[pl.DataFrame]:
         """The rows of one of the `groupings`, given the positions of its divisions in the plan.
 
-        `first` is the position of the first division of all.
+        Those of the segments' divisions count up from `first`.
         """
-        is_overall = self._overall and not by
-        pools = Grouping(dataset, inputs, first, self._by, self._inner[0]) if is_overall else None
         groupings = [
-            Grouping(dataset, inputs, position, by, inner, is_overall, models=models, pools=pools)
+            Grouping(dataset, inputs, position, by, inner, models=models)
             for inner, position in zip(self._inner, positions, strict=False)
         ]
+        if self._overall and not by:
+            groupings = [
+                replace(own, is_overall=True, pools=replace(own, position=position, by=self._by))
+                for position, own in enumerate(groupings, first)
+            ]
         streams = self._method.evaluate(groupings)
         if self._has_models:
             streams = [

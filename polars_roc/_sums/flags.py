@@ -47,12 +47,8 @@ class Flags(Summand):
 
     def shortcut(self, batch: Batch, *, spread: bool) -> Sums | None:
         """The four cells straight from Polars' bitmaps, without a byte per row."""
-        rows = batch.rows
-        if (
-            (batch := self._keyed(batch)).segments.size > 1
-            or self.n_bins > 2
-            or rows.count is not None
-        ):
+        batch, rows = self._keyed(batch), batch.rows
+        if batch.segments.size > 1 or self.n_bins > 2 or rows.count is not None:
             return None
         if spread and rows.weight is not None:
             return None

@@ -1,20 +1,20 @@
 """Which model, and where not?"""
 
+import numpy as np
 import polars as pl
 
 from polars_roc._inference.budget import slope_at, within_budget
 from polars_roc.charts.plot import PlotNamespace
-from polars_roc.report import gaps
+from polars_roc.report import missing
 from polars_roc.report.evaluation import Evaluation
 from polars_roc.report.findings import (
     LEAST_RATIO,
     Finding,
     Section,
-    harm,
-    is_worse,
     risk,
     total_harm,
 )
+from polars_roc.report.rivals import beside_leader, extra_false_alarms, loss_places, losses
 from polars_roc.report.tables import LOW_FPR
 from polars_roc.report.words import TITLES, Row, against, counted, figure, listing, percent
 
@@ -39,25 +39,25 @@ def answer(found: Evaluation, weak_places: list[str]) -> str:
     """`weak_places` are those where the leading model has an alarm."""
     if not found.has_both_classes:
         return "No model can be judged: the rows do not hold both positives and negatives."
-    lead, exceptions = found.lead, _exceptions(found)
+    lead, exceptions = found.lead, losses(found)
     sentences = (
         _overall(found) if found.request.models[1:] else [f"{lead} {_standing(found, lead)}."]
     )
     sentences += _doubts(found)
     if found.request.has_operating_point and found.metric == "auc":
-        sentences.append("This goes by AUC, since some rows have no threshold.")
+        sentences.append("This goes by AUC, since a segment or a model has no threshold.")
     elif found.metric == "tpr" and found.request.models[1:]:
         silent = found["confusion"].filter("is_overall", flag_rate=0)["model"].to_list()
         sentences += [f"Nothing at all is flagged by {listing(silent)}."] if silent else []
     if len(exceptions):
-        sentences.append(f"But {lead} loses in {listing(_better_there(found, exceptions), 3)}.")
+        sentences.append(f"But {lead} loses in {listing(loss_places(found, exceptions), 3)}.")
     elif found.request.is_paired and found.n_segments:
         does = "find more" if found.metric == "tpr" else "rank better"
         sentences.append(f"In no segment does another model clearly {does}.")
-    sentences += _costlier(found)
-    sentences += [finding.text for finding in gaps.left_out(found)]
+    sentences += extra_false_alarms(found)
+    sentences += [finding.text for finding in missing.findings(found)]
     small = found.segments("chance", lead).filter(verdict="too few")
-    if n_small := len(small.join(gaps.emptied(found), "name", "anti")):
+    if n_small := len(small.join(missing.emptied(found), "name", "anti")):
         sentences.append(
             f"Too small to judge: {n_small:,} of {counted(found.n_segments, 'segment')}."
         )
@@ -90,25 +90,16 @@ def section(found: Evaluation) -> Section:
         own.charts["compare_recall"] = PlotNamespace(found["rivals tpr"]).diff(title=title)
     if not found.has_both_classes:
         return own
-    if len(rows := _exceptions(found)):
-        text = f"{found.lead} loses in {listing(_better_there(found, rows))}."
+    if len(rows := losses(found)):
+        text = f"{found.lead} loses in {listing(loss_places(found, rows))}."
         own.findings.append(Finding(text, total_harm(rows)))
-    own.findings += [*_crossings(found), *map(Finding, _costlier(found))]
+    own.findings += [*_crossings(found), *map(Finding, extra_false_alarms(found))]
     own.findings += [
         Finding(f"{model} {_standing(found, model, 'auc')}.")
         for model in models
         if models[1:] or found.metric != "auc"
     ]
     return own
-
-
-def _rivals(found: Evaluation, metric: str) -> pl.DataFrame:
-    """Each other model's value as `rival`, beside the leader's `own`."""
-    name = f"rivals {metric}" if f"rivals {metric}" in found else "compare"
-    rows = found.named(name).with_columns(rival=metric, own=f"baseline_{metric}")
-    if name == "compare" and found.lead != found.request.models[0]:
-        return rows.with_columns(rival="own", own="rival", model=pl.lit(found.request.models[0]))
-    return rows
 
 
 def _overall(found: Evaluation) -> list[str]:
@@ -140,7 +131,7 @@ def _verdict(gain: int, saving: int) -> tuple[int, int]:
 def _paired(found: Evaluation) -> list[Row]:
     n_models = len(found.request.models)
     allowed = (1 - found.request.level) / (n_models * (n_models - 1) / 2)  # Any could have led.
-    rows = _rivals(found, found.metric).filter("is_overall").to_dicts()
+    rows = beside_leader(found, found.metric).filter("is_overall").to_dicts()
     is_given = found.metric == "tpr" and "given" in found
     for row in rows:
         if found.metric == "tpr" and not is_given and row["p_value"] is not None:
@@ -163,12 +154,13 @@ def _paired(found: Evaluation) -> list[Row]:
 def _saving(found: Evaluation, recalls: Row) -> int:
     """Whether the leader raises clearly fewer false alarms (1) or more (-1) than a rival.
 
-    On a concave curve recall grows more slowly than they do, so a few more cannot explain a lead
-    that is larger in proportion.
+    A few more do not count if, by its curve, they explain little of its lead.
     """
     costs = found.overall("rivals fpr", recalls["model"])
     own, rival = costs["baseline_fpr"], costs["fpr"]
-    if own < LEAST_RATIO["fpr"] * rival and own * recalls["rival"] < rival * recalls["own"]:
+    curve = found["curve"].filter(model=found.lead, is_overall=True)
+    [bought] = np.diff(np.interp([rival, own], curve["fpr"], curve["tpr"]))
+    if own < LEAST_RATIO["fpr"] * rival and bought < (recalls["own"] - recalls["rival"]) / 4:
         return int(costs["verdict"] == "worse")
     return (costs["verdict"] == "worse") - (costs["verdict"] == "better")
 
@@ -190,55 +182,6 @@ def _unpaired(found: Evaluation) -> list[Row]:
 def _above(first: Row, second: Row, metric: str) -> int:
     low, high = f"{metric}_low", f"{metric}_high"
     return (first[low] > second[high]) - (first[high] < second[low])
-
-
-def _exceptions(found: Evaluation) -> pl.DataFrame:
-    """The segments in which another model is clearly better than the leader."""
-    if not found.request.is_paired:
-        return pl.DataFrame()
-    sides = found.metric, pl.col("own"), pl.col("rival")
-    rows = _rivals(found, found.metric).filter(
-        ~pl.col("is_overall"),
-        pl.col("p_adjusted") < risk(found.request.level, "choice", 3),
-        is_worse(*sides),
-    )
-    if found.metric == "tpr":
-        costs = _rivals(found, "fpr").select(
-            "name", "model", is_costly=pl.col("verdict") == "worse"
-        )
-        rows = rows.join(costs, ["name", "model"], maintain_order="left")
-    rows = rows.with_columns(harm=harm(*sides, found.n_pos))
-    return rows.sort("harm", descending=True, maintain_order=True).unique(
-        "name", maintain_order=True, keep="first"
-    )
-
-
-def _costlier(found: Evaluation) -> list[str]:
-    """The segments in which the leader pays with false alarms, if overall it does not."""
-    if "rivals fpr" not in found:
-        return []
-    rows = _rivals(found, "fpr").filter(
-        pl.col("p_adjusted") < risk(found.request.level, "choice", 3),
-        is_worse("fpr", pl.col("own"), pl.col("rival")),
-    )
-    rows = rows.remove(pl.col("is_overall").any().over("model"))
-    rows = rows.sort(pl.col("rival") - pl.col("own"), maintain_order=True)
-    places = [
-        f"{found.place(row['name'])} ({against('fpr', row['own'], row['rival'])} for "
-        f"{row['model']})"
-        for row in rows.unique("name", keep="first", maintain_order=True).iter_rows(named=True)
-    ]
-    return [f"{found.lead} raises more false alarms in {listing(places, 3)}."] if places else []
-
-
-def _better_there(found: Evaluation, rows: pl.DataFrame) -> list[str]:
-    metric = found.metric
-    return [
-        f"{found.place(row['name'])} ({TITLES[metric]} {against(metric, row['own'], row['rival'])} "
-        f"for {row['model']}"
-        + (", which also raises more false alarms there)" if row.get("is_costly") else ")")
-        for row in rows.iter_rows(named=True)
-    ]
 
 
 def _crossings(found: Evaluation) -> list[Finding]:

@@ -21,15 +21,15 @@ def over_time(kind: str, metric: str, is_divided: bool) -> str:
 class Evaluation:
     """`tables` are public. `checks` are further results, which only findings rest on.
 
-    `thresholds` has the text of each model's threshold, if all segments share one. `unscored` has
-    the number of rows that each model has no score for.
+    `thresholds` has the text of each model's threshold, if all segments share one. If rows were
+    left out, `unscored` says for each row of the summary how many lack its model's score.
     """
 
     request: Request
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     checks: dict[str, pl.DataFrame] = field(default_factory=dict)
     thresholds: dict[str, str] = field(default_factory=dict)
-    unscored: dict[str, int] = field(default_factory=dict)
+    unscored: pl.Series | None = None
 
     def __contains__(self, name: str) -> bool:
         return name in self.tables or name in self.checks

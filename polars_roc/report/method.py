@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from polars_roc._inference.inference import MIN_UNITS
-from polars_roc.report import gaps
+from polars_roc.report import missing
 from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO, Finding, Section
 from polars_roc.report.words import counted, listing, percent
@@ -22,7 +22,7 @@ def section(found: Evaluation) -> Section:
         for model in found.request.models
         if found.is_hard(model)
     ]
-    own.findings += gaps.left_out(found)
+    own.findings += missing.findings(found)
     return own
 
 
@@ -60,16 +60,19 @@ def _rows(found: Evaluation) -> Iterator[str]:
 
 
 def _missing(found: Evaluation) -> Iterator[str]:
-    overall = found["summary"].filter("is_overall").head(1)
-    if "n_missing" in overall and overall["n_missing"].item():
-        missing, share = overall.select("n_missing", share=gaps.MISSING_SHARE).row(0)
-        yield f"Left out for a missing value: {counted(missing, 'row')} ({percent(share)})."
+    overall = found["summary"].filter("is_overall")
+    if found.unscored is not None:
+        rows = overall.select("model", "n_missing", share=pl.col("n_missing") / missing.ALL_ROWS)
+        texts = {m: f"{counted(n, 'row')} ({percent(share)})" for m, n, share in rows.rows()}
+        own = [f"{text} of {model}" for model, text in texts.items()]
+        is_shared = len(set(texts.values())) == 1
+        yield f"Left out for a missing value: {texts[found.lead] if is_shared else listing(own)}."
     else:
         yield "No row was left out for a missing value."
     if time := found.request.time:
         untimed = found["trend"].filter(found["trend"][time].is_null(), model=found.lead)
-        if rows := int((untimed["n_pos"] + untimed["n_neg"]).sum()):
-            yield f"Without a time, and so in no period: {counted(rows, 'row')}."
+        if n_untimed := int((untimed["n_pos"] + untimed["n_neg"]).sum()):
+            yield f"Without a time, and so in no period: {counted(n_untimed, 'row')}."
         if found.request.keys and over_time("trend", "tpr", True) not in found:
             yield "Segments have no trends of their own here."
 
@@ -92,7 +95,7 @@ def _threshold(found: Evaluation) -> Iterator[str]:
     if "threshold" not in found:
         yield "The thresholds were given."
         if not found.request.shares_thresholds:
-            yield "They differ between the segments. Overall, each row meets that of its own."
+            yield "Each segment has its own, which its rows also meet in the overall figures."
         return
     aim = "has the widest gap between recall and false positive rate (Youden's rule)"
     if rule.option == "max_flagged":

@@ -37,7 +37,7 @@ def section(found: Evaluation) -> Section:
     tables = [(*kind, _changes(found, *kind, allowed)) for kind in kinds]
     for model in found.request.models:
         own.findings += _of_model(found, model, tables)
-    own.findings += gaps.over_periods(found)
+    own.findings += gaps.alarms(found)
     if not own.findings:
         rows = found.by_period("trend").filter("is_timed", pl.col("estimate").is_not_null())
         text = "There are too few rows or periods to tell whether anything changed over time."

@@ -125,7 +125,7 @@ class Request:
     def shares_thresholds(self) -> bool:
         """Whether each model has one threshold for all segments."""
         given = self.inputs.thresholds
-        return given is None or not given.pooled_keys([])
+        return given is None or not given.are_pooled
 
     @property
     def units(self) -> str:

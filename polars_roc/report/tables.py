@@ -6,6 +6,8 @@ thresholds and bins of the first.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import polars as pl
@@ -19,7 +21,8 @@ from polars_roc._inputs.periods import check_periods
 from polars_roc._inputs.threshold_frame import ThresholdFrame, read_thresholds
 from polars_roc._metrics.catalog import all_metrics
 from polars_roc._metrics.metric import Metric
-from polars_roc._query.frame import resolve_engine
+from polars_roc._query.call import Call
+from polars_roc._query.frame import MethodQuery, resolve_engine
 from polars_roc._query.source import Source
 from polars_roc._query.together import Together
 from polars_roc._search.query import SearchQuery, WeakSpots
@@ -211,17 +214,29 @@ class _Work:
             texts[model] = "none" if value is None else threshold_text(value, row.dtype, beyond)
         return texts
 
-    def _unscored(self) -> dict[str, int]:
-        overall = self._found["summary"].filter("is_overall")
-        if "n_missing" not in overall or not overall["n_missing"].sum():
-            return {}
+    def _unscored(self) -> pl.Series | None:
+        summary, call = self._found["summary"], self._request.call
+        if "n_missing" not in summary or not summary["n_missing"].sum():
+            return None
         if self._request.inputs.is_tallied:
-            return dict(overall["model", "n_missing"].rows())
-        gaps = (
-            self._score(model).to_physical().cast(pl.Float64).fill_nan(None).null_count()
-            for model in self._models
+            return summary["n_missing"]
+        # They are the false positives of flagging the missing scores among negatives.
+        scores = (self._score(model).to_physical().cast(pl.Float64) for model in self._models)
+        flags = [score.fill_nan(None).is_null() for score in scores]
+        counts = [
+            literal_column(str(own)).cast(pl.Int64)
+            for own in (call.count, call.trials)
+            if own is not None
+        ]
+        call = Call(
+            pl.lit(False),
+            flags,
+            count=reduce(mul, counts) if counts else None,
+            missing="drop",
+            threshold=True,
         )
-        return self._rows.select(gaps).collect().row(0, named=True)
+        query = MethodQuery(Confusion(), Source(self._parts), call, self._keys, True, self._engine)
+        return query.run().lazy().collect()["fp"]
 
     def _score(self, model: str) -> pl.Expr:
         column = literal_column(model)

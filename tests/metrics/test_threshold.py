@@ -168,6 +168,14 @@ def test_pooled_thresholds_on_tallies_and_with_a_segment_that_has_none(run):
     assert ("each segment's" in spec, "nothing flagged" in spec) == (True, False)
 
 
+def test_a_new_segment_without_a_threshold_costs_only_its_own_periods(run):
+    frame = sample(0)
+    chosen = frame.roc.threshold("y", "s", by="g", max_fpr=0.3)
+    frame = frame.with_columns(g=pl.when(g=0, n=2).then(7).otherwise("g"))
+    found = run(frame, "trend", time="n", metric="tpr", threshold=chosen, by="g", overall=True)
+    assert found.filter("is_overall")["estimate"].is_null().to_list() == [False, True, False]
+
+
 def test_ambiguous_threshold_frames_are_refused():
     frame = sample(0)
     chosen = frame.roc.threshold("y", "s", by="g")
