@@ -178,6 +178,7 @@ def report(case, frame, _):
         y, *scores = columns()
         return [metrics.roc_auc_score(y, score) for score in scores]
 
+    frame[:10_000].roc.report("y", "s").to_html()  # A process bundles Vega once.
     ours = {"frame": lambda: frame.roc.report("y", ["s", "t"], **options).to_html()}
     race(case, ours, {"~scikit-learn (two AUCs)": sklearn}, check=unchecked)
 
