@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from polars_roc._dataset.plan import Plan
-from polars_roc._inputs.columns import Columns, project, take_batch
+from polars_roc._inputs.columns import Column, Columns, project, take_batch
 from polars_roc._util.unstable import stream
 from polars_roc.engines.base import Frame
 
@@ -53,8 +53,21 @@ def batches(
     """At least one batch, each with whether it is the last. `advance` hears of rows read."""
     if len(parts) == 1 and isinstance(parts[0], pl.DataFrame):
         return _slices(take_batch(parts[0], plan.columns), budget.batch_rows, advance)
-    query = project(pl.concat([part.lazy() for part in parts]), plan.columns)
-    return _buffered(query, plan, budget.batch_bytes, advance)
+    return _buffered(projected(parts, plan.columns), plan, budget.batch_bytes, advance)
+
+
+def projected(parts: Sequence[Frame], columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
+    """The columns under their slots, as Polars reads them. Without rows, one empty frame."""
+    source, frame = pl.concat([part.lazy() for part in parts]), None
+    if all(isinstance(column.source, str) for column in columns):
+        # With even a renaming in the query, a Parquet scan holds half as much memory again.
+        for frame in stream(source.select({c.source: c.expr for c in columns}.values())):
+            yield pl.DataFrame(take_batch(frame, columns))
+    else:
+        for frame in stream(project(source, columns)):
+            yield frame
+    if frame is None:
+        yield pl.DataFrame(schema=project(source, columns).collect_schema())
 
 
 def _slices(
@@ -71,7 +84,7 @@ def _slices(
 
 
 def _buffered(
-    query: pl.LazyFrame, plan: Plan, budget: int, advance: Callable[[int], None]
+    frames: Iterator[pl.DataFrame], plan: Plan, budget: int, advance: Callable[[int], None]
 ) -> Iterator[tuple[Columns, bool]]:
     views = sum(column.dtype in (pl.String, pl.Binary) for column in plan.columns)
     most_rows = MAX_ROWS if plan.is_ranked else _SUMMED_ROWS
@@ -79,11 +92,11 @@ def _buffered(
     n_rows = n_bytes = 0.0
 
     def release() -> Columns:
-        frame = pl.concat(held) if held else pl.DataFrame(schema=query.collect_schema())
+        frame = pl.concat(held)
         held.clear()
         return frame.to_dict()
 
-    for frame in stream(query):
+    for frame in frames:
         advance(len(frame))
         width = frame.estimated_size() / max(1, len(frame))
         cost = width + views * _TEXT_VIEW_BYTES + plan.row_bytes
@@ -97,4 +110,4 @@ def _buffered(
             held.append(frame.head(room))
             frame = frame.slice(len(held[-1]))
             n_rows, n_bytes = n_rows + len(held[-1]), n_bytes + len(held[-1]) * cost
-    yield release(), True
+    yield release() if held else frame.to_dict(), True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import polars as pl
 
 from polars_roc._dataset.dataset import Dataset, MemoryDataset
 from polars_roc._dataset.plan import Plan
-from polars_roc._inputs.columns import Column
-from polars_roc._util.unstable import lazy_frame, stream
-from polars_roc.engines._batches import Budget, batches
+from polars_roc._inputs.columns import Column, project
+from polars_roc._util.threads import prefetched
+from polars_roc._util.unstable import lazy_frame
+from polars_roc.engines._batches import Budget, batches, projected
 from polars_roc.engines._memory import parse_size, usable_memory
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
@@ -78,21 +80,18 @@ class LocalEngine(Engine):
     def keep(
         self, parts: Sequence[Frame], columns: Mapping[str, Column]
     ) -> Iterator[Sequence[Frame]]:
-        query = pl.concat([part.lazy() for part in parts]).select(
-            c.expr.alias(n) for n, c in columns.items()
-        )
+        named = [replace(column, slot=name) for name, column in columns.items()]
         if all(isinstance(part, pl.DataFrame) for part in parts):
-            yield [query.collect()]
+            yield [project(pl.concat([part.lazy() for part in parts]), named).collect()]
             return
         with closing(SpillFile(self.spill_dir, 0)) as file:
-            yield [_copy(query, self.memory_limit // 4, file)]
+            yield [_copy(projected(parts, named), self.memory_limit // 4, file)]
 
 
-def _copy(query: pl.LazyFrame, budget: int, file: SpillFile) -> Frame:
-    """The query's rows: in memory if they fit the budget, and otherwise in `file`."""
-    schema, size = query.collect_schema(), 0.0
-    held, stored = [pl.DataFrame(schema=schema)], list[StoredColumn]()
-    for frame in stream(query):
+def _copy(frames: Iterator[pl.DataFrame], budget: int, file: SpillFile) -> Frame:
+    """The frames as one: in memory if they fit the budget, and otherwise in `file`."""
+    held, stored, size = list[pl.DataFrame](), list[StoredColumn](), 0.0
+    for frame in frames:
         held.append(frame)
         size += frame.estimated_size()
         if size > budget:
@@ -100,7 +99,12 @@ def _copy(query: pl.LazyFrame, budget: int, file: SpillFile) -> Frame:
             held = []
     if not stored:
         return pl.concat(held, rechunk=False)
-    return lazy_frame(lambda _: (file.load_frame(part) for part in stored), schema, "roc.copy")
+
+    def load(_: object) -> Iterator[pl.DataFrame]:
+        # Polars asks from any of many threads, and the allocator would keep buffers for each.
+        return (loaded for _, loaded in prefetched(file.load_frame, stored))
+
+    return lazy_frame(load, frame.schema, "roc.copy")
 
 
 def _read(

@@ -1,13 +1,17 @@
 """`memory_limit` holds however large the options make a job. NumPy reports to `tracemalloc`."""
 
+import threading
 import tracemalloc
 
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from polars_roc import LocalEngine
+from polars_roc._inputs.columns import Resolver
 from polars_roc._ranking import runs
+from polars_roc.engines._spill_file import SpillFile
 from tests.helpers import assert_same, sample
 
 LIMIT = 50_000_000
@@ -119,3 +123,23 @@ def test_sums_never_reach_the_disk(tmp_path, method, options):
     found = getattr(frame.lazy().roc, method)("y", "s", engine=engine, **options).collect()
     assert_same(found, getattr(frame.roc, method)("y", "s", **options), 1e-9)
     assert not engine.spill_dir.exists()
+
+
+@pytest.mark.parametrize("sources", [["y", "*"], ["*", "y", "*"], ["y", pl.col("t") * 2]])
+@pytest.mark.parametrize("rows", [0, 2000])
+def test_a_copy_on_disk_is_whole_and_one_thread_loads_it(tmp_path, monkeypatch, sources, rows):
+    """The allocator keeps freed buffers for each thread, and Polars has dozens."""
+    frame = sample(0, 2000).head(rows).rename({"s": "*"})
+    frame.write_parquet(tmp_path / "rows.parquet", row_group_size=50)
+    resolver, threads, load = Resolver(frame.schema), set(), SpillFile.load_frame
+    columns = {f"own {n}": resolver.one(source, "score") for n, source in enumerate(sources)}
+    monkeypatch.setattr(
+        SpillFile,
+        "load_frame",
+        lambda *given: threads.add(threading.current_thread().name) or load(*given),
+    )
+    engine = LocalEngine(memory_limit="4kB", spill_dir=tmp_path)
+    with engine.keep([pl.scan_parquet(tmp_path / "rows.parquet")], columns) as [copy]:
+        found = copy.lazy().collect()
+    assert_frame_equal(found, frame.select(**{name: own.expr for name, own in columns.items()}))
+    assert threads == ({"polars_roc-disk"} if rows else set())
