@@ -63,9 +63,12 @@ def shrink(records: Records) -> Records:
     if len(records) <= PIECE or records.tags:
         return records
     sample = sort(records[:: max(1, len(records) // _SAMPLE)])
-    if 2 * len(group_offsets(sample.key, sample.segment)) > len(sample):
+    sizes = differences(group_offsets(sample.key, sample.segment))
+    can_count = records.is_bare and records.key.dtype != WIDE
+    # Counting is cheaper than sorting, so it pays as soon as half the sample has a tie.
+    if 2 * ((sizes == 1).sum() if can_count else len(sizes)) > len(sample):
         return records
-    merge = _count if records.is_bare and records.key.dtype != WIDE else _sort_and_merge
+    merge = _count if can_count else _sort_and_merge
     return Records.concat(
         parallel(lambda rows: merge(records[rows]), spans(len(records), 4 * PIECE))
     )

@@ -48,6 +48,13 @@ def test_counting_ties_loses_no_row_when_slots_collide(monkeypatch, tiny_pieces,
     )
 
 
+def test_scores_of_four_decimals_are_counted_before_the_sort():
+    rng, n = np.random.default_rng(0), 500_000
+    found = shrink(Records(constant(0, n), rng.random(n).round(4), rng.random(n) < 0.5))
+    assert len(found) < n / 5
+    assert found.count.sum() == n
+
+
 @pytest.mark.parametrize("length", [1, 2, 32, 33, 34, 65, 1000])
 @pytest.mark.parametrize("rate", [0, 0.01, 0.5])
 def test_changes_finds_the_start_of_every_value(length, rate):
