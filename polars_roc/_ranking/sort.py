@@ -1,6 +1,6 @@
 """Sort records by segment, key and class.
 
-Sorting plain words is about ten times faster than an argsort. Where a word holds a shortened key,
+Sorting plain words is many times faster than an argsort. Where a word holds a shortened key,
 only neighbours with the same one are looked up again, to tell true ties from collisions.
 """
 
