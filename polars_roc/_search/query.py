@@ -88,15 +88,15 @@ class SearchQuery(Query[WeakSpots]):
     def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
         inputs = self._inputs.collected()
         plain = list({own.slot: own for own in (*inputs.columns, *self._by)}.values())
-        columns = {column.slot: column for column in (*plain, *inputs.features)}
+        columns = [*plain, *inputs.features]
         with self._engine.keep(self._parts, columns) as kept:
-            segments, features = self._survey(kept, inputs, list(columns.values()))
+            segments, features = self._survey(kept, inputs, columns)
             groups = [(self._by, n, _has_key(self._by, segments, n)) for n in range(segments.size)]
             groups += [([], 0, pl.lit(True))] if self._overall and self._by else []
             coded = [replace(own.column, source=own.codes) for own in features]
             for by, segment, condition in groups:
                 rows = [part.lazy().filter(condition) for part in kept]
-                with self._engine.keep(rows, {c.slot: c for c in (*_slots(plain), *coded)}) as own:
+                with self._engine.keep(rows, [*_slots(plain), *coded]) as own:
                     read = partial(self._read, own, [*plain, *coded], by, inputs)
                     for score in inputs.scores:
                         found = self._search(read, inputs, score, features, len(groups))

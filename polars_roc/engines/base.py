@@ -1,7 +1,7 @@
 """What every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TypeAlias
 
@@ -23,6 +23,6 @@ class Engine(ABC):
 
     @abstractmethod
     def keep(
-        self, parts: Sequence[Frame], columns: Mapping[str, Column]
+        self, parts: Sequence[Frame], columns: Sequence[Column]
     ) -> AbstractContextManager[Sequence[Frame]]:
-        """The `columns` of the parts under their new names, ready for several queries."""
+        """The `columns` of the parts under their slots, ready for several queries."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_roc._dataset.dataset import Dataset
 from polars_roc._dataset.plan import Plan
-from polars_roc._inputs.columns import Column
+from polars_roc._inputs.columns import Column, project
 from polars_roc._inputs.options import check_integer
 from polars_roc._util.unstable import is_row_by_row
 from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, Budget
@@ -60,7 +60,7 @@ class DaskEngine(Engine):
         from polars_roc.engines._cluster import ClusterDataset
         from polars_roc.engines._tasks import Tasks
 
-        queries = _select(parts, {column.slot: column for column in plan.columns})
+        queries = _select(parts, plan.columns)
         with closing(Tasks(self.client)) as tasks:
             budget = Budget.of(plan, int(tasks.memory_per_thread() * _WORKING_SHARE))
             if rows := self.batch_rows:
@@ -68,23 +68,22 @@ class DaskEngine(Engine):
             yield ClusterDataset(tasks, queries, plan, budget)
 
     def keep(
-        self, parts: Sequence[Frame], columns: Mapping[str, Column]
+        self, parts: Sequence[Frame], columns: Sequence[Column]
     ) -> AbstractContextManager[Sequence[Frame]]:
         # A copy would cost the workers more than reading their parts again.
         return nullcontext(_select(parts, columns))
 
 
-def _select(parts: Sequence[Frame], columns: Mapping[str, Column]) -> list[pl.LazyFrame]:
+def _select(parts: Sequence[Frame], columns: Sequence[Column]) -> list[pl.LazyFrame]:
     """A query per part, or one for all if an expression such as a rank must see every row."""
-    exprs = [column.expr.alias(name) for name, column in columns.items()]
     queries = [part.lazy() for part in parts]
-    computed = (column.source for column in columns.values() if isinstance(column.source, pl.Expr))
+    computed = (column.source for column in columns if isinstance(column.source, pl.Expr))
     schema = queries[0].collect_schema()
     if not all(is_row_by_row(expr, schema) for expr in computed):
         queries = [pl.concat(queries)]
     if all(isinstance(part, pl.DataFrame) for part in parts):
-        return [query.select(exprs).collect().lazy() for query in queries]
-    return [_sendable(query.select(exprs)) for query in queries]
+        return [project(query, columns).collect().lazy() for query in queries]
+    return [_sendable(project(query, columns)) for query in queries]
 
 
 def _sendable(query: pl.LazyFrame) -> pl.LazyFrame:

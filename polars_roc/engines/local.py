@@ -1,8 +1,7 @@
 """The default engine: this process, with the disk for what does not fit in memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -77,15 +76,12 @@ class LocalEngine(Engine):
             yield _read(parts, plan, Budget.of(plan, self.memory_limit - allowance), file, progress)
 
     @contextmanager
-    def keep(
-        self, parts: Sequence[Frame], columns: Mapping[str, Column]
-    ) -> Iterator[Sequence[Frame]]:
-        named = [replace(column, slot=name) for name, column in columns.items()]
+    def keep(self, parts: Sequence[Frame], columns: Sequence[Column]) -> Iterator[Sequence[Frame]]:
         if all(isinstance(part, pl.DataFrame) for part in parts):
-            yield [project(pl.concat([part.lazy() for part in parts]), named).collect()]
+            yield [project(pl.concat([part.lazy() for part in parts]), columns).collect()]
             return
         with closing(SpillFile(self.spill_dir, 0)) as file:
-            yield [_copy(projected(parts, named), self.memory_limit // 4, file)]
+            yield [_copy(projected(parts, columns), self.memory_limit // 4, file)]
 
 
 def _copy(frames: Iterator[pl.DataFrame], budget: int, file: SpillFile) -> Frame:

@@ -60,7 +60,8 @@ _PUBLIC = {
 
 def evaluate(parts: Sequence[Frame], request: Request, engine: Engine | None) -> Evaluation:
     engine = resolve_engine(engine)
-    with panics_as_errors(), engine.keep(parts, request.columns) as kept:
+    named = [replace(column, slot=name) for name, column in request.columns.items()]
+    with panics_as_errors(), engine.keep(parts, named) as kept:
         return _Work(kept, request, engine).run()
 
 

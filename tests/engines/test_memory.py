@@ -2,6 +2,7 @@
 
 import threading
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -139,7 +140,8 @@ def test_a_copy_on_disk_is_whole_and_one_thread_loads_it(tmp_path, monkeypatch, 
         lambda *given: threads.add(threading.current_thread().name) or load(*given),
     )
     engine = LocalEngine(memory_limit="4kB", spill_dir=tmp_path)
-    with engine.keep([pl.scan_parquet(tmp_path / "rows.parquet")], columns) as [copy]:
+    named = [replace(own, slot=name) for name, own in columns.items()]
+    with engine.keep([pl.scan_parquet(tmp_path / "rows.parquet")], named) as [copy]:
         found = copy.lazy().collect()
     assert_frame_equal(found, frame.select(**{name: own.expr for name, own in columns.items()}))
     assert threads == ({"polars_roc-disk"} if rows else set())
