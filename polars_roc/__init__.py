@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
+if int(pl.__version__.split(".")[0]) < 2:  # Before the imports that would fail obscurely.
+    raise ImportError(f"polars_roc needs Polars 2, not {pl.__version__}: pip install -U polars")
+
 from polars_roc._query.source import ArrowStream, Data
 from polars_roc.arrays import auc, average_precision, partial_auc
 from polars_roc.engines.base import Frame

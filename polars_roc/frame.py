@@ -15,7 +15,6 @@ from polars_roc._analyses.trend import Trend
 from polars_roc._analyses.value import Value
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.class_columns import ByClass, ClassColumns
-from polars_roc._inputs.direction import check_direction
 from polars_roc._inputs.options import check_optional_interval
 from polars_roc._inputs.thresholds import check_given
 from polars_roc._metrics.auc import Auc
@@ -611,8 +610,10 @@ class FrameMethods(Generic[FrameT]):
         rule
             `"youden"` (the default), `"closest"` to the top left corner, `"eer"` for equal error
             rates, or the highest `"f1"`, `"accuracy"` or `"mcc"`.
-        max_fpr, min_specificity, min_precision, max_flag_rate, max_flagged
+        max_fpr, min_specificity, min_precision
             The highest TPR within this bound.
+        max_flag_rate, max_flagged
+            The most alerts within this share or number, whatever the labels are.
         min_tpr
             The lowest FPR within this bound.
         cost_fp, cost_fn
@@ -751,7 +752,7 @@ class FrameMethods(Generic[FrameT]):
             Another score, or a known value of the metric.
         margin
             The largest loss to accept. `passed` then says whether the interval rules out more
-            (without a better way, a larger change). It is never null.
+            (for `bias`, in the distance from 0; for `flag_rate`, either way). It is never null.
         metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
         direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
@@ -833,7 +834,7 @@ class FrameMethods(Generic[FrameT]):
             The columns that define cohorts. A nested list is a crossing.
         reference
             A cohort to hold the others against instead, in each dimension that has it; or
-            `{dimension: cohort}`.
+            `{column: value}`, which also names the cohort of a crossing of those columns.
         min_gap
             The smallest difference that earns a verdict.
         metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
@@ -1068,8 +1069,8 @@ class FrameMethods(Generic[FrameT]):
         label, score
             Each row's true class, and its score or scores.
         max_fpr
-            One value, or a list for a row each. With `"auc"` it gives the standardised partial AUC.
-            With `"tpr"` it chooses a threshold anew in each segment and resample.
+            One value, or a list for a row each. It bounds `"partial_auc"`, and for `"tpr"` it
+            chooses a threshold anew in each segment and resample.
         baseline
             A score to subtract: the result is then the paired difference.
         resamples, seed
@@ -1219,10 +1220,11 @@ class FrameMethods(Generic[FrameT]):
         │ b     ┆ 1.0 │
         └───────┴─────┘
         """
-        columns = ClassColumns.of(self._source.lazy(), label, score, classes)
+        method, source = MulticlassAuc(scheme, average), self._source.opened()
+        columns = ClassColumns.of(source.lazy(), label, score, classes, method.max_classes)
         shared = direction, weight, count, None, missing
         call = Call(columns.label, columns.scores, None, *shared, classes=columns.rule)
-        return self._run(MulticlassAuc(scheme, average), call, by, overall, engine)
+        return cast(FrameT, MethodQuery(method, source, call, by, overall, engine).run())
 
     def per_class(
         self, label: ByClass, score: ByClass, *, classes: Sequence[Any] | None = None
@@ -1346,9 +1348,10 @@ class FrameMethods(Generic[FrameT]):
         tolerance
             On any union of tallies, TPR and FPR are off by at most this share of the smaller of
             the rate and its complement.
-        direction
-            A tally is the same for either. Pass it to the methods that read the tally.
-        by, positive, weight, count, trials, missing, engine
+        positive, direction
+            A tally keeps labels and scores as they are, so pass these to the methods that read it.
+            Here `positive` only checks a label that needs it, and the rest is refused.
+        by, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -1363,8 +1366,7 @@ class FrameMethods(Generic[FrameT]):
         >>> pl.concat([monday, tuesday]).roc.auc("y", "s").rows()
         [(0.8333333333333334, 2, 3)]
         """
-        check_direction(direction)
-        call = Call(label, score, positive, "higher", weight, count, trials, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(Tally(tolerance), call, by, False, engine)
 
     def _run(

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from polars_roc._query.call import Call
+from polars_roc.errors import InputError
 from polars_roc.frame import FrameMethods, FrameT
 from polars_roc.options import (
     Engine,
@@ -40,7 +41,7 @@ class FrameNamespace(FrameMethods[FrameT]):
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
-        overall: bool = False,
+        overall: bool = True,
         positive: object = None,
         direction: IntoDirection = "higher",
         weight: IntoColumn | None = None,
@@ -65,7 +66,7 @@ class FrameNamespace(FrameMethods[FrameT]):
         title
             The page's heading.
         overall
-            A report has the overall result either way.
+            A report always has the overall result, so False is refused.
         level, cluster, by, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
@@ -85,6 +86,8 @@ class FrameNamespace(FrameMethods[FrameT]):
         from polars_roc.report.request import Request
         from polars_roc.report.tables import evaluate
 
+        if overall is not True:
+            raise InputError("A report always has the overall result. Leave `overall` out.")
         call = Call(
             label,
             score,
@@ -98,8 +101,9 @@ class FrameNamespace(FrameMethods[FrameT]):
             threshold=threshold,
         )
         budget = {"max_fpr": max_fpr, "max_flag_rate": max_flag_rate, "max_flagged": max_flagged}
-        request = Request.of(self._source.parts(), call, by, time, every, features, budget, level)
-        return Report(evaluate(self._source.parts(), request, engine), title)
+        parts = self._source.parts()
+        request = Request.of(parts, call, by, time, every, features, budget, level)
+        return Report(evaluate(parts, request, engine), title)
 
     @property
     def plot(self) -> PlotNamespace:

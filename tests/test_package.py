@@ -29,5 +29,6 @@ def test_every_imported_package_is_declared():
                 modules = [node.module] if hasattr(node, "module") else [a.name for a in node.names]
                 imported |= {module.split(".")[0] for module in modules}
     sources = packages_distributions()
+    imported.add("cloudpickle")  # By Polars, on our behalf.
     foreign = imported - sys.stdlib_module_names - {"polars_roc"}
     assert {sources[name][0].lower().replace("_", "-") for name in foreign} == declared

@@ -71,7 +71,8 @@ class Cohorts(Method):
             raise InputError("`dimensions` selects no column. Name at least one.")
         names = [_name(columns) for columns in dimensions]
         require_distinct(names, "dimensions")
-        if isinstance(self.reference, Mapping) and (unknown := set(self.reference) - set(names)):
+        usable = {name for columns in dimensions for name in self._reference_names(columns)}
+        if isinstance(self.reference, Mapping) and (unknown := set(self.reference) - usable):
             raise InputError(f"`reference` names {sorted(unknown)}. Use dimensions from {names}.")
         return dimensions
 
@@ -122,6 +123,12 @@ class Cohorts(Method):
         found = siblings(grouping, measured, by_row, weight)
         return found.estimate, against_others(grouping, found, weight, self.inference.level)
 
+    def _reference_names(self, columns: Sequence[Column]) -> list[str]:
+        """Return the keys of `reference` that give a dimension's cohort: its own, or its parts'."""
+        given = self.reference if isinstance(self.reference, Mapping) else {}
+        choices = [_name(columns)], [column.name for column in columns]
+        return next((names for names in choices if all(name in given for name in names)), [])
+
     def _references(
         self, groupings: Sequence[Grouping], cohorts: Sequence[pl.Series]
     ) -> list[Array | None]:
@@ -130,7 +137,8 @@ class Cohorts(Method):
         for grouping, names in zip(groupings, cohorts, strict=True):
             value = self.reference
             if is_named := isinstance(self.reference, Mapping):
-                value = self.reference.get(_name(grouping.inner))
+                parts = [self.reference[name] for name in self._reference_names(grouping.inner)]
+                value = parts[0] if len(parts) == 1 else parts or None
             if value is None:
                 found.append(None)
                 continue

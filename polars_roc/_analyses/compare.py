@@ -11,11 +11,11 @@ from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.estimates import estimate_pair, estimates, pair_views
 from polars_roc._inference.inference import Inference, Test
 from polars_roc._inference.measure import measure, views_for
+from polars_roc._inference.variance import Estimate
 from polars_roc._inputs.columns import Column, IntoColumn
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_number
 from polars_roc._metrics.metric import Metric
-from polars_roc._ranking.steps import Totals
 from polars_roc._results import declarations
 from polars_roc._results.method import Method, Views
 from polars_roc._results.rows import ResultRows, Values, row_counts
@@ -27,9 +27,8 @@ _VERDICTS = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: 
 
 
 class _Tested(NamedTuple):
-    value: Array
-    baseline: Array
-    totals: Totals
+    model: Estimate
+    baseline: Estimate | float
     test: Test
 
 
@@ -81,17 +80,19 @@ class Compare(Method):
             adjusted = self.inference.adjusted(adjusted)
 
         results, words = [], _VERDICTS[metric.better]
-        for score, (value, baseline, totals, test), p_adjusted in zip(
+        for score, (model, baseline, test), p_adjusted in zip(
             grouping.inputs.scores, tested, adjusted, strict=True
         ):
             values: Values = {
-                metric.name: value,
-                f"baseline_{metric.name}": baseline,
+                metric.name: model.value,
+                f"baseline_{metric.name}": np.full(
+                    grouping.size, getattr(baseline, "value", baseline)
+                ),
                 **test._asdict(),
                 "p_adjusted": p_adjusted,
                 "verdict": self.inference.verdicts(metric, test.diff, p_adjusted, *words),
-                **row_counts(totals, grouping, score),
-                "passed": self._passed(test),
+                **row_counts(model.totals, grouping, score),
+                "passed": self._passed(model, baseline, test),
             }
             results.append([ResultRows.of(self.result.schema(grouping.inputs), values)])
         return results
@@ -100,16 +101,27 @@ class Compare(Method):
         if self.known is None:
             pair = estimate_pair(grouping, self.metric, score)
             test = self.inference.test_pair(pair)
-            return _Tested(pair.model.value, pair.baseline.value, pair.model.totals, test)
+            return _Tested(pair.model, pair.baseline, test)
         [own] = estimates(grouping, measure(grouping, [self.metric], score, spread=True))
         test = self.inference.test_against(own, float(self.known))
-        return _Tested(own.value, np.full(grouping.size, float(self.known)), own.totals, test)
+        return _Tested(own, float(self.known), test)
 
-    def _passed(self, test: Test) -> Array:
+    def _passed(self, model: Estimate, baseline: Estimate | float, test: Test) -> Array:
         """Without a better way, a change in either direction is a loss."""
         better = self.metric.better
         losses = {"higher": -test.diff_low, "lower": test.diff_high}
         loss = losses[better] if better else np.maximum(*losses.values())
+        if (ideal := self.metric.ideal) is not None and self.margin is not None:
+            interval = self.inference.interval
+            other = (baseline,) * 2 if isinstance(baseline, float) else interval(baseline)
+            sum_low, sum_high = (
+                a + b - 2 * ideal for a, b in zip(interval(model), other, strict=True)
+            )
+            # |a| - |b| is at most each of |a - b|, |a| - b and |a| + b.
+            loss = np.min(
+                [loss, np.maximum(test.diff_high, -sum_low), np.maximum(-test.diff_low, sum_high)],
+                axis=0,
+            )
         return ~np.isnan(test.p_value) & (without_noise(loss - (self.margin or 0)) <= 0)
 
 

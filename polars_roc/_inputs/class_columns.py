@@ -12,11 +12,16 @@ import polars as pl
 
 from polars_roc._inputs.classes import ClassLabel, FlagsLabel, class_values
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
+from polars_roc._inputs.scores import check_not_spark_vector
 from polars_roc._inputs.tallies import is_tally
 from polars_roc._util.dtypes import TEXT
+from polars_roc._util.series import struct_fields
 from polars_roc.errors import InputError
 
 ByClass: TypeAlias = Mapping[Any, IntoColumn] | IntoColumns
+
+MAX_CLASSES = 10_000
+_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,19 @@ class ClassColumns:
     classes: pl.Series
     has_flags: bool
     sources: list[Column]
+    without_minus_one: str
 
     @staticmethod
     def of(
-        rows: pl.LazyFrame, label: ByClass, score: ByClass, classes: Sequence[Any] | None
+        rows: pl.LazyFrame,
+        label: ByClass,
+        score: ByClass,
+        classes: Sequence[Any] | None,
+        limit: int = MAX_CLASSES,
     ) -> ClassColumns:
         resolver = Resolver(rows.collect_schema())
         named = None if classes is None else pl.Series(classes, strict=False).to_list()
-        scores = _spread(rows, resolver, score, "score", len(named or ()))
+        scores = _spread(rows, resolver, score, "score", len(named or ()), limit)
         if named is not None and (
             isinstance(score, Mapping) or set(named) == set(scores.names or ())
         ):
@@ -47,9 +57,10 @@ class ClassColumns:
             )
         are_names = named is None and not isinstance(score, Mapping)
         given = named or scores.names
-        labels = _spread(rows, resolver, label, "label", len(scores.exprs), given)
+        n_sources = len(resolver.columns)
+        labels = _spread(rows, resolver, label, "label", len(scores.exprs), limit, given)
         if labels.column:
-            given = given or [str(position) for position in range(len(scores.exprs))]
+            given = given or _numbered(labels.column, len(scores.exprs))
             values = class_values(given, labels.column, are_names=are_names)
             one = labels.column.source
         else:
@@ -59,10 +70,15 @@ class ClassColumns:
             roots = [name for flag in flags[:3] for name in flag.meta.root_names()] or ["label"]
             fields = (flag.alias(str(position)) for position, flag in enumerate(flags))
             one = pl.struct(fields).alias(", ".join(dict.fromkeys(roots)))
-        return ClassColumns(one, scores.arguments, values, not labels.column, resolver.columns)
+        advice = _without_minus_one(label, resolver.columns[n_sources:])
+        return ClassColumns(
+            one, scores.arguments, values, not labels.column, resolver.columns, advice
+        )
 
     def rule(self, label: Column) -> ClassLabel:
-        return (FlagsLabel if self.has_flags else ClassLabel)(label, self.classes)
+        if not self.has_flags:
+            return ClassLabel(label, self.classes)
+        return FlagsLabel(label, self.classes, self.without_minus_one)
 
 
 class _Spread(NamedTuple):
@@ -103,8 +119,17 @@ def _spread(
     argument: ByClass,
     role: str,
     width: int,
+    limit: int,
     classes: list[Any] | None = None,
 ) -> _Spread:
+    def check_width(n_classes: int) -> None:
+        if n_classes > limit:
+            raise InputError(
+                f"`{role}` has {n_classes:,} classes; the limit is {limit:,}. Merge rare classes."
+            )
+
+    if isinstance(argument, Mapping | list | tuple):
+        check_width(len(argument))
     if isinstance(argument, Mapping):
         columns = {key: resolver.one(own, role) for key, own in argument.items()}
         exprs = [
@@ -114,28 +139,72 @@ def _spread(
         return _Spread(exprs, list(argument), is_keyed=True)
     [column, *others] = found = resolver.some(argument, role)
     if others:
+        check_width(len(found))
         return _Spread([own.expr for own in found], [own.name for own in found])
     dtype, expr = column.dtype, column.expr
     if is_tally(dtype):
         raise InputError(f"{column.name!r} is a tally of two classes. Tally after `per_class`.")
     if isinstance(dtype, pl.Struct):
         names = [field.name for field in dtype.fields]
-        return _Spread([expr.struct[position] for position in range(len(names))], names)
+        check_width(len(names))
+        check_not_spark_vector(column, "")
+        fields = zip(struct_fields(expr, len(names)), names, strict=True)
+        return _Spread([field.alias(name) for field, name in fields], names)
     if not isinstance(dtype, pl.List | pl.Array):
         return _Spread([expr], None, column=column)
     if role == "label" and dtype.inner in TEXT:
         return _named_in_list(column, classes)
     if isinstance(dtype, pl.Array):
+        check_width(dtype.size)
         entries = [expr.arr.get(position) for position in range(dtype.size)]
     else:
-        # A List's dtype does not tell its length.
-        width = width or rows.select(expr.list.len().drop_nulls().head(1)).collect().sum().item()
+        check_width(width := width or _width(rows.head(_FIRST_ROWS), expr) or _width(rows, expr))
         entries = [expr.list.get(position, null_on_oob=True) for position in range(width or 2)]
         check = partial(_of_width, name=column.name, width=len(entries))
         entries[0] = pl.map_batches(
             [entries[0], expr.list.len()], check, dtype.inner, is_elementwise=True
         )
     return _Spread([e.alias(f"{column.name}[{n}]") for n, e in enumerate(entries)], None)
+
+
+def _width(rows: pl.LazyFrame, lists: pl.Expr) -> int:
+    """Return the length of the first list, which the dtype does not tell, or 0 without any."""
+    return rows.select(lists.list.len().drop_nulls().head(1)).collect().sum().item()
+
+
+def _numbered(label: Column, width: int) -> list[str]:
+    """Return the classes 0, 1, ... of scores without names, if no other order suggests itself."""
+    numbers = [str(position) for position in range(width)]
+    if label.dtype in TEXT:
+        order = (
+            list(label.dtype.categories) if isinstance(label.dtype, pl.Enum) else sorted(numbers)
+        )
+        if order != numbers and set(order) == set(numbers):
+            raise InputError(
+                f"The label {label.name!r} is text, so the scores may be in the order 0, 1, 2, ... "
+                f"or in its own: {', '.join(order[:3])}, ... List their classes in `classes=`."
+            )
+    return numbers
+
+
+def _without_minus_one(label: ByClass, sources: Sequence[Column]) -> str:
+    """Return the code of a `label` argument that has nulls for -1."""
+
+    def code(column: Column) -> str:
+        flags, fix = f"pl.col({column.name!r})", "replace(-1, None)"
+        if isinstance(column.dtype, pl.Array | pl.List):
+            kind = "arr" if column.dtype == pl.Array else "list"
+            return f"{flags}.{kind}.eval(pl.element().{fix})"
+        if column.dtype == pl.Struct:
+            return f'{flags}.struct.with_fields(pl.field("*").{fix})'
+        return f"{flags}.{fix}"
+
+    codes = list(map(code, sources))
+    if isinstance(label, Mapping):
+        return (
+            "{" + ", ".join(f"{key!r}: {own}" for key, own in zip(label, codes, strict=False)) + "}"
+        )
+    return codes[0] if len(codes) == 1 else f"[{', '.join(codes)}]"
 
 
 def _named_in_list(column: Column, classes: list[Any] | None) -> _Spread:

@@ -1,17 +1,17 @@
 """The rules for labels of several classes: one class a row, or a flag for each class."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.labels import BinaryLabel, as_label, list_values
+from polars_roc._inputs.labels import as_label, list_values
 from polars_roc._inputs.rows import Rows
 from polars_roc._util.arrays import Array
-from polars_roc._util.series import nan_to_null, to_array
+from polars_roc._util.series import has_null_field, nan_to_null, to_array
 from polars_roc.errors import InputError
 
 
@@ -21,6 +21,7 @@ class ClassLabel:
 
     column: Column
     classes: pl.Series
+    relates_rows = False
 
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
         """The position of each row's class in `classes`."""
@@ -39,40 +40,74 @@ class ClassLabel:
                 "Say which is whose with `{class: column}` or `classes=`, or filter those rows out."
             )
 
-    def is_of(self, rows: Rows, position: int) -> Array:
-        return rows.class_array() == position
+    def check_all(self, seen: Collection[Any]) -> None:
+        self.check(seen)
 
-    def positions(self, rows: Rows) -> Array:
-        return rows.class_array()
+    def is_of(self, rows: Rows, position: int) -> tuple[Array, Array | None]:
+        """Return whether each row is of this class, and for which that is known unless for all."""
+        return rows.class_array() == position, None
+
+    def positions(self, rows: Rows) -> tuple[Array, Array | None]:
+        """Return each row's one class, and for which rows that is known unless for all."""
+        return rows.class_array(), None
 
 
 @dataclass(frozen=True, slots=True)
 class FlagsLabel(ClassLabel):
-    """One-hot or multi-label: a struct with a two-class label for each of the `classes`."""
+    """One-hot or multi-label: a struct with a flag for each of the `classes`.
+
+    `without_minus_one` is the user's `label` argument with nulls for -1, for a message.
+    """
+
+    without_minus_one: str
 
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
-        """A struct of Booleans, which is null where one of them is."""
-        flags = []
-        for own, value in zip(labels.struct.unnest(), self.classes, strict=True):
-            column = replace(self.column, name=f"{self.column.name}[{value}]", dtype=own.dtype)
-            flags.append(BinaryLabel(column, None).classify(nan_to_null(own), own.clear())[0])
+        """Return a struct of Booleans, null where all of them are, and the values of the flags."""
+        flags, seen = [], set()
+        for own in map(nan_to_null, labels.struct.unnest()):
+            if not (own.dtype.is_numeric() or own.dtype in (pl.Boolean, pl.Null)):
+                raise InputError(
+                    f"The flags in {self.column.name!r} are {own.dtype}. Give Booleans, or 0 and 1."
+                )
+            seen |= set(own.unique().drop_nulls().head(20))
+            flags.append(own if own.dtype == pl.Boolean else own.cast(pl.Float64) == 1)
+        self.check(seen)
         fields = pl.DataFrame(flags)
-        if any(own.has_nulls() for own in flags):
-            is_whole = pl.all_horizontal(pl.all().is_not_null())
-            return fields.select(pl.when(is_whole).then(pl.struct(pl.all()))).to_series(), set()
-        return fields.to_struct(), set()
+        if all(own.has_nulls() for own in flags):
+            is_known = pl.any_horizontal(pl.all().is_not_null())
+            return fields.select(pl.when(is_known).then(pl.struct(pl.all()))).to_series(), seen
+        return fields.to_struct(), seen
 
-    def is_of(self, rows: Rows, position: int) -> Array:
-        return to_array(rows.classes.struct[position])
+    def check(self, seen: Collection[Any]) -> None:
+        if set(seen) <= {0, 1} or set(seen) <= {-1, 1}:
+            return
+        advice = "Make them Boolean, with null for a flag that is unknown."
+        if set(seen) <= {-1, 0, 1}:
+            advice = (
+                f"If -1 marks a flag to ignore, pass `{self.without_minus_one}` as the label, and "
+                'missing="drop". If it means negative, replace it with 0 instead of None.'
+            )
+        raise InputError(
+            f"The flags in {self.column.name!r} have the values {list_values(seen)}. All must be 0 "
+            f"and 1, or all -1 and 1. {advice}"
+        )
 
-    def positions(self, rows: Rows) -> Array:
-        flags = np.array([self.is_of(rows, own) for own in range(len(self.classes))])
-        if (flags.sum(axis=0) != 1).any():
+    def is_of(self, rows: Rows, position: int) -> tuple[Array, Array | None]:
+        flag = rows.classes.struct[position]
+        if not flag.has_nulls():
+            return to_array(flag), None
+        return to_array(flag.fill_null(False)), to_array(flag.is_not_null())
+
+    def positions(self, rows: Rows) -> tuple[Array, Array | None]:
+        flags = np.array([self.is_of(rows, own)[0] for own in range(len(self.classes))])
+        n_classes = flags.sum(axis=0)
+        is_known = (n_classes > 0) | ~to_array(has_null_field(rows.classes))
+        if (n_classes[is_known] != 1).any():
             raise InputError(
                 f'`scheme="ovo"` needs exactly one class a row, which {self.column.name!r} does '
                 'not have. Use `scheme="ovr"`.'
             )
-        return flags.argmax(axis=0).astype(np.int16)
+        return flags.argmax(axis=0).astype(np.int16), None if is_known.all() else is_known
 
 
 def class_values(named: Sequence[Any], label: Column | None, *, are_names: bool) -> pl.Series:

@@ -7,7 +7,8 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_roc._util.series import literal_column
+from polars_roc._util.series import literal_column, struct_fields
+from polars_roc._util.threads import waiting_for_polars
 from polars_roc._util.unstable import is_row_by_row, is_scalar
 from polars_roc.errors import InputError
 
@@ -75,12 +76,13 @@ class Resolver:
     """Turns the column arguments of one call into `Column`s, and remembers them."""
 
     def __init__(self, schema: pl.Schema) -> None:
-        self._schema = schema
+        self.schema = schema
         self.columns: list[Column] = []
+        self._by_name: dict[str, Column] = {}
 
     @property
     def names(self) -> set[str]:
-        return {*self._schema, *(column.name for column in self.columns)}
+        return {*self.schema, *(column.name for column in self.columns)}
 
     def one(self, argument: IntoColumn, role: str) -> Column:
         found = self.many(argument, role)
@@ -104,26 +106,25 @@ class Resolver:
 
     def is_disguised(self, column: Column) -> bool:
         """Whether it is an expression that has the name of one of the frame's columns."""
-        return not isinstance(column.source, str) and column.name in self._schema
+        return not isinstance(column.source, str) and column.name in self.schema
 
     def _column(self, name: str, dtype: pl.DataType, source: IntoColumn) -> Column:
-        for known in self.columns:
-            if isinstance(source, str) and isinstance(known.source, str) and known.source == source:
-                return known
-        self.columns.append(Column(name, dtype, f"c{len(self.columns)}", source))
-        return self.columns[-1]
+        if isinstance(source, str) and source in self._by_name:
+            return self._by_name[source]
+        self.columns.append(column := Column(name, dtype, f"c{len(self.columns)}", source))
+        if isinstance(source, str):
+            self._by_name[source] = column
+        return column
 
     def _expand(self, item: object, role: str) -> list[tuple[str, pl.DataType, IntoColumn]]:
         if isinstance(item, str):
-            if item not in self._schema:
-                close = (
-                    get_close_matches(item, self._schema.names(), 3) or self._schema.names()[:20]
-                )
+            if item not in self.schema:
+                close = get_close_matches(item, self.schema.names(), 3) or self.schema.names()[:20]
                 raise InputError(
                     f"`{role}` names the column {item!r}, which the frame does not have. "
                     f"Use one that it has, such as {', '.join(map(repr, close))}."
                 )
-            return [(item, self._schema[item], item)]
+            return [(item, self.schema[item], item)]
         if not isinstance(item, pl.Expr):
             raise InputError(
                 f"`{role}` must be a column name or an expression, not {type(item).__name__}. "
@@ -131,7 +132,7 @@ class Resolver:
             )
 
         try:
-            schema = pl.LazyFrame(schema=self._schema).select(item).collect_schema()
+            schema = pl.LazyFrame(schema=self.schema).select(item).collect_schema()
         except pl.exceptions.PolarsError as error:
             reason = str(error).splitlines()[0]
             raise InputError(f"`{role}` does not fit this frame: {reason}") from error
@@ -139,16 +140,16 @@ class Resolver:
             return [(name, dtype, name) for name, dtype in schema.items()]
 
         found: list[tuple[str, pl.DataType, IntoColumn]] = []
-        for position, (name, dtype) in enumerate(schema.items()):
-            expr = item if len(schema) == 1 else pl.struct(item).struct[position]
-            if role in ("score", "baseline") and is_scalar(expr, self._schema):
+        exprs = [item] if len(schema) == 1 else struct_fields(pl.struct(item), len(schema))
+        for expr, (name, dtype) in zip(exprs, schema.items(), strict=True):
+            if role in ("score", "baseline") and is_scalar(expr, self.schema):
                 raise no_score(role)
             found.append((name, dtype, self._one_per_row(expr, dtype, f"The {role} {name!r}")))
         return found
 
     def _one_per_row(self, expr: pl.Expr, dtype: pl.DataType, subject: str) -> pl.Expr:
         """Check a length that the plan leaves open. Streaming would repeat a lone value."""
-        if is_row_by_row(expr, self._schema) or is_scalar(expr, self._schema):
+        if is_row_by_row(expr, self.schema) or is_scalar(expr, self.schema):
             return expr
 
         def check(columns: Sequence[pl.Series]) -> pl.Series:
@@ -182,7 +183,8 @@ def take_batch(frame: pl.DataFrame, columns: Sequence[Column]) -> Columns:
     """`project` for a frame in memory. Plain names need no query."""
     names = [column.source for column in columns if isinstance(column.source, str)]
     if len(names) < len(columns):
-        return project(frame.lazy(), columns).collect().to_dict()
+        with waiting_for_polars():
+            return project(frame.lazy(), columns).collect().to_dict()
     return {
         c.slot: frame.get_column(name).alias(c.slot) for c, name in zip(columns, names, strict=True)
     }

@@ -1,6 +1,6 @@
 """Which end of each score is the positive one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias, get_args
 
@@ -19,6 +19,19 @@ def check_direction(direction: IntoDirection, names: Collection[str] | None = No
     if isinstance(direction, Mapping) and names is not None:
         for name in direction.keys() - names:
             raise InputError(f"`direction` names {name!r}, which is no score and no column.")
+
+
+def check_not_sources(direction: IntoDirection, scores: Sequence[Column]) -> None:
+    """Refuse a mapping that names the column behind a score, in place of the score itself."""
+    unused = (
+        direction.keys() - {own.name for own in scores} if isinstance(direction, Mapping) else ()
+    )
+    for score in scores if unused else ():
+        for name in filter(unused.__contains__, score.expr.meta.root_names()):
+            raise InputError(
+                f"`direction` names {name!r}, but the score made from it is {score.name!r}. Name "
+                'that, or pass `direction="lower"` for all scores.'
+            )
 
 
 def directed(score: Column, direction: IntoDirection) -> Column:

@@ -20,7 +20,7 @@ from polars_roc._inputs.thresholds import Thresholds
 from polars_roc._inputs.trials import CountedLabel
 from polars_roc._inputs.weights import check_amount, read_counts, read_weights
 from polars_roc._util.arrays import Array
-from polars_roc._util.series import nan_to_null, to_array
+from polars_roc._util.series import has_null_field, nan_to_null, to_array
 from polars_roc.errors import InputError
 
 Missing: TypeAlias = Literal["raise", "drop", "drop_each"]
@@ -32,11 +32,18 @@ class LabelRule(Protocol):
     @property
     def column(self) -> Column: ...
 
+    @property
+    def relates_rows(self) -> bool:
+        """Whether what one row's label means depends on the labels of the others."""
+
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
         """The class of each row, and the labels present. A score can explain a bad label."""
 
     def check(self, seen: Collection[Any]) -> None:
-        """Refuse the labels present in all batches together, if they break the rule."""
+        """Refuse the labels present in some of the rows, if they break the rule."""
+
+    def check_all(self, seen: Collection[Any]) -> None:
+        """Like `check`, once all rows have been read."""
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,8 @@ class Inputs:
         absent = None
         for role, column in self._roles:
             own = classes if role == "label" else values[column.slot]
+            if role == "label" and self.missing == "raise" and own.dtype == pl.Struct:
+                own = pl.select(pl.when(~has_null_field(own)).then(True)).to_series()
             if not own.has_nulls() or (role == "score" and self.missing == "drop_each"):
                 continue
             gaps = own.is_null()

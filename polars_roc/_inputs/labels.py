@@ -34,6 +34,11 @@ class BinaryLabel:
                 "Name it with `positive=`. (The label comes first, then the score.)"
             )
 
+    @property
+    def relates_rows(self) -> bool:
+        """Beside a named `positive`, the one other value is the negative, whatever it is."""
+        return self.positive is not None and self.column.dtype != pl.Boolean
+
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
         """Whether each row is positive, and the labels present. Missing labels stay null."""
         if labels.dtype == pl.Null:
@@ -81,6 +86,16 @@ class BinaryLabel:
                 f"{self.positive!r}. Set `positive` to one of them."
             )
 
+    def check_all(self, seen: Collection[Any]) -> None:
+        self.check(seen)
+        if isinstance(self.positive, str) and self.positive not in seen:
+            for value in seen:
+                if value.strip().casefold() == self.positive.strip().casefold():
+                    raise InputError(
+                        f"`positive` is {self.positive!r}, but the label {self.column.name!r} "
+                        f"spells it {value!r}. Pass `positive={value!r}`."
+                    )
+
     def values(self, seen: Collection[Any]) -> list[Any]:
         """The negative and the positive label, as far as they were `seen`."""
         positive = 1 if self.positive is None else as_label(self.positive, self.column, "")[0]
@@ -108,7 +123,14 @@ class BinaryLabel:
                 "Else name the positive class with `positive=`."
             )
         if is_number and {0, 1} <= set(seen) and min(seen) < 0:
-            return f"Filter out the rows without a label: `.filter({label}.is_in([0, 1]))`."
+            # A null label stays, so that `missing` decides on it, and a tally keeps that count.
+            unlabelled = f"`.remove(~{label}.is_in([0, 1]))`"
+            if set(seen) != {-1, 0, 1}:
+                return f"Leave out the rows without a label: {unlabelled}."
+            return (
+                f"If -1 and 0 both mean negative, pass `{label} == 1` as the label. If -1 marks "
+                f"rows without a label, leave those out: {unlabelled}."
+            )
         counts = "If it counts positives, pass `trials=`. " if is_number and min(seen) >= 0 else ""
         return f"{counts}Filter out any rows without a label. If all are classes, {_BY_CLASS}"
 

@@ -19,6 +19,8 @@ _INTEGERS = {
     )
 }
 _MAX_DIGITS = 38
+# Rounding takes a probability a little outside 0 and 1: in Float16, by up to 0.00098.
+PROBABILITY_RANGE = -0.001, 1.001
 
 
 def check_score(column: Column) -> None:
@@ -34,12 +36,23 @@ def check_score(column: Column) -> None:
         get = f"{'arr' if dtype == pl.Array else 'list'}.get(1)"
         fix = f"Take the positive class's score, such as `pl.col({column.name!r}).{get}`."
     elif dtype == pl.Struct:
+        check_not_spark_vector(column, ".list.get(1)")
         fix = f"Take the positive class's score with `pl.col({column.name!r}).struct.field(...)`."
     elif dtype.is_temporal():
         fix = "Rank it as a number with `.to_physical()`."
     else:
         fix = "Give one number per row."
     raise InputError(f"The score {column.name!r} is {dtype}, which cannot be ranked. {fix}")
+
+
+def check_not_spark_vector(column: Column, then: str) -> None:
+    """Refuse Spark ML's vector. `then` is the code that turns its values into the argument."""
+    assert isinstance(column.dtype, pl.Struct)
+    if list(column.dtype.to_schema()) == ["type", "size", "indices", "values"]:
+        raise InputError(
+            f"The score {column.name!r} is a Spark ML vector. Pass "
+            f'`pl.col({column.name!r}).struct.field("values"){then}`.'
+        )
 
 
 def check_probability(column: Column, metric: str) -> None:
@@ -53,13 +66,15 @@ def check_probability(column: Column, metric: str) -> None:
 def read_probabilities(values: pl.Series, column: Column) -> Array:
     """Each row's probability of being positive. A "lower" score is that of being negative."""
     numbers = (values if values.dtype.is_float() else values.cast(pl.Float64)).to_numpy()
-    if len(numbers) and not 0 <= numbers.min() <= numbers.max() <= 1:
-        outlier = numbers.min() if numbers.min() < 0 else numbers.max()
+    lowest, highest = (numbers.min(), numbers.max()) if len(numbers) else (0, 1)
+    if not PROBABILITY_RANGE[0] <= lowest <= highest <= PROBABILITY_RANGE[1]:
+        outlier = lowest if lowest < PROBABILITY_RANGE[0] else highest
         raise InputError(
             f"The score {column.name!r} has the value {outlier}, which is no probability. This "
             "metric needs scores within 0 and 1: pass logits through `1 / (1 + (-score).exp())`, "
             "and divide percentages by 100."
         )
+    numbers = numbers if 0 <= lowest <= highest <= 1 else numbers.clip(0, 1)
     return 1 - numbers if column.is_lower else numbers
 
 

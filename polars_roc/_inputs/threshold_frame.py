@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 import numpy as np
 import polars as pl
 
 from polars_roc._inputs.columns import Column
+from polars_roc._inputs.direction import Direction, IntoDirection
 from polars_roc._inputs.scores import exact_supertype
 from polars_roc._inputs.thresholds import (
     Cuts,
@@ -27,13 +27,22 @@ IntoThreshold: TypeAlias = (
     ThresholdValue | Mapping[str, ThresholdValue] | pl.DataFrame | pl.LazyFrame
 )
 
+# The columns that follow `threshold` in a stored frame.
+CELLS = "tp", "fp", "tn", "fn"
+RATES = "tpr", "fpr", "specificity", "precision", "npv", "f1", "accuracy", "mcc", "flag_rate"
+BOUNDS = "tpr_low", "tpr_high", "fpr_low", "fpr_high", "precision_low", "precision_high"
 
-def read_thresholds(argument: object, by: Sequence[Column]) -> Thresholds:
+
+def read_thresholds(
+    argument: object, by: Sequence[Column], direction: IntoDirection = "higher"
+) -> Thresholds:
     """The option `threshold`, in any of its forms, of a call with the keys `by`."""
     if isinstance(argument, Thresholds):
         return argument
     if isinstance(argument, pl.DataFrame | pl.LazyFrame):
-        return ThresholdFrame(argument, frozenset(key.name for key in by))
+        named = direction.items() if isinstance(direction, Mapping) else []
+        higher = frozenset(name for name, own in named if own == "higher")
+        return ThresholdFrame(argument, frozenset(key.name for key in by), higher)
     if isinstance(argument, Mapping):
         return ModelThresholds({name: FixedThresholds.of([v]) for name, v in argument.items()})
     return FixedThresholds.of(argument)
@@ -43,19 +52,23 @@ def read_thresholds(argument: object, by: Sequence[Column]) -> Thresholds:
 class ThresholdFrame(Thresholds):
     """A result of `threshold`, or any frame of keys followed by a `threshold` column.
 
-    A grouping that lacks the call's `segment_keys` is the overall one.
+    A grouping that lacks the call's `segment_keys` is the overall one. `named_higher` has the
+    scores for which the call's `direction` says so in as many words.
     """
 
     frame: pl.DataFrame | pl.LazyFrame
     segment_keys: frozenset[str]
+    named_higher: frozenset[str]
 
     @property
     def has_direction(self) -> bool:
-        """A key may have that name too, but keys stand before the threshold."""
-        schema = self.frame.collect_schema()
-        later = list(dropwhile(lambda name: name != "threshold", schema))
-        is_own = "direction" in later and "direction" not in self.segment_keys
-        return is_own and _kind(schema["direction"]) == pl.String
+        """A key may have that name too. Then it is among `by`, or has other values."""
+        dtype = self.frame.collect_schema().get("direction", pl.Null())
+        if "direction" in self.segment_keys or _kind(dtype) != pl.String:
+            return False
+        if isinstance(self.frame, pl.LazyFrame):
+            return True
+        return set(self.frame["direction"]) <= {*get_args(Direction), None}
 
     def directed(self, score: Column) -> Column:
         frame = self._of_model(score, set())
@@ -68,6 +81,11 @@ class ThresholdFrame(Thresholds):
                 f"The threshold frame flags the high scores of {score.name!r}, but `direction` or "
                 "another of its rows says 'lower'. Choose the thresholds with that `direction`, "
                 "and keep their column 'direction'."
+            )
+        if "lower" in stored and score.name in self.named_higher:
+            raise InputError(
+                f"The threshold frame flags the low scores of {score.name!r}, but `direction` says "
+                "'higher'. Leave that out, or choose the thresholds anew."
             )
         return replace(score, is_lower=True) if "lower" in stored else score
 
@@ -88,11 +106,14 @@ class ThresholdFrame(Thresholds):
             if _kind(schema[name]) != _kind(grouped[name]) and schema[name] != pl.Null:
                 raise InputError(
                     f"The key {name!r} is {schema[name]} in the threshold frame but "
-                    f"{grouped[name]} in the data. Cast one to the other's dtype."
+                    f"{grouped[name]} in the data. {_on_casting(schema[name], grouped[name])}"
                 )
-        names = schema.names()
+            if isinstance(self.frame, pl.DataFrame) and grouped[name].is_integer():
+                _require_whole_numbers(self.frame[name])
+        names, known = schema.names(), {*grouped, "model", "is_overall", *CELLS, *RATES, *BOUNDS}
+        known |= {"direction"} if self.has_direction else set()
         for name in names[: names.index("threshold")]:
-            if name not in (*grouped, "model", "is_overall") and not self._is_all_overall():
+            if name not in known and not self._is_all_overall():
                 raise InputError(
                     f"The threshold frame has the key {name!r}, which `by` lacks. Add it to `by`, "
                     "or filter the frame to one row and drop that column."
@@ -171,7 +192,23 @@ class ThresholdFrame(Thresholds):
 def _kind(dtype: pl.DataType) -> object:
     if dtype in TEXT:
         return pl.String
+    if isinstance(dtype, pl.Datetime):
+        return pl.Datetime, dtype.time_zone is None
     return pl.Float64 if dtype.is_numeric() else dtype.base_type()
+
+
+def _on_casting(first: pl.DataType, second: pl.DataType) -> str:
+    if first == second.base_type() == pl.Datetime:  # A cast would take the naive time for UTC.
+        return "Give the one without a zone its own, with `.dt.replace_time_zone(...)`."
+    return "Cast one to the other's dtype."
+
+
+def _require_whole_numbers(keys: pl.Series) -> None:
+    if keys.dtype.is_numeric() and len(fractions := keys.filter(keys.cast(pl.Float64) % 1 != 0)):
+        raise InputError(
+            f"The key {keys.name!r} is {fractions[0]} in the threshold frame, but the data has "
+            "whole numbers. Choose the thresholds by the same key."
+        )
 
 
 def _alike(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -179,5 +216,14 @@ def _alike(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
     left, right = portable(left), portable(right)
     if _kind(left.dtype) == pl.String:
         return left.cast(pl.String), right.cast(pl.String)
+    if left.dtype.is_integer() and right.dtype.is_numeric():
+        return left.cast(pl.Int128), right.cast(pl.Int128)
+    if left.dtype in (pl.Datetime, pl.Duration) and left.dtype != right.dtype != pl.Null:
+        return _nanoseconds(left), _nanoseconds(right)
     dtype = exact_supertype([left.dtype, right.dtype]) or left.dtype
-    return left.cast(dtype), right.cast(dtype, strict=False)
+    return left.cast(dtype), right.cast(dtype)
+
+
+def _nanoseconds(times: pl.Series) -> pl.Series:
+    per_unit = {"ms": 10**6, "us": 10**3, "ns": 1}[times.dtype.time_unit]  # type: ignore[attr-defined]
+    return times.to_physical().cast(pl.Int128) * per_unit

@@ -19,6 +19,7 @@ class CountedLabel:
 
     column: Column
     trials: Column
+    relates_rows = False
 
     def __post_init__(self) -> None:
         check_amount(self.column, "label")
@@ -28,6 +29,8 @@ class CountedLabel:
 
     def check(self, seen: Collection[Any]) -> None:
         pass
+
+    check_all = check
 
     def split(
         self, labels: pl.Series, trials: Array, count: Array | None

@@ -34,6 +34,13 @@ class Amounts(NamedTuple):
 
 
 def check_amount(column: Column, role: str) -> None:
+    if isinstance(column.dtype, pl.Array | pl.List):
+        lists = f"pl.col({column.name!r}).{'arr' if column.dtype == pl.Array else 'list'}"
+        raise InputError(
+            f"The {role} {column.name!r} is {column.dtype}, not a number. If it has one for each "
+            'class, call `per_class`, and then a method with `by="class"` and '
+            f"`{role}={lists}.get(pl.int_range(pl.len()) % {lists}.len())`."
+        )
     if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
         raise InputError(
             f"The {role} {column.name!r} is {column.dtype}, not a number. Cast it to one."

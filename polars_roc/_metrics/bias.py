@@ -12,6 +12,7 @@ from polars_roc._util.arrays import Array
 class Bias(MeanMetric):
     name, title = "bias", "bias"
     better: ClassVar[Better] = None
+    ideal: ClassVar[float | None] = 0.0
     limits = -1.0, 1.0
     subtracts_rate = True
 

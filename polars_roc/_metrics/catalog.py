@@ -20,7 +20,13 @@ def all_metrics() -> Mapping[str, type[Metric]]:
 
 
 def named(name: str, threshold: object, max_fpr: float | None, min_tpr: float | None) -> Metric:
+    """Return the metric of a test, or of a method that is all about its interval."""
     [metric] = all_named([name], threshold, max_fpr, min_tpr)
+    if not metric.has_variance:
+        raise InputError(
+            f'`{name}` has no interval, and so no test. Use "bias" or "brier", or take its value '
+            "from `evaluate`."
+        )
     return metric
 
 
@@ -56,17 +62,18 @@ def all_named(
     if prevalence is None:
         return metrics
     check_number("prevalence", prevalence, 0, 1, ends="()")
-    return [metric.at_prevalence(prevalence) for metric in metrics]
+    restated = [metric.at_prevalence(prevalence) for metric in metrics]
+    if restated == metrics:
+        raise InputError(f"`prevalence` does not change {', '.join(names)}. Leave it out.")
+    return restated
 
 
 def resampled(
     name: str, threshold: object, max_fpr: Sequence[float] | None, min_tpr: float | None
 ) -> list[Metric]:
-    """The metrics of `bootstrap`: one for each `max_fpr`, which also applies to AUC and TPR."""
+    """The metrics of `bootstrap`: one for each `max_fpr`, which also applies to TPR."""
     if max_fpr is None:
         return [named(name, threshold, None, min_tpr)]
     if name == "tpr" and threshold is None and min_tpr is None:
         return [TprAtFpr(cap) for cap in max_fpr]
-    return [
-        named("partial_auc" if name == "auc" else name, threshold, cap, min_tpr) for cap in max_fpr
-    ]
+    return [named(name, threshold, cap, min_tpr) for cap in max_fpr]

@@ -21,7 +21,7 @@ class Ece(Bias):
     """Noise alone makes it positive, by more than its spread, so an interval would mislead."""
 
     name, title, better = "ece", "calibration error", "lower"
-    limits = 0.0, 1.0
+    limits, ideal = (0.0, 1.0), None
     is_mean = has_variance = False
 
     def summand(self, score: Column, inputs: Inputs) -> Summand:

@@ -47,6 +47,8 @@ class Metric(ABC):
         What result columns call it, and what people do.
     better
         The way in which it improves, if there is one.
+    ideal
+        Or else the value that it should be near, if there is one.
     takes
         The options of a call that it needs. Those that are not `threshold` are its fields.
     has_variance
@@ -59,6 +61,7 @@ class Metric(ABC):
     title: ClassVar[str]
     better: ClassVar[Better] = "higher"
 
+    ideal: ClassVar[float | None] = None
     takes: ClassVar[tuple[str, ...]] = ()
     has_variance: ClassVar[bool] = True
     subtracts_rate: ClassVar[bool] = False

@@ -40,7 +40,6 @@ class RateMetric(SumMetric):
         if inputs.thresholds.count != 1:
             raise InputError(f"`{self.name}` takes one `threshold`. `confusion` takes a list.")
         inputs.thresholds.dtype(inputs.all_scores)
-        inputs.thresholds.check_models(inputs.all_scores)
 
     def summand(self, score: Column, inputs: Inputs) -> Summand:
         assert inputs.thresholds is not None

@@ -18,6 +18,8 @@ from polars_roc._ranking.views import ByScore
 from polars_roc._util.arrays import constant
 from polars_roc.errors import InputError
 
+_USER_DEFINED = 2  # NumPy's mark of another package's dtype, such as bfloat16.
+
 
 def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) -> float:
     """`arrays` holds each given argument by its role, in place of the columns of `call`."""
@@ -25,12 +27,15 @@ def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) 
     roles = [role for role in arrays if arrays[role] is not None or role in ("label", "score")]
     values = {role: _series(arrays[role], role) for role in roles}
     n_rows = len(values["score"])
+    if "weight" in values and values["weight"].is_empty():  # XGBoost's way to say there is none.
+        del values["weight"]
     for role, own in values.items():
         if len(own) != n_rows:
             raise InputError(f"`{role}` has {len(own):,} values, and `score` {n_rows:,}.")
     columns = {role: Column(role, own.dtype, role, role) for role, own in values.items()}
     inputs = call.inputs(columns.pop("label"), [columns.pop("score")], columns, [])
     rows = inputs.read(values)
+    inputs.label.check_all(rows.labels)
     batch = Batch(rows, constant(0, len(rows)), Segments([], 1), inputs)
     if (records := ByScore(inputs.scores[0]).of(batch)) is None:
         return np.nan
@@ -48,16 +53,38 @@ def _series(values: Any, role: str) -> pl.Series:
 
         return from_pandas_column(values, role)
     # As Python's values, large integers stay exact and None is missing.
-    array = np.asanyarray(values, object if isinstance(values, list | tuple) else None)
+    try:
+        array = np.asanyarray(values, object if isinstance(values, list | tuple) else None)
+    except TypeError as error:
+        raise InputError(f"NumPy cannot hold `{role}` ({error}). Cast it to 32 bits.") from None
+    except ValueError:
+        raise _batches_error(role) from None
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError(
             f"`{role}` has the shape {array.shape}. Give one value a row, such as the positive "
-            "class's `[:, 1]`; for several classes, use `multiclass_auc` on a frame."
+            "class's `[:, 1]`, or `np.concatenate` of batches; for several classes, use "
+            "`multiclass_auc` on a frame."
         )
     if array.dtype == object or np.ma.is_masked(array):
-        # A NumPy scalar that came first would force its dtype on the rest.
-        items = (item.item() if isinstance(item, np.generic) else item for item in array.tolist())
+        items = (_python_value(item, role) for item in array.tolist())
         return pl.Series([None if item != item else item for item in items], strict=False)
+    if array.dtype.isbuiltin == _USER_DEFINED and np.can_cast(array.dtype, np.float32):
+        array = array.astype(np.float32)
+    if array.dtype == np.longdouble:
+        wide, array = array, array.astype(np.float64)
+        if not np.array_equal(wide, array, equal_nan=True):
+            raise InputError(f"`{role}` has more digits than Polars holds. Cast it to float64.")
     return pl.Series(np.asarray(array, array.dtype.newbyteorder("=")))
+
+
+def _python_value(item: Any, role: str) -> object:
+    """A NumPy scalar that came first would force its dtype on the rest."""
+    if isinstance(item, list | tuple) or getattr(item, "shape", None):
+        raise _batches_error(role)
+    return item.item() if hasattr(item, "item") else item
+
+
+def _batches_error(role: str) -> InputError:
+    return InputError(f"`{role}` is a list of batches. Join them with `np.concatenate`.")

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator, Mapping, Sized
-from functools import partial
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, cast
 from weakref import WeakSet
 
@@ -39,11 +40,14 @@ def from_arrow(data: object) -> Frame:
         usable = {name: column for name, column in columns if _is_usable(column.type)}
         return _in_memory(usable, _unusable(data.schema))
 
-    reader = pa.RecordBatchReader.from_stream(data)
+    try:
+        reader = pa.RecordBatchReader.from_stream(data)
+    except OSError as error:
+        raise InputError(f"{_SPENT} It said: {error}") from error
     unusable = _unusable(reader.schema)
     names = [name for name in reader.schema.names if name not in unusable]
     schema = pl.DataFrame(reader.schema.empty_table().select(names)).schema
-    return _refusing(lazy_frame(partial(_batches, data, reader, names), schema, "arrow"), unusable)
+    return _refusing(lazy_frame(_Stream(data, reader, names).frames, schema, "arrow"), unusable)
 
 
 def from_pandas_column(values: object, role: str) -> pl.Series:
@@ -53,20 +57,32 @@ def from_pandas_column(values: object, role: str) -> pl.Series:
         raise InputError(f"`{role}` holds values of no one type ({error}).") from None
 
 
-def _batches(
-    data: object, reader: pa.RecordBatchReader, names: list[str], wanted: Wanted
-) -> Generator[pl.DataFrame]:
-    """A reader that has been read gives what is left, or nothing, without complaint."""
-    if isinstance(data, pa.RecordBatchReader):
-        if data in _begun:
+@dataclass
+class _Stream:
+    """A stream for one query, which may first take a look at some leading rows."""
+
+    data: object
+    reader: pa.RecordBatchReader
+    names: list[str]
+    _leading: list[pa.RecordBatch] = field(default_factory=list)
+    _is_spent: bool = False
+
+    def frames(self, wanted: Wanted) -> Generator[pl.DataFrame]:
+        # A reader that has been read gives what is left, or nothing, without complaint.
+        is_reader = isinstance(self.data, pa.RecordBatchReader)
+        if self._is_spent or (is_reader and self.data in _begun and not self._leading):
             raise InputError(_SPENT)
-        _begun.add(data)
-    is_empty = True
-    for batch in reader:
-        is_empty = False
-        yield pl.DataFrame(batch.select(wanted.columns or names))
-    if is_empty and not isinstance(data, Sized):
-        raise InputError(_SPENT)
+        if is_reader:
+            _begun.add(self.data)
+        while sum(map(len, self._leading)) < (wanted.n_rows or 0) or not self._leading:
+            if (batch := next(self.reader, None)) is None:
+                break
+            self._leading.append(batch)
+        if not self._leading and not isinstance(self.data, Sized):
+            raise InputError(_SPENT)
+        self._is_spent = wanted.n_rows is None
+        for batch in chain(self._leading, self.reader if self._is_spent else ()):
+            yield pl.DataFrame(batch.select(wanted.columns or self.names))
 
 
 def _pandas_columns(data: pd.DataFrame) -> tuple[dict[str, pa.Array], dict[str, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
-from polars_roc._inputs.direction import IntoDirection, check_direction, directed
+from polars_roc._inputs.direction import IntoDirection, check_direction, check_not_sources, directed
 from polars_roc._inputs.inputs import Inputs, LabelRule, Missing
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.tallies import check_options, is_tally, untallied
@@ -63,11 +63,14 @@ class Call:
         def as_score(column: Column) -> Column:
             return directed(untallied(column), self.direction)
 
+        check_not_sources(self.direction, [*scores, *filter(None, [others.get("baseline")])])
         return Inputs(
             self._label_rule(label, others),
             list(map(as_score, scores)),
             missing=self.missing,
-            thresholds=None if self.threshold is None else read_thresholds(self.threshold, by),
+            thresholds=None
+            if self.threshold is None
+            else read_thresholds(self.threshold, by, self.direction),
             is_segmented=bool(by),
             **{r: as_score(c) if r == "baseline" else c for r, c in others.items()},  # type: ignore[arg-type]
         )

@@ -22,7 +22,7 @@ from polars_roc._results.method import Method
 from polars_roc._results.rows import ResultRows
 from polars_roc._util.arrays import Array
 from polars_roc._util.background import panics_as_errors
-from polars_roc._util.series import literal_column
+from polars_roc._util.series import literal_column, struct_fields
 from polars_roc._util.unstable import with_dtypes
 from polars_roc.errors import InputError
 
@@ -83,7 +83,7 @@ def _only_column(role: str, together: pl.Expr, dtype: pl.DataType) -> Column:
     if len(fields) != 1:
         raise InputError(f"`{role}` must be one column, but it selects {fields.names()}. Name one.")
     [(name, inner)] = fields.items()
-    return Column(name, inner, role, together.struct[0])
+    return Column(name, inner, role, struct_fields(together, 1)[0])
 
 
 class _Kernel:
@@ -105,7 +105,7 @@ class _Kernel:
             parts = [
                 self._evaluate(lists, sizes, slice(*span), labels) for span in pairwise(starts)
             ]
-            self._inputs.label.check(labels)
+            self._inputs.label.check_all(labels)
             return parts[0] if len(parts) == 1 else pl.concat(parts)
 
     def _evaluate(

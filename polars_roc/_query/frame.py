@@ -16,6 +16,7 @@ from polars_roc._inputs.columns import Column, IntoColumns, Resolver, require_di
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_flag
 from polars_roc._query.call import Call
+from polars_roc._query.same_rows import class_sizes, require_same_rows, tally_keys
 from polars_roc._query.source import Source
 from polars_roc._results.interleave import interleave
 from polars_roc._results.method import Method, Options
@@ -55,12 +56,10 @@ class Query(ABC, Generic[M]):
         if features := method.features(resolver):
             self._inputs = replace(self._inputs, features=features)
         self._has_models = method.result.has_models and is_plural(call.score)
+        self._tally_keys = tally_keys(resolver, self._inputs) if method.result.has_models else None
         self._columns = resolver.columns
-        method.check(self._inputs)
+        self._check(self._inputs)
         self._schema = self._result_schema()
-        if thresholds := self._inputs.thresholds:
-            for inner in self._inner:
-                thresholds.check([*self._by, *inner])
 
     def run(self) -> Frame:
         if self._is_lazy:
@@ -78,9 +77,24 @@ class Query(ABC, Generic[M]):
     def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
         """The result, or at least its rows that meet a predicate on the `_separable_keys`."""
 
+    def _check(self, inputs: Inputs) -> None:
+        self._method.check(inputs)
+        if thresholds := inputs.thresholds:
+            thresholds.dtype(inputs.all_scores)
+            thresholds.check_models(inputs.all_scores)
+            for inner in self._inner:
+                thresholds.check([*self._by, *inner])
+
+    def _collected_inputs(self) -> Inputs:
+        """The inputs as the query runs. Only now can a lazy threshold frame's rows be checked."""
+        inputs = self._inputs.collected()
+        if inputs.thresholds is not self._inputs.thresholds:
+            self._check(inputs)
+        return inputs
+
     def _separable_keys(self) -> list[str]:
         """The keys on which a filter of the result can be applied to the source instead."""
-        if self._overall or self._method.relates_segments:
+        if self._overall or self._method.relates_segments or self._inputs.label.relates_rows:
             return []
         schema = self._parts[0].collect_schema()
         computed = (c.source for c in self._columns if isinstance(c.source, pl.Expr))
@@ -145,7 +159,7 @@ class MethodQuery(Query[Method]):
         return [(by, [[*by, *inner] for inner in self._inner]) for by in outer]
 
     def plan(self) -> Plan:
-        inputs, method = self._inputs.collected(), self._method
+        inputs, method = self._collected_inputs(), self._method
         views = list(method.views(inputs))
         needs = [Needs.of(keys, views) for _, divisions in self.groupings() for keys in divisions]
         return Plan(
@@ -185,7 +199,13 @@ class MethodQuery(Query[Method]):
     def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
         parts = self._parts if predicate is None else self._parts_where(predicate)
         plan, positions = self.plan(), count()
+        if self._tally_keys is not None:
+            by_key = class_sizes(self._tally_keys, plan.inputs)
+            plan = replace(plan, groupings=[*plan.groupings, by_key])
         with self._engine.open(parts, plan) as dataset:
+            plan.inputs.label.check_all(dataset.labels)
+            if self._tally_keys is not None:
+                require_same_rows(dataset, plan)
             for by, _ in self.groupings():
                 yield from self.frames_of(dataset, plan.inputs, plan.inputs.scores, by, positions)
 

@@ -34,7 +34,7 @@ def per_class(rows: pl.LazyFrame, columns: ClassColumns) -> pl.LazyFrame:
         else own.expr
         for own in scores
     ]
-    flags = partial(_flags, rule=columns.rule(label))
+    flags = partial(_flags, rule=columns.rule(label), seen=set())
     classes = columns.classes
     if classes.dtype == pl.String:  # An Enum keeps their order, and groups three times as fast.
         classes = classes.cast(pl.Enum(classes))
@@ -46,9 +46,11 @@ def per_class(rows: pl.LazyFrame, columns: ClassColumns) -> pl.LazyFrame:
     ).explode(_OWN, empty_as_null=False)
 
 
-def _flags(labels: pl.Series, rule: ClassLabel) -> pl.Series:
-    """A missing label is missing for every class."""
-    classes, width = rule.classify(nan_to_null(labels), labels)[0], len(rule.classes)
+def _flags(labels: pl.Series, rule: ClassLabel, seen: set[object]) -> pl.Series:
+    """Return an Array of Booleans for each row. `seen` gathers the values of all batches."""
+    (classes, values), width = rule.classify(nan_to_null(labels), labels), len(rule.classes)
+    seen |= values
+    rule.check(seen.copy())
     if classes.dtype == pl.Struct:
         return classes.struct.unnest().select(pl.concat_arr(pl.all())).to_series()
     flags = np.zeros(len(labels) * width, np.bool_)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -25,6 +26,12 @@ class ArrowStream(Protocol):
 
 Data: TypeAlias = Frame | Sequence[Frame] | ArrowStream
 
+_USABLE = "an expression, a frame, a list of frames, or an object with the Arrow stream interface"
+_SCANS = {
+    ("pyarrow", "Dataset"): "`pl.scan_pyarrow_dataset(dataset)`",
+    ("deltalake", "DeltaTable"): "`pl.scan_delta(table)`",
+}
+
 
 class Source:
     """What the user passed, and whether results are to be lazy."""
@@ -40,10 +47,18 @@ class Source:
         ):
             self.is_lazy = isinstance(data, pl.LazyFrame)
         else:
-            raise InputError(
-                f"Cannot evaluate a {type(data).__name__}. Pass an expression, a frame, "
-                "a list of frames, or an object with the Arrow stream interface."
+            kinds = (
+                _SCANS.get((kind.__module__.split(".")[0], kind.__name__))
+                for kind in type(data).__mro__
             )
+            usable = next(filter(None, kinds), _USABLE)
+            raise InputError(f"Cannot evaluate a {type(data).__name__}. Pass {usable}.")
+
+    def opened(self) -> Source:
+        """Return the source for a call that looks at it twice. Some streams open only once."""
+        source = copy(self)
+        source._data = self.parts()
+        return source
 
     def lazy(self) -> pl.LazyFrame:
         return pl.concat([part.lazy() for part in self.parts()])

@@ -52,6 +52,7 @@ class Together:
         plan = Plan(self._inputs, self._resolver.columns, needs, copies, keeps_rankings=True)
         found: dict[str, list[tuple[bool, pl.DataFrame]]] = defaultdict(list)
         with self._engine.open(self._parts, plan) as dataset:
+            self._inputs.label.check_all(dataset.labels)
             for position, uses in enumerate(by_keys.values()):
                 for name, by in uses:
                     own = plans[name].inputs, self._inputs.scores

@@ -30,7 +30,7 @@ class View(ABC):
     def of(self, batch: Batch) -> Records | None:
         """The records of a batch, if it has any."""
         own = batch.of(self.model)
-        return self.records(own) if len(own) else None
+        return (len(own) and self.records(own)) or None
 
     @property
     def whole_ties(self) -> bool:

@@ -11,6 +11,7 @@ import polars as pl
 from polars_roc._inputs.classes import FlagsLabel
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import threshold_dtype
+from polars_roc._inputs.threshold_frame import BOUNDS, CELLS, RATES
 
 Schema: TypeAlias = dict[str, pl.DataType]
 
@@ -94,7 +95,6 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
 _TEST = "diff", "diff_se", "diff_low", "diff_high", "statistic", "p_value"
 _VERDICT = "p_adjusted", "verdict"
 _DIFF = "diff", ("diff_low", "diff_high")
-_RATES = "tpr", "fpr", "specificity", "precision", "npv", "f1", "accuracy", "mcc", "flag_rate"
 
 CURVE = Declaration(
     Shape.ROWS,
@@ -110,12 +110,8 @@ SUMMARY = Declaration(
     ("auc_low", "auc_high"),
     counts_rows=True,
 )
-MATRIX = Declaration(
-    Shape.ROW, ("threshold", "tp", "fp", "tn", "fn", *_RATES), "mcc", holds_scores=True
-)
-MATRIX_WITH_BOUNDS = MATRIX.extended(
-    after=("tpr_low", "tpr_high", "fpr_low", "fpr_high", "precision_low", "precision_high")
-)
+MATRIX = Declaration(Shape.ROW, ("threshold", *CELLS, *RATES), "mcc", holds_scores=True)
+MATRIX_WITH_BOUNDS = MATRIX.extended(after=BOUNDS)
 BOOTSTRAP = Declaration(Shape.ROW, ("estimate", "low", "high"), "estimate", ("low", "high"))
 BOOTSTRAP_BY_FPR = replace(BOOTSTRAP.extended(before=("max_fpr",)), shape=Shape.ROWS)
 EVALUATION = Declaration(

@@ -17,6 +17,7 @@ _FEW_VALUES = 25
 _HEAVY_TIE = 8  # Quantiles.
 _SECOND = 10**6
 _DAY = 86_400 * _SECOND
+_FURTHEST = 290 * 365.0 * _DAY  # From the epoch. Nanoseconds fit 64 bits up to here.
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -33,6 +34,8 @@ def as_numbers(values: pl.Series) -> pl.Series:
 
 def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
     """`quantiles` run from the least value to the greatest. Each cut begins a range."""
+    if dtype.is_temporal():  # A sentinel such as `datetime.max` lies beyond what SQL can write.
+        quantiles = quantiles.clip(-_FURTHEST, _FURTHEST)
     distinct, counts = np.unique(quantiles, return_counts=True)
     between = list(pairwise(distinct.tolist()))
     if len(distinct) > _FEW_VALUES:

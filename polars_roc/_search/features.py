@@ -61,13 +61,16 @@ class Feature:
         value, last = pl.col(self.column.slot), len(self.literals)
         subject = self._subject(self.column.slot)
         if self.is_ordered:
-            reached = (pl.sql_expr(f"{subject} >= {cut}").cast(pl.UInt8) for cut in self.literals)
+            tests = (f"{subject} >= {self._subject(cut)}" for cut in self.literals)
+            reached = (pl.sql_expr(test).cast(pl.UInt8) for test in tests)
             code = pl.sum_horizontal(pl.lit(0, pl.UInt8), *reached)
         else:
             levels = [pl.select(pl.sql_expr(own).cast(pl.String)).item() for own in self.literals]
             code = value.cast(pl.String).replace_strict(
                 levels, range(last), default=last, return_dtype=pl.UInt8
             )
+        if subject != self.column.slot:  # Polars has no epoch beyond the years 1677 to 2262.
+            code = pl.when(pl.sql_expr(subject).is_null()).then(self.nan_code).otherwise(code)
         if self.column.dtype.is_float():
             code = pl.when(value.is_nan()).then(self.nan_code).otherwise(code)
         return pl.when(value.is_null()).then(last + 1).otherwise(code).cast(pl.UInt8)
@@ -101,17 +104,17 @@ class Feature:
             return f"{name} = {self.literals[start]}"
         subject, parts = self._subject(name), []
         if start > 0:
-            parts.append(f"{subject} >= {self.literals[start - 1]}")
+            parts.append(f"{subject} >= {self._subject(self.literals[start - 1])}")
         if stop <= last:
-            parts.append(f"{subject} < {self.literals[stop - 1]}")
-        elif has_nan:  # Polars puts NaN above all numbers.
+            parts.append(f"{subject} < {self._subject(self.literals[stop - 1])}")
+        elif has_nan and self.column.dtype.is_float():  # Polars puts NaN above all numbers.
             parts.append(f"{name} <> {_NAN}")
         return " AND ".join(parts) or f"{name} IS NOT NULL"
 
     def _subject(self, name: str) -> str:
-        """Polars' SQL has no literal with a time zone. The cast gives UTC."""
+        """Polars' SQL has no literal with a time zone, and other engines cast in their own."""
         is_zoned = isinstance(dtype := self.column.dtype, pl.Datetime) and dtype.time_zone
-        return f"CAST({name} AS TIMESTAMP)" if is_zoned else name
+        return f"EXTRACT(EPOCH FROM {name})" if is_zoned else name
 
 
 def _identifier(name: str) -> str:

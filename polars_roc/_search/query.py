@@ -67,8 +67,6 @@ class WeakSpots(Options):
         settle_integer(self, "top", 1, MAX_TOP)
         check_number("min_gap", self.min_gap, 0, self.metric.limits[1] - self.metric.limits[0])
         check_level(self.level)
-        if not self.metric.has_variance:
-            raise InputError(f'`{self.metric.name}` has no test to search with. Use "bias".')
 
     def features(self, resolver: Resolver) -> Sequence[Column]:
         """Apart from the other columns, since they will be replaced by their codes."""
@@ -86,7 +84,7 @@ class WeakSpots(Options):
 
 class SearchQuery(Query[WeakSpots]):
     def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
-        inputs = self._inputs.collected()
+        inputs = self._collected_inputs()
         plain = list({own.slot: own for own in (*inputs.columns, *self._by)}.values())
         columns = [*plain, *inputs.features]
         with self._engine.keep(self._parts, columns) as kept:
@@ -124,6 +122,7 @@ class SearchQuery(Query[WeakSpots]):
         needs = [survey_needs(feature, inputs.scores[0]) for feature in inputs.features]
         plan = Plan(inputs, _slots(columns), [*needs, Needs(self._by, [], [])], 2 * _COPIES)
         with self._engine.open(parts, plan) as dataset:
+            inputs.label.check_all(dataset.labels)
             if (segments := dataset.segments(len(needs))).size > MAX_SEGMENTS:
                 raise InputError(
                     f"`weak_spots` searches each segment, and `by` gives {segments.size:,}; the "

@@ -32,10 +32,9 @@ from polars_roc._metrics.metric import Metric, SumMetric
 from polars_roc._results.method import Views
 from polars_roc._search.features import Feature
 from polars_roc._search.screen import Candidate, Crossing, Screen, Slice, Tables
-from polars_roc._search.survey import Amount
 from polars_roc._sums.flags import Flags
 from polars_roc._sums.sums import Sums, over_cells
-from polars_roc._sums.views import Summand, SumView
+from polars_roc._sums.views import Amount, Summand, SumView
 from polars_roc._tables.curve import Curve
 from polars_roc._util.arrays import fieldwise, ratio
 from polars_roc._util.threads import parallel

@@ -17,7 +17,7 @@ from polars_roc._ranking.views import View, as_records
 from polars_roc._search.cuts import N_QUANTILES, as_numbers, cut_literals
 from polars_roc._search.features import Feature
 from polars_roc._sums.sums import over_cells
-from polars_roc._sums.views import Summand, SumView, Terms
+from polars_roc._sums.views import Amount, SumView, Terms
 from polars_roc._util.arrays import Array
 from polars_roc._util.dtypes import TEXT
 from polars_roc._util.noise import SUM_NOISE
@@ -29,16 +29,14 @@ _SEARCHED_VALUES = 100
 
 
 @dataclass(frozen=True)
-class Amount(Summand):
-    """Nothing but each class's rows and weight. `of` is a feature that divides the rows."""
+class _AmountByValue(Amount):
+    """It stops the read as soon as the feature that divides the rows has too many values."""
 
-    score: Column
-    of: Column | None = None
+    feature: Column
 
     def terms(self, batch: Batch) -> Callable[[slice], Terms]:
-        if self.of:
-            _check_values(self.of, batch.segments.size)
-        return lambda _: Terms()
+        _check_values(self.feature, batch.segments.size)
+        return super().terms(batch)
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,6 @@ class _ByValue(View):
         records = as_records(batch, -to_array(values))
         is_finite = np.isfinite(records.key)
         return records if is_finite.all() else records.take(is_finite.nonzero()[0])
-
-    def of(self, batch: Batch) -> Records | None:
-        return (len(batch) and self.records(batch)) or None
 
 
 def check_feature(feature: Column) -> None:
@@ -67,7 +62,7 @@ def check_feature(feature: Column) -> None:
 def survey_needs(feature: Column, score: Column) -> Needs:
     if _is_ordered(feature):
         return Needs([], [_ByValue(feature)], [])
-    return Needs([feature], [], [SumView(Amount(score, feature))])
+    return Needs([feature], [], [SumView(_AmountByValue(score, feature))])
 
 
 def surveyed(dataset: Dataset, position: int, feature: Column, needs: Needs) -> Feature:

@@ -58,6 +58,16 @@ class Summand(ABC):
 
 
 @dataclass(frozen=True)
+class Amount(Summand):
+    """Nothing but each class's rows and weight."""
+
+    score: Column
+
+    def terms(self, batch: Batch) -> Callable[[slice], Terms]:
+        return lambda _: Terms()
+
+
+@dataclass(frozen=True)
 class SumView:
     """The sums of a summand; with `spread`, also their moments."""
 

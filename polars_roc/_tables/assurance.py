@@ -33,7 +33,12 @@ def assured(ranking: Ranking, rule: Rule, unit: Array) -> Choice | None:
         return rule.among(is_safe | _passes(*trials(tp, fp, pos, neg, at), floor, risk), tp, fp)
 
     if rule.option != "min_precision":
-        return choose(ranking, by_one_test, prefers_last=rule.prefers_last)
+        return choose(
+            ranking,
+            by_one_test,
+            prefers_last=rule.prefers_last,
+            needs_both_classes=not rule.is_alert_budget,
+        )
 
     def may_start(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
         hits, n = trials(tp, fp, pos, neg, at)

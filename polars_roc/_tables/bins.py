@@ -71,6 +71,8 @@ class Bins(PerModel):
             raise InputError("`n` and `edges` exclude each other. Pass only one.")
 
     def check(self, inputs: Inputs) -> None:
+        if self.n != Bins.n and all(score.dtype == pl.Enum for score in inputs.scores):
+            raise InputError("An Enum gets a bin for each grade. For fewer, pass `edges`, not `n`.")
         for score in inputs.scores:
             self._edges(score)
 

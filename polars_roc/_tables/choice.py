@@ -56,7 +56,12 @@ class WithCosts(ByScore):
 
 
 def choose(
-    ranking: Ranking, merit: Merit, tolerance: float = 0, *, prefers_last: bool = False
+    ranking: Ranking,
+    merit: Merit,
+    tolerance: float = 0,
+    *,
+    prefers_last: bool = False,
+    needs_both_classes: bool = True,
 ) -> Choice | None:
     """None where no segment has a row."""
 
@@ -71,7 +76,8 @@ def choose(
     totals, nothing = partials.totals, np.zeros_like(partials.totals.pos)
     at_origin = merit(nothing, nothing, totals.pos, totals.neg, lambda values: values)
     tolerances = np.full(len(nothing), tolerance)
-    return _best_of(partials, partials.joined(of_block), at_origin, tolerances, prefers_last)
+    points = partials.joined(of_block)
+    return _best_of(partials, points, at_origin, tolerances, prefers_last, needs_both_classes)
 
 
 def cheapest(ranking: Ranking) -> Choice | None:
@@ -95,7 +101,7 @@ def cheapest(ranking: Ranking) -> Choice | None:
     earlier = group_cumsum(saved, group_offsets(partials.segment)) - saved
     tolerances = SUM_NOISE * np.bincount(partials.segment, at_stake, partials.n_segments)
     points = points._replace(merit=points.merit + earlier)
-    return _best_of(partials, points, np.zeros(partials.n_segments), tolerances, False)
+    return _best_of(partials, points, np.zeros(partials.n_segments), tolerances, False, True)
 
 
 def _point(block: Block, merit: Array, tolerance: Array | float, prefers_last: bool) -> _Point:
@@ -112,7 +118,12 @@ def _best(merit: Array, offsets: Array, tolerance: Array | float, prefers_last: 
 
 
 def _best_of(
-    partials: Partials, points: _Point, at_origin: Array, tolerance: Array, prefers_last: bool
+    partials: Partials,
+    points: _Point,
+    at_origin: Array,
+    tolerance: Array,
+    prefers_last: bool,
+    needs_both_classes: bool,
 ) -> Choice:
     """Among the blocks' best points and the origin, which is the point before all others."""
     offsets, totals = group_offsets(partials.segment), partials.totals
@@ -120,7 +131,8 @@ def _best_of(
     best[present] = _best(points.merit, offsets, tolerance[present], prefers_last)
     key, tp, fp, merit = (column[best] for column in points)
     flags = merit >= at_origin - tolerance if prefers_last else merit > at_origin + tolerance
-    has_answer = (totals.pos > 0) & (totals.neg > 0) & (np.maximum(merit, at_origin) > -np.inf)
+    amount = (np.minimum if needs_both_classes else np.maximum)(totals.pos, totals.neg)
+    has_answer = (amount > 0) & (np.maximum(merit, at_origin) > -np.inf)
     flags &= has_answer
     tp, fp = (np.where(has_answer, amount * flags, np.nan) for amount in (tp, fp))
     return Choice(key, flags, tp, fp, totals)

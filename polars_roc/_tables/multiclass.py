@@ -9,6 +9,7 @@ import numpy as np
 from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.measure import measure_ranking
 from polars_roc._inputs.batch import Batch
+from polars_roc._inputs.class_columns import MAX_CLASSES
 from polars_roc._inputs.classes import ClassLabel
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
@@ -30,7 +31,7 @@ from polars_roc.errors import InputError
 Scheme: TypeAlias = Literal["ovr", "ovo"]
 ClassAverage: TypeAlias = Literal["macro", "weighted", "micro"] | None
 
-MAX_CLASSES = {"ovr": 10_000, "ovo": 200}
+MAX_PAIRED_CLASSES = 200
 _CLASS_BYTES = 150
 
 
@@ -49,12 +50,11 @@ class MulticlassAuc(Method):
     def result(self) -> Declaration:
         return MULTICLASS if self.average else BY_CLASS
 
+    @property
+    def max_classes(self) -> int:
+        return MAX_PAIRED_CLASSES if self.scheme == "ovo" else MAX_CLASSES
+
     def check(self, inputs: Inputs) -> None:
-        if len(inputs.scores) > MAX_CLASSES[self.scheme]:
-            raise InputError(
-                f"`score` has {len(inputs.scores):,} classes; the limit for {self.scheme!r} is "
-                f"{MAX_CLASSES[self.scheme]:,}. Merge rare classes."
-            )
         if self.average == "micro":
             threshold_dtype(inputs.scores)
             if len({score.is_lower for score in inputs.scores}) > 1:
@@ -112,8 +112,11 @@ class _OneClass(View):
     with_classes: bool = False
 
     def records(self, batch: Batch) -> Records:
-        tags = {Tag.CLASS: _rule(batch).positions(batch.rows)} if self.with_classes else {}
-        return _records(batch, score_keys(batch, self.score), self.own, tags)
+        positive, is_known = _rule(batch).is_of(batch.rows, self.own)
+        tags = {}
+        if self.with_classes:
+            tags[Tag.CLASS], is_known = _rule(batch).positions(batch.rows)
+        return _records(batch, score_keys(batch, self.score), positive, is_known, tags)
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,9 @@ class _Pooled(View):
     def records(self, batch: Batch) -> Records:
         dtype = threshold_dtype(self.scores)
         keys = (score_keys(batch, score, dtype) for score in self.scores)
-        return Records.concat([_records(batch, key, own, {}) for own, key in enumerate(keys)])
+        flags = (_rule(batch).is_of(batch.rows, own) for own in range(len(self.scores)))
+        both = zip(keys, flags, strict=True)
+        return Records.concat([_records(batch, key, *flag, {}) for key, flag in both])
 
 
 def _rule(batch: Batch) -> ClassLabel:
@@ -131,9 +136,11 @@ def _rule(batch: Batch) -> ClassLabel:
     return batch.inputs.label
 
 
-def _records(batch: Batch, key: Array, own: int, tags: dict[Tag, Array]) -> Records:
-    positive = _rule(batch).is_of(batch.rows, own)
-    return Records(batch.codes, key, positive, *batch.rows.amounts(), tags=tags)
+def _records(
+    batch: Batch, key: Array, positive: Array, is_known: Array | None, tags: dict[Tag, Array]
+) -> Records:
+    records = Records(batch.codes, key, positive, *batch.rows.amounts(), tags=tags)
+    return records if is_known is None else records.take(is_known.nonzero()[0])
 
 
 class _Wins(NamedTuple):

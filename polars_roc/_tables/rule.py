@@ -79,9 +79,14 @@ class Rule:
         return [c if isinstance(c, str | pl.Expr) else pl.lit(c, pl.Float64) for c in costs]
 
     @property
+    def is_alert_budget(self) -> bool:
+        """Whether it flags the top scores that fit, without a look at the labels."""
+        return self.option in ("max_flag_rate", "max_flagged")
+
+    @property
     def prefers_last(self) -> bool:
-        """Whether equals share their FPR, so that the lowest threshold has the best TPR."""
-        return self.min_tpr is not None or (
+        """Whether, among points of equal merit, the lowest threshold is the best."""
+        return (self.min_tpr is not None or self.is_alert_budget) or (
             not self.cost_columns and not self.cost_fn and self.option == "cost_fp"
         )
 
@@ -134,6 +139,8 @@ class Rule:
 
     def among(self, qualifies: Array, tp: Array, fp: Array) -> Array:
         """The merit under a bound."""
+        if self.is_alert_budget:
+            return np.where(qualifies, tp + fp, -np.inf)
         return np.where(qualifies, -fp if self.option == "min_tpr" else tp, -np.inf)
 
     def _check_costs(self) -> None:

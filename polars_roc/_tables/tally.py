@@ -85,6 +85,16 @@ class Tally(Method):
     def __post_init__(self) -> None:
         check_number("tolerance", self.tolerance, 0.0001, 0.1)
 
+    def check(self, inputs: Inputs) -> None:
+        """A reader would not know of these options, and by default take the opposite."""
+        positive = inputs.label.positive if isinstance(inputs.label, BinaryLabel) else None
+        if positive in (0, -1) or any(score.is_lower for score in inputs.scores):
+            option = f"positive={positive!r}" if positive in (0, -1) else 'direction="lower"'
+            raise InputError(
+                f"A tally keeps labels and scores as they are, and cannot hold `{option}`. Leave "
+                "it out here, and pass it to the methods that read the tally."
+            )
+
     def views(self, inputs: Inputs) -> Views:
         return map(ByScore, inputs.scores)
 

@@ -67,6 +67,7 @@ class Threshold(PerSegment):
             lambda tp, fp, pos, neg, _: rule.merit(tp, fp, pos, neg),
             rule.tolerance(is_weighted=inputs.is_weighted),
             prefers_last=rule.prefers_last,
+            needs_both_classes=not rule.is_alert_budget,
         )
         if plain is None or rule.confidence is None:
             return plain

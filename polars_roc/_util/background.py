@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from polars_roc._util.threads import Role, checkpoint, stop_check, submit
+from polars_roc._util.threads import Role, checkpoint, stop_check, submit, waiting_for_polars
 
 # Takes a frame, and says whether to stop. This is the callback of Polars' `sink_batches`.
 Send: TypeAlias = Callable[[pl.DataFrame], bool]
@@ -90,10 +90,11 @@ class _Producer:
         threading.Event().wait()
 
     def _send(self, frame: pl.DataFrame | None) -> bool:
-        while not self._is_unwanted():
-            with suppress(Full):
-                self.handover.put(frame, timeout=_HEARTBEAT)
-                return False
+        with waiting_for_polars():
+            while not self._is_unwanted():
+                with suppress(Full):
+                    self.handover.put(frame, timeout=_HEARTBEAT)
+                    return False
         return True
 
     def _stop_if_unwanted(self) -> None:

@@ -49,6 +49,16 @@ def nan_to_null(values: pl.Series) -> pl.Series:
     return values.fill_nan(None)
 
 
+def has_null_field(structs: pl.Series) -> pl.Series:
+    return structs.struct.unnest().select(pl.any_horizontal(pl.all().is_null())).to_series()
+
+
+def struct_fields(structs: pl.Expr, width: int) -> list[pl.Expr]:
+    """Return each field by its position. Polars would take a name such as `*` for a pattern."""
+    numbered = structs.struct.rename_fields([str(position) for position in range(width)])
+    return [numbered.struct[position] for position in range(width)]
+
+
 def numpy_dtype(values: pl.Series) -> np.dtype[np.generic]:
     return values.slice(0, 0).to_numpy().dtype
 

@@ -5,10 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from math import ceil, inf
 from queue import SimpleQueue
+from time import monotonic
 from typing import Literal, TypeAlias, TypeVar
 
 import polars as pl
@@ -23,11 +25,27 @@ PIECE = 1 << 17
 # Raises once nobody waits for the current work any more. Tasks inherit it from their submitter.
 stop_check: ContextVar[Callable[[], None]] = ContextVar("stop_check", default=lambda: None)
 _is_busy = ContextVar("is_busy", default=False)
+_waiting_since: dict[int, float] = {}
 
 
 def checkpoint() -> None:
     """A chance for long work to stop."""
     stop_check.get()()
+
+
+@contextmanager
+def waiting_for_polars() -> Iterator[None]:
+    """Mark a wait for a source or a consumer, which may in turn be waiting for another query."""
+    _waiting_since[thread := threading.get_ident()] = monotonic()
+    try:
+        yield
+    finally:
+        _waiting_since.pop(thread, None)
+
+
+def seconds_waited(thread: int) -> float:
+    """Return how long a thread has been `waiting_for_polars` without a break."""
+    return monotonic() - _waiting_since.get(thread, inf)
 
 
 @cache

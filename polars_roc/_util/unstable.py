@@ -10,6 +10,7 @@ from polars.io.plugins import register_io_source
 
 from polars_roc._util.background import Background, Send
 from polars_roc._util.series import literal_column
+from polars_roc._util.threads import waiting_for_polars
 
 
 def with_dtypes(
@@ -20,13 +21,13 @@ def with_dtypes(
 
 
 def is_row_by_row(expr: pl.Expr, schema: pl.Schema) -> bool:
-    """Whether each row's value needs no other row: then Polars moves a filter ahead of it.
+    """Whether each row's value needs no other row: then Polars moves a slice ahead of it.
 
-    In Polars 2.0, `meta.is_row_separable` looks at the last operation alone.
+    A filter would be no probe, since one on `k` also passes `.over(k)`. And in Polars 2.0,
+    `meta.is_row_separable` looks at the last operation alone.
     """
-    query = pl.LazyFrame(schema=schema).with_columns(expr.alias(_unused_name(schema)))
-    query = query.filter(pl.nth(0).is_null())
-    plan = query.explain(optimizations=pl.QueryOptFlags.none(predicate_pushdown=True))
+    query = pl.LazyFrame(schema=schema).with_columns(expr.alias(_unused_name(schema))).head(1)
+    plan = query.explain(optimizations=pl.QueryOptFlags.none(slice_pushdown=True))
     return plan.lstrip().startswith("WITH_COLUMNS")
 
 
@@ -48,14 +49,24 @@ def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """
     produce = partial(query.sink_batches, engine="streaming")
     with closing(Background("reader", produce, pl.DataFrame)) as frames:
-        yield from filter(len, frames)
+        while (frame := _next_rows(frames)) is not None:
+            yield frame
+
+
+def _next_rows(frames: Iterator[pl.DataFrame]) -> pl.DataFrame | None:
+    with waiting_for_polars():
+        return next(filter(len, frames), None)
 
 
 class Wanted(NamedTuple):
-    """A query needs only these columns of the rows that meet the predicate; None means all."""
+    """A query needs only these columns, of the rows that meet the predicate or of the first few.
+
+    None means all.
+    """
 
     columns: list[str] | None
     predicate: pl.Expr | None
+    n_rows: int | None
 
 
 def lazy_frame(
@@ -66,7 +77,7 @@ def lazy_frame(
     def scan(
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
     ) -> Iterator[pl.DataFrame]:
-        for frame in produce(Wanted(columns, predicate if limit is None else None)):
+        for frame in produce(Wanted(columns, predicate if limit is None else None, limit)):
             if limit is not None:
                 frame = frame.head(limit)
                 limit -= len(frame)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import tempfile
 import threading
 from collections import deque
@@ -22,6 +23,7 @@ from polars_roc._util.threads import submit
 from polars_roc.engines._stored import Bits, Plain, StoredColumn, Stretches
 from polars_roc.errors import SpillError
 
+_ON_DISK = Path("/var/tmp")
 _MAX_STEPS = 1000
 _ALIGNMENT = 64  # NumPy copies a misaligned array before it searches it.
 
@@ -147,8 +149,9 @@ def _stretches(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | No
 
 
 def default_folder() -> Path:
-    """The temporary folder, unless that lives in memory, where spilling would gain nothing."""
+    """The temporary folder, unless that lives in memory and there is one on disk to write to."""
     folder = Path(tempfile.gettempdir()).resolve()
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return Path("/var/tmp") if innermost and innermost.fstype in ("tmpfs", "ramfs") else folder
+    is_in_memory = innermost is not None and innermost.fstype in ("tmpfs", "ramfs")
+    return _ON_DISK if is_in_memory and os.access(_ON_DISK, os.W_OK) else folder

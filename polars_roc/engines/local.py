@@ -1,7 +1,8 @@
 """The default engine: this process, with the disk for what does not fit in memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
+from math import inf
 from os import PathLike
 from pathlib import Path
 
@@ -18,7 +19,10 @@ from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
 from polars_roc.engines._spilled import SpilledDataset
 from polars_roc.engines._stored import StoredColumn
+from polars_roc.engines._turns import turn
 from polars_roc.engines.base import Engine, Frame
+
+_SMALL_PART = 64  # A frame in memory that needs less of the limit than this waits for no turn.
 
 
 class LocalEngine(Engine):
@@ -27,8 +31,8 @@ class LocalEngine(Engine):
     Parameters
     ----------
     memory_limit
-        Working memory for one query, in bytes or as text such as ``"500MB"``. The default is a
-        quarter of what the process may use, container limits included.
+        Working memory in bytes, or as text such as ``"500MB"``. The default is a quarter of what
+        the process may use, container limits included. Queries on one engine take turns with it.
     spill_dir
         The folder for temporary data. The default is the system's temporary folder, or
         ``/var/tmp`` where that one is held in memory.
@@ -67,21 +71,29 @@ class LocalEngine(Engine):
 
     @contextmanager
     def open(self, parts: Sequence[Frame], plan: Plan) -> Iterator[Dataset]:
-        # Runs that shrink to little, as those of tied scores do, need never reach the disk.
-        allowance = self.memory_limit // 16
+        is_in_memory = all(isinstance(part, pl.DataFrame) for part in parts)
+        n_bytes = sum(map(len, parts)) * plan.row_bytes if is_in_memory else inf  # type: ignore[arg-type]
+        is_small = n_bytes <= self.memory_limit // _SMALL_PART
         with (
+            nullcontext(self.memory_limit)
+            if is_small
+            else turn(self, parts, self.memory_limit) as limit,
             closing(Progress(self.progress)) as progress,
-            closing(SpillFile(self.spill_dir, allowance)) as file,
+            # Runs that shrink to little, as those of tied scores do, need never reach the disk.
+            closing(SpillFile(self.spill_dir, allowance := limit // 16)) as file,
         ):
-            yield _read(parts, plan, Budget.of(plan, self.memory_limit - allowance), file, progress)
+            yield _read(parts, plan, Budget.of(plan, limit - allowance), file, progress)
 
     @contextmanager
     def keep(self, parts: Sequence[Frame], columns: Sequence[Column]) -> Iterator[Sequence[Frame]]:
         if all(isinstance(part, pl.DataFrame) for part in parts):
             yield [project(pl.concat([part.lazy() for part in parts]), columns).collect()]
             return
-        with closing(SpillFile(self.spill_dir, 0)) as file:
-            yield [_copy(projected(parts, columns), self.memory_limit // 4, file)]
+        with (
+            turn(self, parts, self.memory_limit) as limit,
+            closing(SpillFile(self.spill_dir, 0)) as file,
+        ):
+            yield [_copy(projected(parts, columns), limit // 4, file)]
 
 
 def _copy(frames: Iterator[pl.DataFrame], budget: int, file: SpillFile) -> Frame:

@@ -104,6 +104,12 @@ def section(found: Evaluation) -> Section:
 
 def _overall(found: Evaluation) -> list[str]:
     lead, metric = found.lead, found.metric
+    if found.unequal_rows:
+        return [
+            "The models cannot be compared, since they were not scored on the same rows: "
+            f"{found.unequal_rows}.",
+            f"{lead} {_standing(found, lead)}.",
+        ]
     rows = _paired(found) if found.request.is_paired else _unpaired(found)
     at = " at the threshold" if metric == "tpr" else ""
 

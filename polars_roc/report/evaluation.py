@@ -7,6 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
+from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._util.text import CROSSING, segment_names
 from polars_roc.report.request import Request
 from polars_roc.report.words import Row
@@ -23,6 +24,7 @@ class Evaluation:
 
     `thresholds` has the text of each model's threshold, if all segments share one. If rows were
     left out, `unscored` says for each row of the summary how many lack its model's score.
+    `unequal_rows` says where the models of a tally were not scored on the same rows.
     """
 
     request: Request
@@ -30,6 +32,7 @@ class Evaluation:
     checks: dict[str, pl.DataFrame] = field(default_factory=dict)
     thresholds: dict[str, str] = field(default_factory=dict)
     unscored: pl.Series | None = None
+    unequal_rows: str | None = None
 
     def __contains__(self, name: str) -> bool:
         return name in self.tables or name in self.checks
@@ -105,7 +108,7 @@ class Evaluation:
             m
             for m, own in ends.items()
             if self.has_both_classes
-            and own.select(pl.all().is_between(0, 1).all()).row(0) == (True, True)
+            and own.select(pl.all().is_between(*PROBABILITY_RANGE).all()).row(0) == (True, True)
         ]
 
     def is_hard(self, model: str) -> bool:
@@ -131,6 +134,8 @@ class Evaluation:
 
         At given thresholds, one that finds about as much with clearly fewer false alarms is better.
         """
+        if self.unequal_rows:
+            return self.request.models[0]
         rows = (
             self._at_threshold() if self.metric == "tpr" else self["summary"].filter("is_overall")
         )

@@ -12,7 +12,7 @@ from polars_roc.report.words import counted, listing, percent
 
 
 def section(found: Evaluation) -> Section:
-    parts = _rows, _missing, _unjudged, _threshold, _alarms
+    parts = _rows, _missing, _unjudged, _threshold, _not_probabilities, _alarms
     own = Section("method", "How this was made", [text for part in parts for text in part(found)])
     own.findings += [
         Finding(
@@ -99,16 +99,27 @@ def _threshold(found: Evaluation) -> Iterator[str]:
         return
     aim = "has the widest gap between recall and false positive rate (Youden's rule)"
     if rule.option == "max_flagged":
-        aim = f"finds the most positives with at most {rule.bound:,g} alerts in all"
+        aim = f"flags the top scores, up to {rule.bound:,g} alerts in all"
+    elif rule.option == "max_flag_rate":
+        aim = f"flags the top scores, up to {rule.bound * 100:g}% of all rows"
     elif rule.option:
-        whole = "negatives" if rule.option == "max_fpr" else "rows"
         aim = (
-            f"finds the most positives while flagging at most {rule.bound * 100:g}% of all {whole}"
+            f"finds the most positives while flagging at most {rule.bound * 100:g}% of all "
+            "negatives"
         )
     yield (
         f"Each model's threshold {aim}. It was chosen on these same rows, so it may do a little "
         "worse on new ones."
     )
+
+
+def _not_probabilities(found: Evaluation) -> Iterator[str]:
+    others = [model for model in found.request.models if model not in found.probabilities]
+    if others and found.has_both_classes:
+        yield (
+            f"Calibration was not checked for {listing(others)}: that takes graded scores within 0 "
+            "and 1."
+        )
 
 
 def _alarms(found: Evaluation) -> Iterator[str]:

@@ -15,6 +15,7 @@ from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_level, only_one
 from polars_roc._inputs.periods import resolve_time
 from polars_roc._query.call import Call
+from polars_roc._query.same_rows import tally_keys
 from polars_roc._results import declarations as results
 from polars_roc._search.query import resolve_features
 from polars_roc._tables.rule import Rule
@@ -43,6 +44,8 @@ class Request:
         The columns under the user's names.
     keys
         The user's name for each key column of the tables.
+    tally_keys
+        For a tally of several models: the columns by which to see whether they share their rows.
     rule
         What chooses the thresholds, unless they were given.
     """
@@ -54,6 +57,7 @@ class Request:
     keys: dict[str, str]
     time: str | None
     features: list[str]
+    tally_keys: list[str]
     rule: Rule
     level: float
 
@@ -79,7 +83,8 @@ class Request:
         resolver, names = Resolver(parts[0].collect_schema()), _Names()
         inputs, keys = call.resolved(resolver, by)
         inputs = inputs.collected()
-        if inputs.missing == "drop_each" and inputs.scores[1:]:
+        all_keys = tally_keys(resolver, replace(inputs, missing="drop")) or []
+        if inputs.missing == "drop_each" and inputs.scores[1:] and not inputs.is_tallied:
             raise InputError(
                 'A report compares its models on the same rows. Pass `missing="drop"`.'
             )
@@ -102,9 +107,10 @@ class Request:
             direction=direction,
             threshold=None,
             # A tally has already left its missing rows out. This has the results count them.
-            missing="drop" if inputs.is_tallied else call.missing,
+            missing="drop_each" if inputs.is_tallied else call.missing,
             **own,
         )
+        named_tally_keys = list(map(names.of, all_keys))
         return Request(
             own_call,
             inputs,
@@ -113,6 +119,7 @@ class Request:
             named_keys,
             period,
             searched,
+            named_tally_keys,
             Rule(**budget),
             level,
         )

@@ -177,8 +177,12 @@ def _at_threshold(found: Evaluation, model: str) -> Iterator[Finding]:
         return
     if row["threshold"] is None:
         reason = (
-            "finds a positive within the budget"
-            if found.request.rule.option
+            (
+                "finds a positive within the budget"
+                if rule.option == "max_fpr"
+                else "fits the budget"
+            )
+            if (rule := found.request.rule).option
             else "does better than flagging nothing"
         )
         yield Finding(

@@ -16,13 +16,16 @@ from polars_roc._analyses.cohorts import Cohorts
 from polars_roc._analyses.compare import Compare
 from polars_roc._analyses.evaluate import Evaluate
 from polars_roc._analyses.trend import Trend
+from polars_roc._dataset.plan import Plan
 from polars_roc._inference.inference import Inference
+from polars_roc._inputs.columns import Resolver
 from polars_roc._inputs.periods import check_periods
 from polars_roc._inputs.threshold_frame import ThresholdFrame, read_thresholds
 from polars_roc._metrics.catalog import all_metrics
 from polars_roc._metrics.metric import Metric
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
+from polars_roc._query.same_rows import class_sizes, first_difference
 from polars_roc._query.source import Source
 from polars_roc._query.together import Together
 from polars_roc._search.query import SearchQuery, WeakSpots
@@ -77,6 +80,7 @@ class _Work:
     def run(self) -> Evaluation:
         request, found = self._request, self._found
         is_trend_divided = self._check_sizes()
+        found.unequal_rows = self._unequal_rows()
         self._rank(is_trend_divided=is_trend_divided)
         self._collect()
         self._thresholds = self._thresholds or read_thresholds(found["threshold"], [])
@@ -105,6 +109,15 @@ class _Work:
             check_periods(periods := self._distinct([time]).collect().to_series(), time)
             n_periods = len(periods)
         return 0 < n_segments * n_periods <= MAX_SEGMENT_PERIODS
+
+    def _unequal_rows(self) -> str | None:
+        if not self._request.tally_keys:
+            return None
+        resolver = Resolver(self._rows.collect_schema())
+        inputs, keys = self._request.call.resolved(resolver, self._request.tally_keys)
+        plan = Plan(inputs, resolver.columns, [class_sizes(keys, inputs)])
+        with self._engine.open(self._parts, plan) as dataset:
+            return first_difference(dataset, plan)
 
     def _distinct(self, names: Sequence[str]) -> pl.LazyFrame:
         return self._rows.group_by(map(literal_column, names)).agg()

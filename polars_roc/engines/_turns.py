@@ -1,0 +1,74 @@
+"""Queries that share an engine take turns with its memory.
+
+A plain lock could deadlock: one query may read the result of another, and a join may not take one
+side's rows before it has the other's. So when all running queries are waiting for Polars, the next
+may start beside them, with half as much memory. Together they never have twice the limit.
+"""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from polars_roc._util.threads import checkpoint, seconds_waited
+from polars_roc.engines.base import Engine, Frame
+
+_PATIENCE = 0.5  # Seconds. A reader that is at work gives rows more often.
+_POLL = 0.05
+
+
+@dataclass
+class _Turn:
+    parts: Sequence[Frame]
+    halvings: int
+
+    @cached_property
+    def reads_a_result(self) -> bool:
+        """Whether it is sure to wait for another query, which then need not be patient."""
+        lazy = (part for part in self.parts if isinstance(part, pl.LazyFrame))
+        return any("roc." in part.explain(optimized=False) for part in lazy)
+
+
+@dataclass
+class _Queue:
+    running: dict[int, _Turn] = field(default_factory=dict)  # By thread.
+    changed: threading.Condition = field(default_factory=threading.Condition)
+
+    def is_stalled(self) -> bool:
+        return all(
+            turn.reads_a_result or seconds_waited(thread) > _PATIENCE
+            for thread, turn in self.running.items()
+        )
+
+
+@cache
+def _queues(process: int) -> WeakKeyDictionary[Engine, _Queue]:
+    """Kept apart from the engines, so that those can be pickled, and anew after a fork."""
+    return WeakKeyDictionary()
+
+
+@contextmanager
+def turn(engine: Engine, parts: Sequence[Frame], limit: int) -> Iterator[int]:
+    """Wait until this thread may read the parts, and give the bytes that it may use."""
+    queue, thread = _queues(os.getpid()).setdefault(engine, _Queue()), threading.get_ident()
+    if thread in queue.running:  # One more pass of the same query.
+        yield limit >> queue.running[thread].halvings
+        return
+    with queue.changed:
+        while not queue.is_stalled():
+            queue.changed.wait(_POLL)
+            checkpoint()
+        taken = {other.halvings for other in queue.running.values()}
+        halvings = min(set(range(len(taken) + 1)) - taken)
+        queue.running[thread] = _Turn(parts, halvings)
+    try:
+        yield limit >> halvings
+    finally:
+        with queue.changed:
+            del queue.running[thread]
+            queue.changed.notify()
