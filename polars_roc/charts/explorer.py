@@ -5,6 +5,7 @@ the scores, and every model starts at its own threshold.
 """
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import altair as alt
@@ -39,9 +40,9 @@ Start: TypeAlias = ThresholdValue | Mapping[str, ThresholdValue | None] | None
 
 
 def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> alt.ConcatChart:
-    curves, notes = read_curves(
-        Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by), MAX_CURVES
-    )
+    table = Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by)
+    _check_start(start, table)
+    curves, notes = read_curves(table, MAX_CURVES)
     if not curves:
         return theme.grid([matrix(theme.chart([]))], title, notes)
     curves.sort(key=lambda curve: not curve.series.is_overall)
@@ -92,6 +93,24 @@ def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> 
     chart = theme.grid([*panels, counts], title, notes)
     chart.params = [control.param for control in controls]
     return chart
+
+
+def _check_start(start: Start, result: Result) -> None:
+    for value in start.values() if isinstance(start, Mapping) else [start]:
+        if not isinstance(value, int | float | Decimal | str | np.generic | None) or value != value:
+            raise InputError(f"`start` is {value!r}. Give a value of the score.")
+    if not isinstance(start, Mapping) or not result.series:
+        return
+    if "model" not in result.frame:
+        if len(start) > 1:
+            raise InputError(
+                f"`start` names {list(start)}, but the result does not say which model it is of. "
+                "Give one value."
+            )
+        return
+    models = list(dict.fromkeys(series.model for series in result.series))
+    if unknown := [name for name in start if theme.safe(name) not in models]:
+        raise InputError(f"`start` names {unknown[0]!r}, which is no model. Use one of {models}.")
 
 
 def _controls(rows: Sequence[dict[str, Any]]) -> tuple[str, str, list[alt.Parameter]]:

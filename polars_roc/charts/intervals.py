@@ -42,7 +42,8 @@ def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
         result = Result.of(table, [WEAK_SPOTS], _DIFF, "`weak_spots`", by)
         rows, notes = _rows(result, "diff", None, ["slice"])
         chart = _plot(rows, "", "Difference from the rest", alt.ColorValue(theme.VERMILION), 0)
-        return theme.titled(chart, title or "Weak spots", notes if rows else ["None was found"])
+        title = "Weak spots" if title is None else title
+        return theme.titled(chart, title, notes if rows else ["None was found"])
     result = Result.of(
         table, list(kinds), (*_DIFF, "verdict"), "`compare`, `cohorts` or `weak_spots`", by
     )
@@ -66,10 +67,10 @@ def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
         colour if present else alt.ColorValue(theme.BLUE),
         0,
     )
-    against = "the other cohorts" if is_cohorts else "the baseline"
-    return theme.titled(
-        chart, title or f"{Measure.named(metric.name).title} against {against}", notes
-    )
+    if title is None:
+        against = "the other cohorts" if is_cohorts else "the baseline"
+        title = f"{Measure.named(metric.name).title} against {against}"
+    return theme.titled(chart, title, notes)
 
 
 def _rows(

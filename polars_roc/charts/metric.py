@@ -18,7 +18,7 @@ def metric_chart(
     if "estimate" in table and "metric" in table and table["metric"].n_unique() > 1:
         parts = table.partition_by("metric")
         panels = [measure_chart(part, Measure.of(part), by, None, x) for part in parts]
-        return theme.grid(panels, title or "Metrics", [], columns=2)
+        return theme.grid(panels, "Metrics" if title is None else title, [], columns=2)
     measure = Measure.of(table)
     if x is None and measure.kinds == [TREND]:
         x = table.columns[table.columns.index("estimate") - 1]
@@ -28,6 +28,8 @@ def metric_chart(
 def measure_chart(
     frame: Frame, measure: Measure, by: Keys, title: str | None, x: str | None
 ) -> alt.LayerChart:
+    if title is None:
+        title = measure.title if x is None else f"{measure.title} by {x}"
     if x is None:
-        return value_chart(frame, measure, by, title or measure.title)
-    return trend_chart(frame, measure, by, title or f"{measure.title} by {x}", x)
+        return value_chart(frame, measure, by, title)
+    return trend_chart(frame, measure, by, title, x)

@@ -7,6 +7,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.options import check_flag
 from polars_roc._results.declarations import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
@@ -20,7 +21,7 @@ from polars_roc.charts._lines import (
     style_notes,
 )
 from polars_roc.charts._scales import Axis, log_rates
-from polars_roc.charts._series import Keys, Result, Series
+from polars_roc.charts._series import Keys, Result, Series, recognise
 from polars_roc.charts._styles import Styles
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
@@ -47,6 +48,10 @@ def roc_chart(
     points: Frame | None,
     bootstrap: Frame | None,
 ) -> alt.LayerChart | alt.ConcatChart:
+    check_flag("log_fpr", log_fpr)
+    for option, frame in {"points": points, "band": bootstrap}.items():
+        if not isinstance(frame, Frame | None):
+            raise InputError(f"`{option}` is {frame!r}. Pass a result frame.")
     frames = [
         None if frame is None else frame.lazy().collect() for frame in (result, points, bootstrap)
     ]
@@ -55,9 +60,9 @@ def roc_chart(
     if facet is None:
         chart, notes = _panel(curves, markers, bounds, by, log_fpr)
         return theme.titled(chart, title, notes)
-    keys = curves.columns[: curves.columns.index("fpr") if "fpr" in curves else None]
-    if not isinstance(facet, str) or facet not in curves:
-        choices = [key for key in keys if key not in ("threshold", "is_overall")]
+    declared = "is_overall", *recognise(curves, [CURVE, MEAN_CURVE]).columns
+    choices = [name for name in curves.columns if name not in declared]
+    if not isinstance(facet, str) or facet not in choices:
         raise InputError(f"`facet` is {facet!r}. Name one key of the result, from {choices}.")
 
     has_overall = "is_overall" in curves and facet != "model"
@@ -123,21 +128,40 @@ def _panel(
         layers.append(plane.place(band([row for c in curves for row in _spread(c, styles)])))
         notes.append("Band: one standard deviation across folds")
     if bootstrap is not None:
-        bounds = Result.of(
-            bootstrap, [BOOTSTRAP_BY_FPR], ("max_fpr", "low", "high"), '`bootstrap(metric="tpr")`'
-        )
         rows = [
             {"fpr": row["max_fpr"], "tpr": row["low"], "high": row["high"]}
             | styles.band_fields(one)
-            for one, row in bounds.rows()
+            for one, row in _bounds(bootstrap, result).rows()
             if row["low"] is not None and one in series
         ]
         layers.append(plane.place(band(rows)))
-        notes.append("Band: bootstrap intervals, joined by straight lines")
+        notes.append(
+            "Band: bootstrap intervals, joined by straight lines"
+            if rows
+            else "No band: the bootstrap has no interval for these curves"
+        )
     layers += lines(curves, styles, plane, len(curves) * (grid.n_panels if grid else 1), **legend)
     if points is not None:
-        layers += _markers(points, series, styles, plane, notes)
+        layers += _markers(points, result.keys, series, styles, plane, notes)
     return theme.panel(layers, 220 if grid else theme.SIDE), notes + style_notes(styles, "AUC")
+
+
+def _bounds(bootstrap: pl.DataFrame, curves: Result) -> Result:
+    """Series are matched by name. Under other keys, a band would find no curve or a wrong one."""
+    bounds = Result.of(
+        bootstrap,
+        [BOOTSTRAP_BY_FPR],
+        ("max_fpr", "low", "high"),
+        '`bootstrap(metric="tpr")`',
+        [key for key in curves.keys if key in bootstrap],
+    )
+    own, wanted = ([*r.keys, *["model"] * ("model" in r.frame)] for r in (bounds, curves))
+    if own != wanted:
+        raise InputError(
+            f"`band` has the keys {own}, but the curves have {wanted}. "
+            "Give `bootstrap` the same `score` and `by` as `curve`."
+        )
+    return bounds
 
 
 def _spread(curve: Line, styles: Styles) -> list[dict[str, Any]]:
@@ -154,13 +178,19 @@ def _is_pooled(row: dict[str, Any]) -> bool:
 
 
 def _markers(
-    points: pl.DataFrame, drawn: Sequence[Series], styles: Styles, plane: Plane, notes: list[str]
+    points: pl.DataFrame,
+    keys: Sequence[str],
+    drawn: Sequence[Series],
+    styles: Styles,
+    plane: Plane,
+    notes: list[str],
 ) -> list[alt.Chart]:
     result = Result.of(
         points,
         [MATRIX_WITH_BOUNDS, CURVE],
         ("threshold", "fpr", "tpr"),
         "`threshold` or `confusion`",
+        [key for key in keys if key in points],
     )
     rows = [
         {"name": series.name, "threshold": text, "fpr": row["fpr"], "tpr": row["tpr"]}

@@ -35,6 +35,7 @@ def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.Co
         # What no threshold can separate. Unlike the bars' common area, no rescaling changes it.
         overlap = f"Overlap {percent(1 - np.abs(curve['tpr'] - curve['fpr']).max())}"
         if len(curves) == 1:
-            return theme.titled(chart, title, [overlap, *notes])
+            name = [curve.series.name] if curve.series.segment or curve.series.model else []
+            return theme.titled(chart, title, [*name, overlap, *notes])
         panels.append(theme.named_panel(chart, curve.series.name, [overlap]))
     return theme.grid(panels, title, notes)

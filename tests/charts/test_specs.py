@@ -150,6 +150,11 @@ def test_rare_positives_fill_the_charts():
     assert {"0.013% of negatives", "99.987% of negatives"} <= set(texts(cells.roc.plot.confusion()))
 
 
+def test_a_lone_distribution_is_named():
+    curves = sample(0).roc.curve("y", ["s", "t"], by="g").filter(g=1, model="t")
+    assert curves.roc.plot.scores().title["subtitle"][0] == "1 \N{MIDDLE DOT} t"
+
+
 def test_whole_scores_make_no_comb():
     frame = pl.DataFrame({"s": np.tile(np.arange(300, 851), 2)}).with_columns(
         y=pl.int_range(1102) < 551
@@ -180,6 +185,77 @@ def test_each_model_starts_at_its_own_threshold():
     curves = sample(1).with_columns(pl.col("s", "t").round()).roc.curve("y", ["s", "t"])
     rows = drawn(curves.roc.plot.explorer(start={"s": 0.25, "t": 2}), "start")
     assert [row["text"][row["start"]] for row in rows] == ["1", "2"]
+
+
+def test_a_start_that_would_go_unused_is_refused():
+    frame = sample(1)
+    one, both = (frame.roc.curve("y", scores).roc.plot for scores in ("t", ["s", "t"]))
+    for plot, start in [
+        (both, {"s": 0, "typo": 1}),
+        (one, {"s": 0, "t": 1}),
+        (one, float("nan")),
+        (both, {"s": [0, 1]}),
+    ]:
+        with pytest.raises(InputError, match="`start`"):
+            plot.explorer(start=start)
+    assert drawn(one.explorer(start={"t": 1}), "start") == drawn(one.explorer(start=1), "start")
+
+
+def band_of(frame, scores="s", **options):
+    return frame.roc.bootstrap(
+        "y", scores, metric="tpr", max_fpr=[0.3, 0.6], resamples=9, **options
+    )
+
+
+def test_a_band_of_other_keys_is_refused():
+    frame = sample(0)
+    plot = frame.roc.curve("y", "s", by="g").roc.plot
+    for band in band_of(frame), band_of(frame, by="n"), band_of(frame, ["s", "t"], by="g"):
+        with pytest.raises(InputError, match="`band` has the keys"):
+            plot.curve(band=band)
+
+
+def test_bands_and_points_find_their_curves_whatever_the_order_of_the_keys():
+    frame = sample(0, 2000, 2).with_columns(h=pl.col("user") % 2)
+    plot = frame.roc.curve("y", "s", by=["g", "h"]).roc.plot
+    found = []
+    for by in ["g", "h"], ["h", "g"]:
+        band = band_of(frame, by=["g", "h"]).select(*by, pl.exclude(by))
+        points = frame.roc.threshold("y", "s", by=by).sort("g", "h")
+        found.append(drawn(plot.curve(band=band, points=points), "band"))
+    assert found[0] == found[1] != []
+
+
+def test_a_panel_without_a_band_says_so():
+    frame = sample(0)
+    plot = frame.roc.curve("y", ["s", "t"]).roc.plot
+    found = " ".join(texts(plot.curve(band=band_of(frame, ["s"]), facet="model")))
+    assert (found.count("Band: bootstrap"), found.count("No band")) == (1, 1)
+
+
+def test_bad_options_of_the_roc_chart_are_refused():
+    plot = sample(0).roc.curve("y", "s", by="g", overall=True).roc.plot
+    for option, value in [
+        ("facet", "precision"),
+        ("facet", "is_overall"),
+        ("log_fpr", "no"),
+        ("points", 0.5),
+        ("band", True),
+    ]:
+        with pytest.raises(InputError, match=f"`{option}`"):
+            plot.curve(**{option: value})
+
+
+def test_an_empty_title_stays_empty():
+    roc = sample(0).roc
+    for chart in [
+        roc.auc("y", "s").roc.plot.auc(title=""),
+        roc.auc("y", "s", by="g").roc.plot.metric(x="g", title=""),
+        roc.evaluate("y", "s", metric=["auc", "gini"]).roc.plot.metric(title="").concat[0],
+        roc.compare("y", "s", baseline="t").roc.plot.diff(title=""),
+        roc.weak_spots("y", "s", features="g").roc.plot.diff(title=""),
+    ]:
+        assert chart.title["text"] == ""
 
 
 def test_calibration_lift_and_net_benefit_are_the_rows_own():
