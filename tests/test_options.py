@@ -97,7 +97,11 @@ OTHER = {
     "x": "h",
 }
 # Where a method means something else by the name.
-OWN = {("gauc", "average"): "equal", ("trend", "reference"): pl.col("day").dt.day() > 1}
+OWN = {
+    ("report", "overall"): False,
+    ("gauc", "average"): "equal",
+    ("trend", "reference"): pl.col("day").dt.day() > 1,
+}
 
 # What a method is called with, beside the label `y` and the score `s`.
 CLASSES = {"label": "kind", "score": pl.concat_arr("s", "t", "w")}
@@ -124,12 +128,11 @@ NEEDS = {
     "every": {"time": "day"},
     "max_fpr": {"metric": "partial_auc", "max_fpr": 0.5},
     "min_tpr": {"metric": "partial_auc", "max_fpr": None, "min_tpr": 0.5},
-    "overall": {"by": "h"},
     "prevalence": {"metric": "average_precision"},
     "threshold": {"metric": "accuracy", "threshold": 0.5},
 }
 # What an option needs of the data to make a difference, which the call cannot know.
-SHOWN_BY = {"adjust": {"by": "h"}, "missing": {"weight": "gaps"}}
+SHOWN_BY = {"adjust": {"by": "h"}, "overall": {"by": "h"}, "missing": {"weight": "gaps"}}
 
 # The method whose result a chart draws, if not `curve`.
 DRAWS = {

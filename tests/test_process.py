@@ -80,7 +80,7 @@ child.start(), child.join()
 @pytest.mark.parametrize(
     "program",
     [
-        "import threading; threading.Thread(target=lambda: (threading.main_thread().join(), both())).start()",
+        "import threading; threading.Thread(target=lambda: (threading.main_thread().join(), both())).start()",  # noqa: E501
         "import sys; sys.stderr = None; both()",
         "import os; os.environ['POLARS_MAX_THREADS'] = '1'; both()",
     ],

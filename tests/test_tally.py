@@ -1,5 +1,6 @@
 """Tallies: their bound, their stored form, and what they refuse."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -107,8 +108,9 @@ def test_the_call_is_the_same_as_on_the_rows(call):
     rows = sample(1).with_columns(
         y=pl.when("y").then(pl.lit("bad")).when(pl.col("user") > 3).then(pl.lit("ok"))
     )
-    options = {"positive": "bad", "missing": "drop", "direction": "lower"}
+    options = {"positive": "bad", "missing": "drop"}
     tally = rows.roc.tally("y", "s", by=["g", "n"], **options)
+    options["direction"] = "lower"
     for method in ("summary", "curve", "threshold"):
         assert_same(call(tally, method, by="g", **options), call(rows, method, by="g", **options))
     assert call(tally, "auc", positive="bad")["auc"].item() == close(
@@ -196,3 +198,50 @@ def test_tallies_without_weights_join_weighted_ones_at_weight_one(run):
     assert_same(found, run(rows, "summary", weight="w"), 1e-9)
     with pytest.raises(InputError, match="Leave `trials` out"):
         parts[0].roc.auc("y", "s", trials="impressions")
+
+
+def tallies_of_different_rows():
+    """`new` equals `old`, but was logged on the last and hardest day only."""
+    rng, day = np.random.default_rng(0), np.arange(8000) // 2000
+    y = np.arange(8000) % 2 == 0
+    rows = pl.DataFrame({"y": y, "day": day, "old": rng.normal(y * np.where(day < 3, 2, 0.5))})
+    rows = rows.with_columns(new=pl.when(day=3).then("old"))
+    early, late = rows.filter(pl.col("day") < 3), rows.filter(day=3)
+    joined = [early.roc.tally("y", "old", by="day"), late.roc.tally("y", ["old", "new"], by="day")]
+    # Equal totals hide that these two have no day in common.
+    apart = [
+        rows.filter(day=0).roc.tally("y", "old", by="day"),
+        late.roc.tally("y", "new", by="day"),
+    ]
+    yield rows.roc.tally("y", ["old", "new"], by="day", missing="drop_each")
+    yield from (pl.concat(parts, how="diagonal_relaxed") for parts in (joined, apart))
+
+
+def test_models_are_judged_on_the_same_rows_unless_asked(any_run):
+    models = "y", ["old", "new"]
+    for tallies in tallies_of_different_rows():
+        for missing in ("raise", "drop"):
+            with pytest.raises(
+                InputError, match="day=0, y=false, old has 1,000 rows and new has 0"
+            ):
+                any_run(tallies, "auc", *models, missing=missing)
+        assert any_run(tallies, "auc", *models, missing="drop_each")["n_pos"][1] == 1000
+    shared = next(tallies_of_different_rows()).filter(day=3)
+    assert any_run(shared, "auc", *models)["auc"].n_unique() == 1
+
+
+@pytest.mark.slow
+def test_a_report_names_no_winner_on_different_rows():
+    for tallies in tallies_of_different_rows():
+        answer = tallies.roc.report("y", ["old", "new"]).answer
+        assert answer.startswith("The models cannot be compared")
+        assert "beats" not in answer
+
+
+def test_stored_tallies_and_new_ones_scan_as_one_folder(tmp_path):
+    rows = sample(1).with_columns(pl.col("s", "t").round(0), day=pl.int_range(400) // 200)
+    options = {"by": ["day", "g"], "missing": "drop"}
+    shutil.copy(Path(__file__).parent / "stored/tally-0.2.0.parquet", tmp_path / "0.parquet")
+    rows.filter(day=1).roc.tally("y", ["s", "t"], **options).write_parquet(tmp_path / "1.parquet")
+    found = pl.scan_parquet(tmp_path).roc.summary("y", ["s", "t"], by="g").collect()
+    assert_same(found, rows.roc.summary("y", ["s", "t"], by="g"))

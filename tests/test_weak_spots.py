@@ -192,3 +192,41 @@ def test_a_slightly_weak_neighbour_does_not_widen_a_slice():
     s = rng.normal(y * np.select([x == 9, x == 8], [0, 1.3], 1.6))
     found = pl.DataFrame({"y": y, "s": s, "x": x}).roc.weak_spots("y", "s", features="x")
     assert found["slice"][0] == "x >= 9"
+
+
+def rows_that_fail_late(times):
+    i = pl.int_range(len(times))
+    return pl.select(y=i % 2, s=i % 7 + 5 * (i % 2) * (i < 0.7 * len(times)), t=times)
+
+
+def test_a_slice_of_zoned_times_picks_the_same_rows_in_any_time_zone():
+    import duckdb
+
+    times = pl.datetime_range(
+        datetime(2024, 1, 1), datetime(2024, 1, 5), "1m", eager=True, time_zone="Asia/Tokyo"
+    )
+    rows = rows_that_fail_late(times)
+    spot = rows.roc.weak_spots("y", "s", features="t").row(0, named=True)
+    with duckdb.connect() as connection:
+        connection.execute("SET TimeZone = 'America/New_York'")
+        connection.register("rows", rows.to_arrow())
+        found = connection.execute(f"SELECT count(*) FROM rows WHERE {spot['slice']}").fetchall()
+    assert (
+        found[0][0] == spot["n_pos"] + spot["n_neg"] == len(rows.filter(pl.sql_expr(spot["slice"])))
+    )
+
+
+@pytest.mark.parametrize("kind", ["naive", "zoned", "date", "duration"])
+def test_the_furthest_times(kind):
+    times = pl.datetime_range(datetime(2020, 1, 1), datetime(2024, 1, 1), "6h", eager=True)
+    times = times.scatter(range(0, 600, 2), datetime.min).scatter(range(1, 600, 2), datetime.max)
+    times = {
+        "naive": times,
+        "zoned": times.dt.replace_time_zone("UTC"),
+        "date": times.dt.date(),
+        "duration": times - datetime(2020, 1, 1),
+    }[kind]
+    rows = rows_that_fail_late(times)
+    spot = rows.roc.weak_spots("y", "s", features="t").row(0, named=True)
+    assert spot["estimate"] < 0.7
+    assert len(rows.filter(pl.sql_expr(spot["slice"]))) == spot["n_pos"] + spot["n_neg"]

@@ -195,8 +195,8 @@ def _without_minus_one(label: ByClass, sources: Sequence[Column]) -> str:
         if isinstance(column.dtype, pl.Array | pl.List):
             kind = "arr" if column.dtype == pl.Array else "list"
             return f"{flags}.{kind}.eval(pl.element().{fix})"
-        if column.dtype == pl.Struct:
-            return f'{flags}.struct.with_fields(pl.field("*").{fix})'
+        if isinstance(column.dtype, pl.Struct):
+            return f"{flags}.struct.with_fields(pl.field({list(column.dtype.to_schema())}).{fix})"
         return f"{flags}.{fix}"
 
     codes = list(map(code, sources))

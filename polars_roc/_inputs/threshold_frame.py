@@ -226,4 +226,4 @@ def _alike(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def _nanoseconds(times: pl.Series) -> pl.Series:
     per_unit = {"ms": 10**6, "us": 10**3, "ns": 1}[times.dtype.time_unit]  # type: ignore[attr-defined]
-    return times.to_physical().cast(pl.Int128) * per_unit
+    return times.to_physical().cast(pl.Int128) * pl.Series([per_unit], dtype=pl.Int128)

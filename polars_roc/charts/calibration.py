@@ -7,6 +7,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._results.declarations import BINS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import Plane, interactive, style_notes
@@ -78,10 +79,11 @@ def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
 
 def _point(row: dict[str, Any], is_lower: bool) -> dict[str, Any]:
     mean = row["mean_score"]
-    if mean is None or not 0 <= mean <= 1:
+    if mean is None or not PROBABILITY_RANGE[0] <= mean <= PROBABILITY_RANGE[1]:
         raise InputError(
             "`calibration` needs the bins of probabilities. For other scores use `lift`."
         )
+    mean = min(max(mean, 0), 1)
     rates = dict(zip(("observed", "low", "high"), map(row.get, _RATES), strict=True))
     size = row.get("n_pos", 0) + row.get("n_neg", 1)
     return {"order": row["bin"], "predicted": 1 - mean if is_lower else mean, "rows": size, **rates}

@@ -7,6 +7,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._results.declarations import CURVE
 from polars_roc._util.arrays import Array, share
 from polars_roc.charts import _theme as theme
@@ -104,9 +105,13 @@ def _net_benefit(curves: Sequence[Line]) -> _View:
     """Vickers and Elkin's: a threshold of `p` says that a false alarm costs `p / (1 - p)` finds."""
 
     def risks(curve: Line) -> Array:
-        scores = curve.cuts[1:]
-        if curve.points["threshold"].dtype == pl.Enum or not ((scores >= 0) & (scores <= 1)).all():
+        given = curve.cuts[1:]
+        if (
+            curve.points["threshold"].dtype == pl.Enum
+            or (given != given.clip(*PROBABILITY_RANGE)).any()
+        ):
             raise InputError("`net_benefit` needs the curve of probabilities, within 0 and 1.")
+        scores = given.clip(0, 1)
         return np.append(1, scores if curve.sign > 0 else 1 - scores)
 
     def benefit(tp: Array | float, fp: Array | float, risk: Array, size: float) -> Array:

@@ -177,6 +177,14 @@ def test_the_default_folder_is_not_in_memory(monkeypatch):
         assert _spill_file.default_folder() == expected
 
 
+def test_a_folder_in_memory_beats_one_that_is_read_only(monkeypatch):
+    temporary = Path(tempfile.gettempdir()).resolve()
+    mounts = [SimpleNamespace(mountpoint=str(temporary), fstype="tmpfs")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    monkeypatch.setattr("os.access", lambda path, mode: Path(path) != Path("/var/tmp"))
+    assert _spill_file.default_folder() == temporary
+
+
 @pytest.mark.parametrize(
     ("size", "expected"),
     [("500MB", 5 * 10**8), ("1.5 GiB", 3 * 2**29), ("2g", 2 * 10**9), (1e6, 10**6)],

@@ -1,5 +1,6 @@
 """`memory_limit` holds however large the options make a job. NumPy reports to `tracemalloc`."""
 
+import pickle
 import threading
 import tracemalloc
 from dataclasses import replace
@@ -145,3 +146,34 @@ def test_a_copy_on_disk_is_whole_and_one_thread_loads_it(tmp_path, monkeypatch, 
         found = copy.lazy().collect()
     assert_frame_equal(found, frame.select(**{name: own.expr for name, own in columns.items()}))
     assert threads == ({"polars_roc-disk"} if rows else set())
+
+
+def test_queries_on_one_engine_share_its_limit(tmp_path):
+    frame, engine = sample(0, 900_000), LocalEngine(memory_limit=LIMIT, spill_dir=tmp_path)
+    queries = [frame.lazy().roc.auc("y", pl.col("s") + n, engine=engine) for n in range(12)]
+    assert peak(lambda: pl.collect_all(queries)) < 1.5 * LIMIT
+
+
+def test_queries_that_wait_for_each_other_all_end():
+    frame, engine = sample(0, 30_000, 40), LocalEngine(memory_limit="300kB")
+    rows, options = frame.lazy(), {"by": "g", "engine": engine}
+    nested = rows.roc.tally("y", "s", **options).roc.auc("y", "s", **options)
+    assert_same(nested.collect(), frame.roc.auc("y", "s", by="g"))
+
+    first, second = (
+        rows.roc.curve("y", score, **options).select(pl.col("tp").alias(score)) for score in "st"
+    )
+    beside = pl.concat([first, second], how="horizontal").collect(engine="streaming")
+    assert beside["t"].equals(frame.roc.curve("y", "t", by="g")["tp"], check_names=False)
+
+    def shifted(scores):
+        return scores + rows.roc.auc("y", "t", engine=engine).collect()["auc"].item()
+
+    inner = rows.roc.auc("y", pl.col("s").map_batches(shifted, pl.Float64), **options)
+    assert_same(inner.collect(), frame.roc.auc("y", "s", by="g"))
+
+
+def test_a_lazy_result_can_be_pickled_and_filtered_by_a_function():
+    result = sample(0).lazy().roc.auc("y", "s", by="g", engine=LocalEngine(memory_limit="1MB"))
+    is_wanted = pl.col("g").map_elements({1}.__contains__, pl.Boolean)
+    assert_same(pickle.loads(pickle.dumps(result)).filter(is_wanted).collect(), result.collect()[1])

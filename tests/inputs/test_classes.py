@@ -104,7 +104,8 @@ def test_missing_labels_and_scores(label, kind):
         frame.roc.multiclass_auc("y", "p")
     assert frame.roc.multiclass_auc("y", "p", missing="drop").item() == 1
     found = frame.roc.per_class("y", "p").roc.auc("label", "score", by="class", missing="drop")
-    assert found.rows() == [(0, 1, 1, 1, 2), (1, 1, 1, 1, 2)]
+    has_flags = frame["y"].dtype.is_nested()  # Then the second row's other flag still counts.
+    assert found.rows() == [(0, 1, 1, 1, 2), (1, 1, 1 + has_flags, 1, 2 - has_flags)]
     assert frame.clear().roc.per_class("y", "p").shape == (0, 3)
 
 
@@ -115,7 +116,7 @@ def test_missing_labels_and_scores(label, kind):
         ({"y": [0, 1], "p": [[1, 2], [1, 2, 3]]}, {}, "list of 3 entries"),
         ({"y": [0, 2], "p": [[1, 2], [1, 2]]}, {}, "without a score column: 2"),
         ({"y": ["a", "b"], "p": [[1, 2], [1, 2]]}, {}, "classes="),
-        ({"y": [[0, 2], [1, 0]], "p": [[1, 2], [1, 2]]}, {}, "not 0 and 1"),
+        ({"y": [[0, 2], [1, 0]], "p": [[1, 2], [1, 2]]}, {}, "must be 0 and 1"),
         ({"y": [["a"], ["z"]], "p": [[1, 2], [1, 2]]}, {"classes": ["a", "b"]}, "'z'"),
         ({"y": [0, 1], "p": np.ones((2, 3))}, {"classes": [0, 1]}, "one for each"),
         ({"y": [0, 1], "p": [1, 2]}, {}, "at least two classes"),

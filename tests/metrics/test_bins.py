@@ -67,7 +67,7 @@ def test_the_reliability_table_is_scikit_learns_with_wilsons_intervals():
 def test_every_grade_and_every_edge_keeps_its_row(run):
     grades = pl.Enum(["A", "B", "C", "D"])
     frame = pl.DataFrame({"y": [0, 0, 1, 1], "s": pl.Series(list("ABBD"), dtype=grades)})
-    found = run(frame, "bins", n=2)["bin", "score_low", "mean_score", "positive_rate", "tpr"]
+    found = run(frame, "bins")["bin", "score_low", "mean_score", "positive_rate", "tpr"]
     assert found.rows() == [
         (1, "D", None, 1, 0.5),
         (2, "C", None, None, 0.5),

@@ -13,7 +13,10 @@ def tpr_at(y, s, sample_weight):
 
 METRICS = [
     ({}, roc_auc_score),
-    ({"max_fpr": 0.2}, lambda y, s, **w: roc_auc_score(y, s, max_fpr=0.2, **w)),
+    (
+        {"metric": "partial_auc", "max_fpr": 0.2},
+        lambda y, s, **w: roc_auc_score(y, s, max_fpr=0.2, **w),
+    ),
     ({"metric": "average_precision"}, average_precision_score),
     ({"metric": "tpr", "max_fpr": 0.2}, tpr_at),
 ]

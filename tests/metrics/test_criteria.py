@@ -15,11 +15,11 @@ from tests.helpers import close, each_amount, mass, sample, segments
 CRITERIA = {
     "max_flagged": (
         {"max_flagged": 25},
-        lambda y, flags, w, _: w @ (y & flags) if w @ flags <= 25 else -1,
+        lambda y, flags, w, _: w @ flags if w @ flags <= 25 else -1,
     ),
     "max_flag_rate": (
         {"max_flag_rate": 0.3},
-        lambda y, flags, w, _: w @ (y & flags) if w @ flags <= 0.3 * w.sum() else -1,
+        lambda y, flags, w, _: w @ flags if w @ flags <= 0.3 * w.sum() else -1,
     ),
     "min_specificity": (
         {"min_specificity": 0.8},
@@ -135,3 +135,21 @@ def test_a_bound_holds_on_new_data(bound, design):
 def test_bad_options(options):
     with pytest.raises(InputError):
         sample(0).roc.threshold("y", "s", **options)
+
+
+@pytest.mark.parametrize("budget", [{"max_flagged": 5}, {"max_flag_rate": 0.75}], ids=str)
+def test_a_budget_of_alerts_never_looks_at_the_labels(call, budget):
+    scores = range(7, 0, -1)
+    for labels in ([1, 0, 0, 0, 0, 0, 1], [0] * 7, [1] * 7):
+        found = call({"y": labels, "s": scores}, "threshold", **budget)
+        assert found["threshold", "precision"].row(0) == (3, sum(labels[:5]) / 5)
+
+
+def test_an_assured_flag_rate_never_looks_at_the_labels(any_run):
+    frame, options = sample(0), {"max_flag_rate": 0.3, "confidence": 0.9, "weight": "w"}
+    labels = pl.col("y"), pl.lit(False), pl.col("s") > 2
+    found = [
+        any_run(frame, "threshold", label, "s", **options)["threshold"].item() for label in labels
+    ]
+    assert found == [found[0]] * 3
+    assert found[0] is not None

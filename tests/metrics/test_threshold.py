@@ -1,5 +1,6 @@
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -158,8 +159,9 @@ def test_pooled_thresholds_on_tallies_and_with_a_segment_that_has_none(run):
     options, models = {"by": "g", "overall": True}, ("y", ["s", "t"])
     chosen = frame.roc.threshold(*models, by="g", max_fpr=0.3, missing="drop_each")
     tally = frame.roc.tally(*models, by="g", missing="drop_each")
-    for rows, own in (frame, {"missing": "drop_each"}), (tally, {}):
-        found = run(rows, "confusion", *models, threshold=chosen, **options, **own)
+    options["missing"] = "drop_each"
+    for rows in (frame, tally):
+        found = run(rows, "confusion", *models, threshold=chosen, **options)
         sums = chosen.group_by("model", maintain_order=True).agg(pl.sum("tp", "fp"))
         assert found.filter("is_overall")["model", "tp", "fp"].rows() == sums.rows()
     lacking = run(tally, "confusion", *models, threshold=chosen[:-1], **options)
@@ -224,3 +226,10 @@ def test_each_model_may_have_its_own_threshold(run):
 def test_only_the_ratio_of_costs_matters():
     huge, plain = (sample(0).roc.threshold("y", "s", cost_fp=c, cost_fn=c) for c in (1e308, 1))
     assert huge.equals(plain)
+
+
+def test_a_stored_frame_with_directions_gives_its_own_counts():
+    stored = pl.read_parquet(Path(__file__).parents[1] / "stored/thresholds-0.2.0.parquet")
+    found = sample(1).roc.confusion("y", ["s", "t"], by="g", overall=True, threshold=stored)
+    assert set(stored["direction"]) == {"higher", "lower"}
+    assert_same(found, stored)

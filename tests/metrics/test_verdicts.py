@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import norm
 
 import polars_roc
+from polars_roc import InputError
 from tests.designs import Design
 from tests.helpers import close, sample
 
@@ -131,9 +132,32 @@ def test_a_known_value_is_tested_by_the_interval(call):
         call(frame, "compare", baseline=85)
 
 
-def test_a_metric_without_a_test_never_passes():
-    found = Design(100, 300).draw(1).roc.compare("y", "s", baseline="t", metric="ece", margin=0.5)
-    assert found["p_value", "verdict", "passed"].row(0) == (None, None, False)
+def test_a_metric_without_an_interval_is_refused_by_every_test():
+    rows = Design(100, 300).draw(1).with_columns(k=1)
+    for method, options in {
+        "compare": {"baseline": "t", "margin": 0.5},
+        "cohorts": {"dimensions": "k"},
+        "trend": {"time": "k"},
+        "bootstrap": {},
+        "weak_spots": {"features": "k"},
+    }.items():
+        with pytest.raises(InputError, match="no interval"):
+            getattr(rows.roc, method)("y", "s", metric="ece", **options)
+
+
+def test_the_margin_of_bias_is_on_its_distance_from_zero():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(0.2, 0.8, 20_000)
+    shifts = {"right": 0, "copy": 0, "low": -0.15, "high": 0.15, "higher": 0.19}
+    rows = pl.DataFrame({name: truth + shift for name, shift in shifts.items()})
+    rows = rows.with_columns(y=rng.random(len(truth)) < truth)
+
+    def passed(baseline):
+        gate = rows.roc.compare("y", list(shifts), baseline=baseline, metric="bias", margin=0.02)
+        return gate.filter("passed")["model"].to_list()
+
+    assert passed("low") == passed(-0.15) == ["right", "copy", "low", "high"]
+    assert passed("right") == passed(0) == ["right", "copy"]
 
 
 def test_cohorts_at_one_threshold_and_their_chart(run):
