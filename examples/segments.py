@@ -16,7 +16,7 @@ import polars as pl
 import polars_roc
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-parser.add_argument("path", nargs="?", help="a Parquet or CSV file, folder or glob")
+parser.add_argument("path", nargs="?", help="a Parquet, CSV or TSV file, folder or glob")
 parser.add_argument("--label", default="fraud")
 parser.add_argument("--positive", help="the positive label, unless labels are Boolean or 0/1")
 parser.add_argument("--score", nargs="+", default=["champion", "challenger"])
@@ -32,7 +32,7 @@ try:
     if args.path is None:
         args.path = fraud_data.write(args.output / "payments")
         args.by, args.time = args.by or ["country"], "day"
-    rows = own_data.scan(args.path, args.score, [args.label, *args.by, args.time])
+    rows = own_data.scan(args.path, args.label, args.score, args.by, args.time)
     positive = own_data.label_value(rows, args.label, args.positive)
     options = {"by": args.by, "positive": positive, "missing": args.missing}
     period = own_data.period(rows, args.time) if args.time else None
