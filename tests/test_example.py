@@ -15,7 +15,7 @@ from examples import own_data, real_data
 from tests.helpers import sample
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-DAY = pl.date(2024, 1, 1) + pl.duration(days=pl.col("n") * 7)
+DAY = pl.date(2024, 1, 1) + pl.duration(days=pl.col("n") * 7 + pl.col("user") % 7)
 FRAME = sample(0).select(
     pl.col("y").cast(int), "s", "g", "n", day=DAY, month="2024-0" + pl.col("n").cast(str)
 )
