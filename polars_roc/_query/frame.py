@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -22,7 +23,7 @@ from polars_roc._results.interleave import interleave
 from polars_roc._results.method import Method, Options
 from polars_roc._results.rows import ResultRows
 from polars_roc._util.arrays import Array, is_constant
-from polars_roc._util.background import panics_as_errors
+from polars_roc._util.background import Send, panics_as_errors
 from polars_roc._util.unstable import is_row_by_row, lazy_result
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.local import LocalEngine
@@ -64,9 +65,9 @@ class Query(ABC, Generic[M]):
     def run(self) -> Frame:
         if self._is_lazy:
             name = f"roc.{type(self._method).__name__}"
-            return lazy_result(self._frames, self._schema, name, self._separable_keys())
+            return lazy_result(self._send_frames, self._schema, name, self._separable_keys())
         with panics_as_errors():
-            return self.joined(list(self._frames()))
+            return self.joined(list(self._frames(self._parts, self._collected_inputs())))
 
     def joined(self, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         if len(frames) == 1:
@@ -74,8 +75,19 @@ class Query(ABC, Generic[M]):
         return pl.concat([pl.DataFrame(schema=self._schema), *frames])
 
     @abstractmethod
-    def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
-        """The result, or at least its rows that meet a predicate on the `_separable_keys`."""
+    def _frames(self, parts: Sequence[Frame], inputs: Inputs) -> Generator[pl.DataFrame]:
+        """Yield the result."""
+
+    def _send_frames(self, predicate: pl.Expr | None, send: Send) -> None:
+        """Send at least the result's rows that meet a predicate on the `_separable_keys`."""
+        parts = self._parts if predicate is None else self._parts_where(predicate)
+        inputs = self._collected_inputs()
+
+        def work() -> None:
+            with closing(self._frames(parts, inputs)) as frames:
+                any(map(send, frames))
+
+        self._engine.run(parts, work)
 
     def _check(self, inputs: Inputs) -> None:
         self._method.check(inputs)
@@ -158,8 +170,8 @@ class MethodQuery(Query[Method]):
         outer = [self._by, []] if self._overall and self._by else [self._by]
         return [(by, [[*by, *inner] for inner in self._inner]) for by in outer]
 
-    def plan(self) -> Plan:
-        inputs, method = self._collected_inputs(), self._method
+    def plan(self, inputs: Inputs | None = None) -> Plan:
+        inputs, method = inputs or self._collected_inputs(), self._method
         views = list(method.views(inputs))
         needs = [Needs.of(keys, views) for _, divisions in self.groupings() for keys in divisions]
         return Plan(
@@ -196,9 +208,8 @@ class MethodQuery(Query[Method]):
             ]
         return (self._lay_out(rows, groupings[0].parents.keys) for rows in interleave(streams))
 
-    def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
-        parts = self._parts if predicate is None else self._parts_where(predicate)
-        plan, positions = self.plan(), count()
+    def _frames(self, parts: Sequence[Frame], inputs: Inputs) -> Generator[pl.DataFrame]:
+        plan, positions = self.plan(inputs), count()
         if self._tally_keys is not None:
             by_key = class_sizes(self._tally_keys, plan.inputs)
             plan = replace(plan, groupings=[*plan.groupings, by_key])

@@ -83,11 +83,10 @@ class WeakSpots(Options):
 
 
 class SearchQuery(Query[WeakSpots]):
-    def _frames(self, predicate: pl.Expr | None = None) -> Generator[pl.DataFrame]:
-        inputs = self._collected_inputs()
+    def _frames(self, parts: Sequence[Frame], inputs: Inputs) -> Generator[pl.DataFrame]:
         plain = list({own.slot: own for own in (*inputs.columns, *self._by)}.values())
         columns = [*plain, *inputs.features]
-        with self._engine.keep(self._parts, columns) as kept:
+        with self._engine.keep(parts, columns) as kept:
             segments, features = self._survey(kept, inputs, columns)
             groups = [(self._by, n, _has_key(self._by, segments, n)) for n in range(segments.size)]
             groups += [([], 0, pl.lit(True))] if self._overall and self._by else []

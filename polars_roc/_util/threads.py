@@ -17,7 +17,7 @@ import polars as pl
 
 T = TypeVar("T")
 R = TypeVar("R")
-Role: TypeAlias = Literal["helper", "disk", "query", "reader"]
+Role: TypeAlias = Literal["helper", "disk", "query", "worker", "reader"]
 
 # Rows handled at a time. Temporaries of this length stay in the CPU's cache.
 PIECE = 1 << 17
@@ -101,7 +101,7 @@ def _pool(role: Role, process: int) -> _Pool:
     """A pool per process, since a fork has no threads, and per role.
 
     Threads are few and keep their role, because the allocator holds freed memory for each one
-    apart. Queries and readers have no limit: one may wait for another.
+    apart. Queries, workers and readers have no limit: one may wait for another.
     """
     return _Pool(role, {"helper": max(1, thread_count() - 1), "disk": 1}.get(role, inf))
 

@@ -1,6 +1,6 @@
 """The Polars functions that are marked unstable, each behind one function of ours."""
 
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -91,7 +91,7 @@ def lazy_frame(
 
 
 def lazy_result(
-    compute: Callable[[pl.Expr | None], Generator[pl.DataFrame]],
+    compute: Callable[[pl.Expr | None, Send], None],
     schema: pl.Schema,
     name: str,
     filterable: Collection[str],
@@ -100,14 +100,11 @@ def lazy_result(
 
     Polars can only drop a source between two of its frames, and a long sort yields none. So the
     work runs in a thread, while Polars is handed empty frames. `compute` gets the query's
-    predicate on the `filterable` columns, if there is one.
+    predicate on the `filterable` columns, if there is one, and sends its frames.
     """
 
     def produce(wanted: Wanted) -> Background:
-        def work(send: Send) -> None:
-            with closing(compute(wanted.predicate)) as frames:
-                any(map(send, frames))
-
+        work = partial(compute, wanted.predicate)
         return Background("query", work, partial(pl.DataFrame, schema=schema))
 
     return _shared(lazy_frame(produce, schema, name), [c for c in schema if c not in filterable])

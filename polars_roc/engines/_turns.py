@@ -9,6 +9,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from weakref import WeakKeyDictionary
@@ -22,10 +23,12 @@ _PATIENCE = 0.5  # Seconds. A reader that is at work gives rows more often.
 _POLL = 0.05
 
 
-@dataclass
+@dataclass(eq=False)
 class _Turn:
+    engine: Engine
     parts: Sequence[Frame]
     halvings: int
+    thread: int
 
     @cached_property
     def reads_a_result(self) -> bool:
@@ -36,14 +39,16 @@ class _Turn:
 
 @dataclass
 class _Queue:
-    running: dict[int, _Turn] = field(default_factory=dict)  # By thread.
+    running: set[_Turn] = field(default_factory=set)
     changed: threading.Condition = field(default_factory=threading.Condition)
 
     def is_stalled(self) -> bool:
         return all(
-            turn.reads_a_result or seconds_waited(thread) > _PATIENCE
-            for thread, turn in self.running.items()
+            turn.reads_a_result or seconds_waited(turn.thread) > _PATIENCE for turn in self.running
         )
+
+
+_current: ContextVar[_Turn | None] = ContextVar("turn", default=None)
 
 
 @cache
@@ -54,21 +59,24 @@ def _queues(process: int) -> WeakKeyDictionary[Engine, _Queue]:
 
 @contextmanager
 def turn(engine: Engine, parts: Sequence[Frame], limit: int) -> Iterator[int]:
-    """Wait until this thread may read the parts, and give the bytes that it may use."""
-    queue, thread = _queues(os.getpid()).setdefault(engine, _Queue()), threading.get_ident()
-    if thread in queue.running:  # One more pass of the same query.
-        yield limit >> queue.running[thread].halvings
+    """Wait until the query may read the parts, and give the bytes that it may use."""
+    if (own := _current.get()) and own.engine is engine:
+        own.thread = threading.get_ident()
+        yield limit >> own.halvings
         return
+    queue = _queues(os.getpid()).setdefault(engine, _Queue())
     with queue.changed:
         while not queue.is_stalled():
             queue.changed.wait(_POLL)
             checkpoint()
-        taken = {other.halvings for other in queue.running.values()}
+        taken = {other.halvings for other in queue.running}
         halvings = min(set(range(len(taken) + 1)) - taken)
-        queue.running[thread] = _Turn(parts, halvings)
+        queue.running.add(new := _Turn(engine, parts, halvings, threading.get_ident()))
+    _current.set(new)
     try:
         yield limit >> halvings
     finally:
+        _current.set(own)
         with queue.changed:
-            del queue.running[thread]
+            queue.running.remove(new)
             queue.changed.notify()

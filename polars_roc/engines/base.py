@@ -1,7 +1,7 @@
 """What every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TypeAlias
 
@@ -20,6 +20,10 @@ class Engine(ABC):
     @abstractmethod
     def open(self, parts: Sequence[Frame], plan: Plan) -> AbstractContextManager[Dataset]:
         """Read the parts. Whatever that stores is released when the context ends."""
+
+    def run(self, parts: Sequence[Frame], work: Callable[[], None]) -> None:
+        """Do the work of a lazy query, of which Polars may start many at once."""
+        work()
 
     @abstractmethod
     def keep(

@@ -1,6 +1,6 @@
 """The default engine: this process, with the disk for what does not fit in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from math import inf
 from os import PathLike
@@ -11,7 +11,7 @@ import polars as pl
 from polars_roc._dataset.dataset import Dataset, MemoryDataset
 from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column, project
-from polars_roc._util.threads import prefetched
+from polars_roc._util.threads import prefetched, submit
 from polars_roc._util.unstable import lazy_frame
 from polars_roc.engines._batches import Budget, batches, projected
 from polars_roc.engines._memory import parse_size, usable_memory
@@ -83,6 +83,12 @@ class LocalEngine(Engine):
             closing(SpillFile(self.spill_dir, allowance := limit // 16)) as file,
         ):
             yield _read(parts, plan, Budget.of(plan, limit - allowance), file, progress)
+
+    def run(self, parts: Sequence[Frame], work: Callable[[], None]) -> None:
+        # The allocator keeps freed memory for each thread apart. So the many threads that wait for
+        # their turn leave the work to the few that have done it before.
+        with turn(self, parts, self.memory_limit):
+            submit("worker", work).result()
 
     @contextmanager
     def keep(self, parts: Sequence[Frame], columns: Sequence[Column]) -> Iterator[Sequence[Frame]]:
