@@ -66,6 +66,10 @@ class Query(ABC, Generic[M]):
         if self._is_lazy:
             name = f"roc.{type(self._method).__name__}"
             return lazy_result(self._send_frames, self._schema, name, self._separable_keys())
+        return self.collect()
+
+    def collect(self) -> pl.DataFrame:
+        """Return the result, worked out in this thread even if the source is lazy."""
         with panics_as_errors():
             return self.joined(list(self._frames(self._parts, self._collected_inputs())))
 

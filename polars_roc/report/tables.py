@@ -198,12 +198,7 @@ class _Work:
         level = 1 - risk(request.level, "weak spots") / 2
         spots = WeakSpots(_metric(name), request.features, min_gap=LEAST_GAP[name], level=level)
         call = self._call(threshold=self._thresholds if name == "tpr" else None)
-        return (
-            SearchQuery(spots, Source(self._parts), call, None, False, self._engine)
-            .run()
-            .lazy()
-            .collect()
-        )
+        return SearchQuery(spots, Source(self._parts), call, None, False, self._engine).collect()
 
     def _threshold_texts(self) -> dict[str, str]:
         """A chosen threshold is shown as the shortest number short of the next score."""
@@ -250,7 +245,7 @@ class _Work:
             threshold=True,
         )
         query = MethodQuery(Confusion(), Source(self._parts), call, self._keys, True, self._engine)
-        return query.run().lazy().collect()["fp"]
+        return query.collect()["fp"]
 
     def _score(self, model: str) -> pl.Expr:
         column = literal_column(model)
