@@ -67,7 +67,7 @@ def test_missing_values(score):
     ("label", "score", "cause"),
     [
         ([0, 1], np.ones((2, 2)), r"\[:, 1\]"),
-        ([0, 1], [[1, 2], [3]], "cannot be ranked"),
+        ([0, 1], [[1, 2], [3]], "list of batches"),
         ([0, 1, 1], [1, 2], "3 values"),
         (np.array([1, 2]), [1, 2], "positive="),
         (np.array([0, 1, -1]), [1, 2, 3], "more than two"),
