@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import polars as pl
 from numpy.typing import ArrayLike
 
-from polars_roc._inputs.direction import Direction
 from polars_roc._inputs.options import only_one
+from polars_roc._inputs.scores import Direction
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.partial_auc import PartialAuc

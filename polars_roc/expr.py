@@ -5,12 +5,17 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_roc._analyses.compare import Compare, split_baseline
-from polars_roc._analyses.evaluate import Evaluate
-from polars_roc._analyses.value import Value
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.options import check_optional_interval
 from polars_roc._inputs.thresholds import check_given, check_single
+from polars_roc._methods.compare import Compare, split_baseline
+from polars_roc._methods.confusion import Confusion
+from polars_roc._methods.curve import Curve
+from polars_roc._methods.evaluate import Evaluate
+from polars_roc._methods.summary import Summary
+from polars_roc._methods.threshold import Threshold
+from polars_roc._methods.threshold_rule import Rule
+from polars_roc._methods.value import Value
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.brier import Brier
@@ -19,11 +24,6 @@ from polars_roc._metrics.log_loss import LogLoss
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
 from polars_roc._query.expression import aggregate
-from polars_roc._tables.confusion import Confusion
-from polars_roc._tables.curve import Curve
-from polars_roc._tables.rule import Rule
-from polars_roc._tables.summary import Summary
-from polars_roc._tables.threshold import Threshold
 from polars_roc.options import (
     IntervalMethod,
     IntoColumn,

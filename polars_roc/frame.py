@@ -7,16 +7,27 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 import polars as pl
 
-from polars_roc._analyses.bootstrap import Bootstrap
-from polars_roc._analyses.cohorts import Cohorts
-from polars_roc._analyses.compare import Compare, split_baseline
-from polars_roc._analyses.evaluate import Evaluate
-from polars_roc._analyses.trend import Trend
-from polars_roc._analyses.value import Value
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.class_columns import ByClass, ClassColumns
 from polars_roc._inputs.options import check_optional_interval
 from polars_roc._inputs.thresholds import check_given
+from polars_roc._methods.bins import Bins
+from polars_roc._methods.bootstrap import Bootstrap
+from polars_roc._methods.cohorts import Cohorts
+from polars_roc._methods.compare import Compare, split_baseline
+from polars_roc._methods.confusion import Confusion
+from polars_roc._methods.curve import Curve
+from polars_roc._methods.evaluate import Evaluate
+from polars_roc._methods.gauc import Gauc
+from polars_roc._methods.mean_curve import MeanCurve
+from polars_roc._methods.method import Method
+from polars_roc._methods.multiclass import MulticlassAuc
+from polars_roc._methods.summary import Summary
+from polars_roc._methods.tally import Tally
+from polars_roc._methods.threshold import Threshold
+from polars_roc._methods.threshold_rule import Rule
+from polars_roc._methods.trend import Trend
+from polars_roc._methods.value import Value
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.brier import Brier
@@ -26,19 +37,8 @@ from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery
 from polars_roc._query.per_class import per_class
+from polars_roc._query.search import SearchQuery, WeakSpots
 from polars_roc._query.source import Data, Source
-from polars_roc._results.method import Method
-from polars_roc._search.query import SearchQuery, WeakSpots
-from polars_roc._tables.bins import Bins
-from polars_roc._tables.confusion import Confusion
-from polars_roc._tables.curve import Curve
-from polars_roc._tables.gauc import Gauc
-from polars_roc._tables.mean_curve import MeanCurve
-from polars_roc._tables.multiclass import MulticlassAuc
-from polars_roc._tables.rule import Rule
-from polars_roc._tables.summary import Summary
-from polars_roc._tables.tally import Tally
-from polars_roc._tables.threshold import Threshold
 from polars_roc.options import (
     Adjustment,
     ClassAverage,

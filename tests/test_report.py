@@ -146,7 +146,7 @@ def test_one_read_gives_the_public_methods_tables(memory_limit, tmp_path):
 
 
 def test_each_model_is_sorted_once_for_each_grouping(monkeypatch):
-    from polars_roc._ranking import ranking
+    from polars_roc._reduce.ranking import ranking
 
     sorts, original = [], ranking.sorted_pieces
     monkeypatch.setattr(ranking, "sorted_pieces", lambda rows: sorts.append(1) or original(rows))

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from polars_roc._dataset.dataset import Dataset
 from polars_roc._inference.clusters import N_SUMS, ClusterSums, prevalences, with_clusters
 from polars_roc._inference.variance import Estimate
 from polars_roc._metrics.metric import SumMetric
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import gather_records
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.records import Records, Tag
-from polars_roc._sums.sums import NEGATIVE, POSITIVE, over_cells
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.partials import gather_records
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, over_cells
 from polars_roc._util.arrays import Array, share
+from polars_roc.engines.dataset import Dataset
 
 
 def clustered_at_thresholds(
@@ -30,7 +30,7 @@ def clustered_at_thresholds(
         records = block.records
         shares = records.shares(block.of_class(block.totals.pos, block.totals.neg))
         cluster, tags = records.tags[Tag.CLUSTER], {Tag.BIN: bins(block)}
-        return Records(records.segment, cluster, records.positive, mass=shares, tags=tags)
+        return Records(records.segment, cluster, records.positive, weight_sum=shares, tags=tags)
 
     def sum_terms(block: Block) -> Array:
         records, n_clusters = block.records, len(block.pos)
@@ -38,8 +38,8 @@ def clustered_at_thresholds(
         sums = np.empty((len(block.segments), n_cuts, len(estimates), N_SUMS))
         for cut in range(n_cuts):
             cell = 4 * cluster + 2 * (records.tags[Tag.BIN] > cut) + records.positive
-            table = np.bincount(cell, records.mass, 4 * n_clusters).reshape(-1, 2, 2)
-            rows = block.spread(block.segments * n_cuts + cut)
+            table = np.bincount(cell, records.weight_sum, 4 * n_clusters).reshape(-1, 2, 2)
+            rows = block.broadcast(block.segments * n_cuts + cut)
             for position, (slope, prevalence) in enumerate(zip(slopes, pooled, strict=True)):
                 influence, shares = (
                     t.sum(axis=1).T[[POSITIVE, NEGATIVE]] for t in (table * slope[rows], table)

@@ -13,18 +13,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._dataset.dataset import Dataset, Feed
 from polars_roc._inference.measure import Influence, Measured
 from polars_roc._inference.variance import Clustering, Estimate, bessel, real_variance
 from polars_roc._metrics.metric import CLASSES, Basis
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import gather
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.records import Records, Tag
-from polars_roc._ranking.runs import relabel
-from polars_roc._ranking.sort import argsort
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.partials import gather
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.ranking.runs import relabel
+from polars_roc._reduce.ranking.sort import argsort
 from polars_roc._util.arrays import Array, group_offsets, ratio, share
 from polars_roc._util.noise import without_noise
+from polars_roc.engines.dataset import Dataset, Feed
 
 
 @dataclass(slots=True)
@@ -177,7 +177,7 @@ def _by_cluster(influence: Influence, parents: Array, members: Array, block: Blo
         relabel(records.segment, parents),
         records.tags[Tag.CLUSTER],
         records.positive,
-        mass=records.shares(block.of_class(block.totals.pos, block.totals.neg)),
+        weight_sum=records.shares(block.of_class(block.totals.pos, block.totals.neg)),
         value=np.nan_to_num(influence(block)),
         tags={Tag.MEMBER: members[records.segment].astype(np.int32)},
     )
@@ -186,11 +186,11 @@ def _by_cluster(influence: Influence, parents: Array, members: Array, block: Blo
 def _clusters(block: Block) -> Clusters:
     records, cluster = block.records, block.per_record(np.arange(len(block.pos)))
     order = argsort(cluster, records.tags[Tag.MEMBER], records.positive)
-    assert records.mass is not None
+    assert records.weight_sum is not None
     assert records.value is not None
     member, positive = records.tags[Tag.MEMBER][order], records.positive[order]
     offsets = group_offsets(cluster, member)
-    shares = records.mass[order] * np.array([positive, ~positive])
+    shares = records.weight_sum[order] * np.array([positive, ~positive])
     return Clusters(
         member[offsets[:-1]],
         group_offsets(cluster[offsets[:-1]]),

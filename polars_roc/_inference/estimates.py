@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.clusters import (
     N_SUMS,
     Clusters,
@@ -29,12 +28,13 @@ from polars_roc._inference.variance import (
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.records import Records, Tag
-from polars_roc._ranking.views import ByScore, View
-from polars_roc._sums.sums import over_cells
-from polars_roc._sums.views import Difference, SumView
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.ranking.views import ByScore, View
+from polars_roc._reduce.sums.sums import over_cells
+from polars_roc._reduce.sums.views import Difference, SumView
 from polars_roc._util.arrays import Array, share
+from polars_roc.engines.grouping import Grouping
 
 
 class Pair(NamedTuple):
@@ -61,10 +61,10 @@ def pair_views(metric: Metric, score: Column, inputs: Inputs) -> Iterator[View |
         yield ByScore(inputs.baseline, other=score)
         return
     for side in (score, inputs.baseline):
-        yield from views_for([metric], side, inputs, spread=True)
+        yield from views_for([metric], side, inputs, with_variance=True)
     if isinstance(metric, SumMetric) and metric.has_variance and not inputs.cluster:
         summands = (metric.summand(side, inputs) for side in (score, inputs.baseline))
-        yield SumView(Difference(score, *summands), spread=True)
+        yield SumView(Difference(score, *summands), with_variance=True)
 
 
 def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
@@ -73,7 +73,7 @@ def estimate_pair(grouping: Grouping, metric: Metric, score: Column) -> Pair:
     if isinstance(metric, RankMetric) and not inputs.cluster:
         return _pair_ranked(grouping, metric, score, inputs.baseline)
     [model], [baseline] = (
-        measure(grouping, [metric], side, spread=True) for side in (score, inputs.baseline)
+        measure(grouping, [metric], side, with_variance=True) for side in (score, inputs.baseline)
     )
     if not metric.has_variance:
         unknown = np.full(grouping.size, np.nan)
@@ -91,7 +91,7 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], score: Column, oth
     Each record then knows both its influences, and no row needs an identity.
     """
     [baseline] = measure_ranking(
-        grouping.ranking(ByScore(other, other=score)), [metric], spread=True
+        grouping.ranking(ByScore(other, other=score)), [metric], with_variance=True
     )
     ranking, of_baseline = baseline.influences()
     grouping.offer(ByScore(other), ranking)
@@ -103,7 +103,7 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], score: Column, oth
     ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
     baseline.ranking = ranking  # This lets go of the first.
     grouping.offer(ByScore(score), ranking)
-    [model] = measure_ranking(ranking, [metric], spread=True)
+    [model] = measure_ranking(ranking, [metric], with_variance=True)
     of_model = model.influences()[1]
 
     def influences(block: Block) -> list[Array]:
@@ -112,14 +112,17 @@ def _pair_ranked(grouping: Grouping, metric: RankMetric[Any], score: Column, oth
 
     spread = ranked_spread(ranking, influences, 3)
     own, of_other, paired = spread.variances
-    estimates = ranked_estimate(model, own, spread), ranked_estimate(baseline, of_other, spread)
+    estimates = (
+        ranked_estimate(model, own, spread),
+        ranked_estimate(baseline, of_other, spread),
+    )
     ranking.known[metric] = estimates[0]
     return Pair(*estimates, paired, paired)
 
 
 def _pair_summed(grouping: Grouping, model: Summed, baseline: Summed) -> Pair:
     difference = Difference(model.summand.score, model.summand, baseline.summand)
-    sums = grouping.sums(SumView(difference, spread=True))
+    sums = grouping.sums(SumView(difference, with_variance=True))
     first, second = (side.metric.influence(side.sums).offset for side in (model, baseline))
     offsets = (first[:, :, None] - second[:, None, :]).reshape(len(first), first.shape[1] ** 2, 2)
     slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape))

@@ -9,18 +9,18 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._metrics.metric import Metric, RankMetric, Slopes, SumMetric, Whole
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import Partials, gather, gather_rises
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.steps import Steps, Totals
-from polars_roc._ranking.views import ByScore, View
-from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
-from polars_roc._sums.views import ByBin, Summand, SumView, bin_of
+from polars_roc._metrics.metric import FirstPass, Metric, RankMetric, Slopes, SumMetric
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.partials import Partials, gather, gather_rises
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.steps import Steps, Totals
+from polars_roc._reduce.ranking.views import ByScore, View
+from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Sums
+from polars_roc._reduce.sums.views import ByBin, Summand, SumView, bin_of
 from polars_roc._util.arrays import Array, ratio, take
+from polars_roc.engines.grouping import Grouping
 
 P = TypeVar("P")
 # From a block to each record's influence, per share of its class.
@@ -40,8 +40,8 @@ class Ranked:
     def influences(self) -> tuple[Ranking, Influence]:
         if self.partials.is_empty:
             return self.ranking, lambda block: np.zeros(len(block.records))
-        sums = self.metric.groundwork
-        whole: Whole[Any] = Whole(
+        sums = self.metric.influence_sums
+        whole: FirstPass[Any] = FirstPass(
             self.value, self.partials.sum(sums), self.partials.sums_after(sums)
         )
         return self.ranking, partial(_by_point, self.metric, whole)
@@ -68,30 +68,30 @@ Measured: TypeAlias = Ranked | Summed
 
 
 def views_for(
-    metrics: Sequence[Metric], score: Column, inputs: Inputs, *, spread: bool = False
+    metrics: Sequence[Metric], score: Column, inputs: Inputs, *, with_variance: bool = False
 ) -> Iterator[View | SumView]:
-    """What `measure` needs; with `spread`, also what variances do."""
+    """What `measure` needs; with `with_variance`, also what variances do."""
     for metric in metrics:
         if isinstance(metric, SumMetric):
-            yield SumView(summand := metric.summand(score, inputs), spread)
-            if spread and inputs.cluster and metric.has_variance:
+            yield SumView(summand := metric.summand(score, inputs), with_variance)
+            if with_variance and inputs.cluster and metric.has_variance:
                 yield ByBin(summand, inputs.cluster)
         else:
             yield ByScore(score, inputs.cluster)
 
 
 def measure(
-    grouping: Grouping, metrics: Sequence[Metric], score: Column, *, spread: bool = False
+    grouping: Grouping, metrics: Sequence[Metric], score: Column, *, with_variance: bool = False
 ) -> list[Measured]:
     ranked = [metric for metric in metrics if isinstance(metric, RankMetric)]
     found: list[Measured] = []
     if ranked:
         ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
-        found += measure_ranking(ranking, ranked, spread=spread)
+        found += measure_ranking(ranking, ranked, with_variance=with_variance)
     for position, metric in enumerate(metrics):
         if isinstance(metric, SumMetric):
             summand = metric.summand(score, grouping.inputs)
-            sums = grouping.sums(SumView(summand, spread))
+            sums = grouping.sums(SumView(summand, with_variance))
             value = metric.estimate(sums)
             if (
                 "threshold" in metric.takes
@@ -106,13 +106,13 @@ def measure_ranking(
     ranking: Ranking,
     metrics: Sequence[RankMetric[Any]],
     *,
-    spread: bool = False,
+    with_variance: bool = False,
     of_rises: Sequence[Callable[[Steps], object]] = (),
     of_blocks: Sequence[Callable[[Block], object]] = (),
 ) -> list[Ranked]:
-    """In one pass, which also applies the other measures. `spread` prepares for influences."""
+    """In one pass, which also applies the other measures. `with_variance` prepares for influences."""
     measures = [*(metric.reduce for metric in metrics), *of_rises]
-    measures += [metric.groundwork for metric in metrics if spread]
+    measures += [metric.influence_sums for metric in metrics if with_variance]
     partials = (
         gather(ranking, *measures, *of_blocks) if of_blocks else gather_rises(ranking, *measures)
     )
@@ -133,7 +133,7 @@ def _estimate(metric: RankMetric[P], partials: Partials) -> Array:
     return metric.estimate(partials.sum(metric.reduce), partials.totals)
 
 
-def _by_point(metric: RankMetric[P], whole: Whole[Array], block: Block) -> Array:
+def _by_point(metric: RankMetric[P], whole: FirstPass[Array], block: Block) -> Array:
     of_positive, influence = map(block.per_record, metric.influence(block, whole))
     positives = block.records.positive.nonzero()[0]  # Three times as fast as `np.where`.
     influence[positives] = take(of_positive, positives)

@@ -7,7 +7,7 @@ import numpy as np
 from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, z_value
 from polars_roc._inference.variance import Estimate, summed_variance
 from polars_roc._metrics.metric import RankMetric, SumMetric
-from polars_roc._sums.sums import Moments, Sums
+from polars_roc._reduce.sums.sums import Moments, Sums
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
@@ -43,7 +43,7 @@ def score_model(estimate: Estimate, level: float | None, *, wilson: bool = False
     if level is None or (clustering := estimate.clustering) is None:
         return model
     shared = 1 - share(clustering.count, estimate.totals.rows.sum(axis=0))
-    units = estimate.telling_units.min(axis=0)
+    units = estimate.effective_clusters.min(axis=0)
     return model.scaled(1 + (_student(units, level) - 1) * shared)
 
 
@@ -60,8 +60,8 @@ def design_effect(estimate: Estimate) -> Array:
 
 def _doubt(estimate: Estimate, design: Array) -> Array:
     """The share of the worst unseen rows to allow for: all in small samples, a third in large."""
-    masses = np.array([estimate.totals.pos, estimate.totals.neg])
-    units = share(masses, estimate.weights.unseen).min(axis=0) / np.maximum(design, 1)
+    weight_sums = np.array([estimate.totals.pos, estimate.totals.neg])
+    units = share(weight_sums, estimate.weights.unseen).min(axis=0) / np.maximum(design, 1)
     return (1 + 2 / (1 + np.minimum(units / _MANY_UNITS, 1e6) ** 6)) / 3
 
 
@@ -97,15 +97,15 @@ def _summed(
 ) -> ScoreModel:
     sums, value = estimate.sums, estimate.value
     assert sums is not None
-    grain = estimate.weights.by_cell(sums)
+    mean_weight = estimate.weights.by_cell(sums)
     model = replace(ScoreModel.known(metric.limits, value), flat=np.ones(len(value)))
     if not metric.has_variance:
         return model
 
     rows = _Z**2 * np.maximum(design, 1) * (1 if sums.total is None else _doubt(estimate, design))
-    ends = _unseen_values(metric, sums, grain * rows[:, None, None])
+    ends = _unseen_values(metric, sums, mean_weight * rows[:, None, None])
     if sums.total is None:
-        flat = np.fmax(*(_flat(metric, own, model) for own in (sums, _smoothed(sums, grain))))
+        flat = np.fmax(*(_flat(metric, own, model) for own in (sums, _smoothed(sums, mean_weight))))
         ends += [] if wilson else _lucky_values(metric, sums)
     else:
         flat = share(np.nan_to_num(estimate.row_variance), model.variance())
@@ -128,16 +128,18 @@ def _flat(metric: SumMetric, sums: Sums, unit: ScoreModel) -> Array:
     return np.where(shape > 0, ratio(summed_variance(sums, metric.influence(sums)), shape), np.nan)
 
 
-def _smoothed(sums: Sums, grain: Array) -> Sums:
+def _smoothed(sums: Sums, mean_weight: Array) -> Sums:
     """With half a row in each empty cell."""
     assert sums.moments is not None
     is_empty = sums.rows == 0
-    moments = Moments(np.where(is_empty, grain, sums.moments.grain))
-    return Sums(sums.rows + is_empty, np.where(is_empty, grain / 2, sums.amount), None, moments)
+    moments = Moments(np.where(is_empty, mean_weight, sums.moments.mean_weight))
+    return Sums(
+        sums.rows + is_empty, np.where(is_empty, mean_weight / 2, sums.amount), None, moments
+    )
 
 
 def _unseen_values(metric: SumMetric, sums: Sums, added: Array) -> list[Array]:
-    """The values with so much more mass in one cell, at either of the extreme terms."""
+    """The values with so much more weight_sum in one cell, at either of the extreme terms."""
     values = []
     for cell in np.ndindex(sums.rows.shape[1:]):
         more = np.zeros(sums.rows.shape)
@@ -151,12 +153,12 @@ def _unseen_values(metric: SumMetric, sums: Sums, added: Array) -> list[Array]:
 def _lucky_values(metric: SumMetric, sums: Sums) -> list[Array]:
     """The values if a cell of very few rows is at its `least_likely_share`."""
     assert sums.moments is not None
-    shares, values = least_likely_share(share(sums.amount, sums.moments.grain)), []
+    shares, values = least_likely_share(share(sums.amount, sums.moments.mean_weight)), []
     for cell in np.ndindex(sums.rows.shape[1:]):
         if (shares[:, *cell] < 1).any():
-            mass = sums.amount.astype(np.float64)
-            mass[:, *cell] *= shares[:, *cell]
-            values.append(metric.estimate(Sums(sums.rows, mass)))
+            weight_sum = sums.amount.astype(np.float64)
+            weight_sum[:, *cell] *= shares[:, *cell]
+            values.append(metric.estimate(Sums(sums.rows, weight_sum)))
     return values
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.clusters import (
     N_SUMS,
     Clusters,
@@ -25,6 +24,7 @@ from polars_roc._inference.score_interval import correlation
 from polars_roc._inference.variance import Estimate, real_variance
 from polars_roc._util.arrays import Array, differences, group_sum, ratio, share
 from polars_roc._util.noise import without_noise
+from polars_roc.engines.grouping import Grouping
 
 
 class Siblings(NamedTuple):

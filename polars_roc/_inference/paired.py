@@ -98,13 +98,13 @@ def whole_steps(first: ScoreModel, second: ScoreModel) -> tuple[Array, Array]:
 
 def _at_heaviest(estimate: Estimate) -> Estimate:
     """Where one model's score chose the sample, the rows that only the other flags are heavy."""
-    grain, unseen = estimate.weights
-    return replace(estimate, weights=Weights(grain, np.maximum(grain, unseen)))
+    mean_weight, unseen = estimate.weights
+    return replace(estimate, weights=Weights(mean_weight, np.maximum(mean_weight, unseen)))
 
 
 def _freedom(estimate: Estimate) -> Array:
     """Welch's, were each group's share of the variance inverse to its size."""
-    units = np.maximum(np.minimum(estimate.telling_units, estimate.effective_rows), 2)
+    units = np.maximum(np.minimum(estimate.effective_clusters, estimate.effective_rows), 2)
     welch = (1 / units).sum(axis=0) ** 2 / (1 / (units**2 * (units - 1))).sum(axis=0)
     if estimate.clustering is None:
         return welch

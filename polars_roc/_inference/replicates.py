@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.carry import ROWS
-from polars_roc._ranking.keys import WIDE, split_wide
-from polars_roc._ranking.records import Tag
-from polars_roc._ranking.steps import Steps, Totals
-from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.carry import ROWS
+from polars_roc._reduce.ranking.keys import WIDE, split_wide
+from polars_roc._reduce.ranking.records import Tag
+from polars_roc._reduce.ranking.steps import Steps, Totals
+from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Sums
 from polars_roc._util.arrays import Array, group_cumsum, group_offsets, take
 from polars_roc._util.threads import PIECE, spans
 
@@ -70,11 +70,11 @@ class Units:
                     rank[: block.records.offsets[1]] += int(block.carry.before[ROWS, side])
                 ranks.append(2 * rank + side)
             identity = np.where(records.positive, *ranks)
-        if records.grain is None or records.mass is None:
-            return Units(identity, records.count, records.mass)
+        if records.mean_weight is None or records.weight_sum is None:
+            return Units(identity, records.count, records.weight_sum)
         # A tally's entry is as so many rows of equal weight as would vary as much.
-        draws = np.maximum(np.rint(records.mass / records.grain), 1)
-        return Units(identity, draws.astype(np.int64), records.mass / draws)
+        draws = np.maximum(np.rint(records.weight_sum / records.mean_weight), 1)
+        return Units(identity, draws.astype(np.int64), records.weight_sum / draws)
 
 
 class Replicates:
@@ -133,7 +133,7 @@ class Replicates:
 
     def sums(self, batch: slice, bins: Array, n_bins: int, term: Array | None) -> Sums:
         """A table with a row for each resample of `batch`, given each record's bin and term."""
-        mass, total = np.zeros((2, batch.stop - batch.start, n_bins, 2))
+        weight_sum, total = np.zeros((2, batch.stop - batch.start, n_bins, 2))
         for side, (draw, _), rows in zip(
             (POSITIVE, NEGATIVE), self._sides, self._members, strict=True
         ):
@@ -141,10 +141,10 @@ class Replicates:
                 # Bins follow the scores, so they come in few stretches of the records.
                 amounts, starts = draw(batch).astype(np.float64), group_offsets(bins[rows])[:-1]
                 cells: Any = slice(None), bins[rows[starts]], side
-                np.add.at(mass, cells, np.add.reduceat(amounts, starts, axis=1))
+                np.add.at(weight_sum, cells, np.add.reduceat(amounts, starts, axis=1))
                 if term is not None:
                     np.add.at(total, cells, np.add.reduceat(amounts * term[rows], starts, axis=1))
-        return Sums(mass, None, None if term is None else total)
+        return Sums(weight_sum, None, None if term is None else total)
 
     def _drawer(self, units: Units, rows: Array) -> Callable[[slice], Array]:
         """A function from a batch of resamples to the amounts of `rows` in each."""

@@ -13,9 +13,9 @@ import numpy as np
 from polars_roc._inference.replicates import Replicates, Sampler, Units
 from polars_roc._inference.sides import RecordTerms, Side, canonical
 from polars_roc._metrics.metric import Metric, RankMetric, SumMetric
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.steps import Place, Totals
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.steps import Place, Totals
 from polars_roc._util.arrays import Array, fieldwise
 from polars_roc._util.threads import parallel, spans
 

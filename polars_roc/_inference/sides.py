@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.replicates import Units
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column
@@ -16,16 +15,16 @@ from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.rows import Rows
 from polars_roc._inputs.scores import ranked_dtype
 from polars_roc._metrics.metric import Metric, SumMetric
-from polars_roc._ranking.block import Block, make_block
-from polars_roc._ranking.keys import from_keys
-from polars_roc._ranking.piece import Piece
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.records import Records, Tag
-from polars_roc._ranking.ties import merge_ties
-from polars_roc._ranking.views import ByScore
-from polars_roc._sums.flags import Flags
-from polars_roc._sums.views import Summand
+from polars_roc._reduce.ranking.block import Block, make_block
+from polars_roc._reduce.ranking.keys import from_keys
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import Piece, Records, Tag
+from polars_roc._reduce.ranking.ties import merge_ties
+from polars_roc._reduce.ranking.views import ByScore
+from polars_roc._reduce.sums.flags import Flags
+from polars_roc._reduce.sums.views import Summand
 from polars_roc._util.arrays import Array
+from polars_roc.engines.grouping import Grouping
 
 
 class RecordTerms(NamedTuple):

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._dataset.grouping import Grouping
 from polars_roc._inference.inference import MIN_UNITS
 from polars_roc._inference.measure import Measured
 from polars_roc._inference.models import score_model, with_floor
@@ -13,6 +12,7 @@ from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, z_value
 from polars_roc._inference.variance import Estimate
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
+from polars_roc.engines.grouping import Grouping
 
 _HALF_TRUSTED = 300  # The size at which a segment's own variance counts as much as the typical one.
 

@@ -14,11 +14,11 @@ import numpy as np
 from polars_roc._inference.measure import Measured, Ranked, totals_of
 from polars_roc._inference.unseen import Weights
 from polars_roc._metrics.metric import CLASSES, Basis, Metric, Slopes, SumMetric
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.partials import gather_records
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.steps import Totals
-from polars_roc._sums.sums import Sums, over_cells
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.partials import gather_records
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.steps import Totals
+from polars_roc._reduce.sums.sums import Sums, over_cells
 from polars_roc._util.arrays import Array, group_sum, ratio, share
 from polars_roc._util.noise import SUM_NOISE, without_noise
 
@@ -74,7 +74,7 @@ class Estimate:
         return self.clustering.units if self.clustering else self.rows
 
     @property
-    def telling_units(self) -> Array:
+    def effective_clusters(self) -> Array:
         """The units that tell the variance: a few large clusters leave few, however many others."""
         if self.clustering is None:
             return self.rows
@@ -83,9 +83,9 @@ class Estimate:
     @property
     def unevenness(self) -> Array:
         """How much heavier an unseen row may be than those of the lighter class, from 0 to 1."""
-        masses = np.array([self.totals.pos, self.totals.neg])
+        weight_sums = np.array([self.totals.pos, self.totals.neg])
         used = [CLASSES.index(b) for b in self.metric.basis if b in CLASSES] or [0, 1]
-        lightest = np.fmin.reduce(ratio(masses, self.totals.rows)[used])
+        lightest = np.fmin.reduce(ratio(weight_sums, self.totals.rows)[used])
         evenness = np.nan_to_num(ratio(lightest, self.weights.unseen[used].max(axis=0)), nan=1)
         return without_noise(1 - evenness).clip(0, 1)
 
@@ -123,7 +123,7 @@ def row_estimates(measured: Sequence[Measured]) -> list[Estimate]:
 
 def ranked_estimate(measured: Ranked, variance: Array, spread: Spread) -> Estimate:
     totals, weights = measured.totals, spread.weights
-    effective = share(np.array([totals.pos, totals.neg]), weights.grain)
+    effective = share(np.array([totals.pos, totals.neg]), weights.mean_weight)
     rows, coarseness = totals.rows, np.minimum(spread.coarseness, 0.5)
     return Estimate(
         measured.metric, measured.value, totals, variance, rows, effective, weights, coarseness
@@ -157,8 +157,8 @@ def ranked_spread(
     sums, weights = partials.sum(squares), Weights.even(len(nothing))
     if sums.weights is not None:
         of_positives, of_negatives, high_share, high_rows = sums.weights.T
-        grain = np.array([of_positives * totals.pos, of_negatives * totals.neg])
-        weights = Weights.of(totals, grain, high_share * totals.neg, high_rows)
+        mean_weight = np.array([of_positives * totals.pos, of_negatives * totals.neg])
+        weights = Weights.of(totals, mean_weight, high_share * totals.neg, high_rows)
     variances = np.where(totals.rows.min(axis=0) > 1, real_variance(sums.variances.T), np.nan)
     return Spread(variances, weights, sums.tied)
 
@@ -180,7 +180,7 @@ def summed_variance(sums: Sums, slopes: Slopes, basis: Sequence[Basis] = ()) -> 
     """With the small-sample factor of a `basis`, if there is one."""
     moments, total = sums.moments, over_cells(sums.amount)[:, None, None]
     assert moments is not None
-    squares = slopes.offset**2 * moments.grain
+    squares = slopes.offset**2 * moments.mean_weight
     if moments.first is not None and moments.second is not None:
         squares += slopes.slope**2 * moments.second
         squares = without_noise(squares + 2 * slopes.offset * slopes.slope * moments.first, squares)
@@ -217,15 +217,15 @@ def _ranked(measured: Sequence[Ranked]) -> list[Estimate]:
 def _weight_sums(block: Block, squared_shares: Array) -> Array:
     """Each class's squared shares; then the negatives' share and rows, by the positives below."""
     records = block.records
-    assert records.mass is not None
+    assert records.weight_sum is not None
     of_positives = squared_shares * records.positive
     sums = [
         group_sum(own, records.offsets) for own in (of_positives, squared_shares - of_positives)
     ]
     below = block.per_record(1 - block.of_positives(block.tp - block.pos / 2)) * ~records.positive
-    mass = share(block.dot_records(below.copy(), records.mass), block.totals.neg)
+    weight_sum = share(block.dot_records(below.copy(), records.weight_sum), block.totals.neg)
     rows = group_sum(below if records.count is None else below * records.count, records.offsets)
-    return np.column_stack([*sums, mass, rows])
+    return np.column_stack([*sums, weight_sum, rows])
 
 
 def _tied(block: Block) -> Array:
@@ -241,4 +241,6 @@ def _tied(block: Block) -> Array:
 def _effective_rows(sums: Sums, group: Basis) -> Array:
     assert sums.moments is not None
     amount = group.sum(sums.amount)
-    return share(amount, group.sum(share(sums.amount, amount[:, None, None]) * sums.moments.grain))
+    return share(
+        amount, group.sum(share(sums.amount, amount[:, None, None]) * sums.moments.mean_weight)
+    )

@@ -14,8 +14,7 @@ from polars_roc._inputs.classes import ClassLabel, FlagsLabel, class_values
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.scores import check_not_spark_vector
 from polars_roc._inputs.tallies import is_tally
-from polars_roc._util.dtypes import TEXT
-from polars_roc._util.series import struct_fields
+from polars_roc._util.series import TEXT, struct_fields
 from polars_roc.errors import InputError
 
 ByClass: TypeAlias = Mapping[Any, IntoColumn] | IntoColumns

@@ -11,13 +11,12 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.columns import Column, Columns
-from polars_roc._inputs.labels import BinaryLabel
+from polars_roc._inputs.labels import BinaryLabel, CountedLabel
 from polars_roc._inputs.options import check_choice
 from polars_roc._inputs.rows import Rows
 from polars_roc._inputs.scores import check_score
 from polars_roc._inputs.tallies import check_options, read_entries
 from polars_roc._inputs.thresholds import Thresholds
-from polars_roc._inputs.trials import CountedLabel
 from polars_roc._inputs.weights import check_amount, read_counts, read_weights
 from polars_roc._util.arrays import Array
 from polars_roc._util.series import has_null_field, nan_to_null, to_array

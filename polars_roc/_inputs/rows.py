@@ -25,7 +25,7 @@ class Rows:
         Whether each row is positive; for several classes, what the label's rule makes of them.
     labels
         The label values seen, for the check across batches.
-    grain
+    mean_weight
         Set where the rows that an entry stands for differ in weight; `weight` is then their mean.
     cost
         What it costs to get each row wrong.
@@ -44,7 +44,7 @@ class Rows:
     count: Array | None
     weight: Array | None
     labels: set[Any]
-    grain: Array | None = None
+    mean_weight: Array | None = None
     cost: Array | None = None
     kept: Array | None = None
     origin: Array | None = None
@@ -64,7 +64,9 @@ class Rows:
         count, weight = (None if a is None else a[rows] for a in (self.count, self.weight))
         if count is None or weight is None:
             return Amounts(count, weight, None)
-        return Amounts(count, weight * count, weight if self.grain is None else self.grain[rows])
+        return Amounts(
+            count, weight * count, weight if self.mean_weight is None else self.mean_weight[rows]
+        )
 
     def keep(self, column: Array) -> Array:
         """From a column of the batch as it came to one of these rows."""
@@ -75,13 +77,13 @@ class Rows:
 
     def where(self, kept: Array) -> Rows:
         mask = pl.Series(kept)
-        count, weight, grain, cost = (
+        count, weight, mean_weight, cost = (
             None if column is None else column.compress(kept)
-            for column in (self.count, self.weight, self.grain, self.cost)
+            for column in (self.count, self.weight, self.mean_weight, self.cost)
         )
         values = {slot: column.filter(mask) for slot, column in self.values.items()}
         return Rows(
-            values, self.classes.filter(mask), count, weight, self.labels, grain, cost, kept
+            values, self.classes.filter(mask), count, weight, self.labels, mean_weight, cost, kept
         )
 
     def of(self, score: Column, others: list[Column]) -> Rows:
@@ -89,7 +91,7 @@ class Rows:
         values = {column.slot: self.values[column.slot] for column in (score, *others)}
         own = replace(self, values=values, kept=None, origin=None, tallies=None)
         if self.tallies:
-            _, own.count, own.weight, own.grain, _ = self.tallies[score.slot]
+            _, own.count, own.weight, own.mean_weight, _ = self.tallies[score.slot]
         if values[score.slot].has_nulls():
             return own.where(to_array(values[score.slot].is_not_null()))
         own._classes = self._classes

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from polars_roc._util.arrays import Array, constant, take
-from polars_roc._util.dtypes import portable
 from polars_roc._util.scratch import counting
-from polars_roc._util.series import map_pieces
+from polars_roc._util.series import map_pieces, portable
 from polars_roc._util.threads import PIECE, parallel, spans
 
 _MAX_SLOT_BITS = 22

@@ -29,7 +29,7 @@ class Entries(NamedTuple):
     score: pl.Series
     count: Array  # type: ignore[assignment]
     weight: Array | None
-    grain: Array | None
+    mean_weight: Array | None
     missing: Array
 
 
@@ -110,9 +110,9 @@ def read_entries(
         return Entries(score, count, None, None, missing)
     # Joined to weighted tallies, the entries of one without weights have neither field.
     is_plain = (fields["weight"].is_null() & fields["grain"].is_null()).to_numpy()
-    mass, grain = (
+    weight_sum, mean_weight = (
         numbers(name, has_score & ~is_plain, MAX_WEIGHT * MAX_ROWS) for name in _WEIGHT_FIELDS
     )
-    mass = np.where(is_plain, rows, mass)
-    refuse_if(grain > mass * (1 + 1e-9), "has a 'grain' above its 'weight'")
-    return Entries(score, count, mass / count, grain, missing)
+    weight_sum = np.where(is_plain, rows, weight_sum)
+    refuse_if(mean_weight > weight_sum * (1 + 1e-9), "has a 'grain' above its 'weight'")
+    return Entries(score, count, weight_sum / count, mean_weight, missing)

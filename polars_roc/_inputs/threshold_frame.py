@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.direction import Direction, IntoDirection
-from polars_roc._inputs.scores import exact_supertype
+from polars_roc._inputs.scores import Direction, IntoDirection, exact_supertype
 from polars_roc._inputs.thresholds import (
     Cuts,
     FixedThresholds,
@@ -20,7 +19,7 @@ from polars_roc._inputs.thresholds import (
     ThresholdValue,
     comparison_dtype,
 )
-from polars_roc._util.dtypes import TEXT, portable
+from polars_roc._util.series import TEXT, portable
 from polars_roc.errors import InputError
 
 IntoThreshold: TypeAlias = (

@@ -21,16 +21,16 @@ class Amounts(NamedTuple):
     ----------
     count
         How many rows; None for one each.
-    mass
+    weight_sum
         Their total weight; None for unweighted data.
-    grain
-        Their sum of squared weights over their `mass`; None where that equals `mass`. Unlike
+    mean_weight
+        Their sum of squared weights over their `weight_sum`; None where that equals `weight_sum`. Unlike
         the sum of squares itself, it neither overflows nor underflows.
     """
 
     count: Array | None  # type: ignore[assignment]
-    mass: Array | None
-    grain: Array | None
+    weight_sum: Array | None
+    mean_weight: Array | None
 
 
 def check_amount(column: Column, role: str) -> None:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._metrics.metric import RankMetric, Whole
-from polars_roc._ranking.products import Products
-from polars_roc._ranking.steps import Steps, Totals
+from polars_roc._metrics.metric import FirstPass, RankMetric
+from polars_roc._reduce.ranking.steps import Products, Steps, Totals
 from polars_roc._util.arrays import Array
 
 
@@ -34,9 +33,9 @@ class Auc(RankMetric[Area]):
         whole = 2.0 * totals.pos * totals.neg if sums.height is None else sums.height
         return totals.if_both_classes(np.minimum(sums.area.over(whole), 1))
 
-    def influence(self, steps: Steps, whole: Whole[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
         """A row's placement, the share of the other class that it beats, less the AUC."""
-        auc, half = steps.spread(whole.estimate[steps.segments]), np.multiply(steps.neg, 0.5)
+        auc, half = steps.broadcast(whole.estimate[steps.segments]), np.multiply(steps.neg, 0.5)
         of_positive = steps.of_negatives(np.subtract(half, steps.fp, out=half))
         of_positive += 1 - auc
         half = np.multiply(steps.pos, -0.5, out=half)
@@ -54,7 +53,19 @@ def _widths(steps: Steps) -> Array:
     """The negatives that each step's positives beat, in the units of `Area`."""
     if steps.is_weighted:
         return 1 - steps.of_negatives(steps.fp - steps.neg / 2)
-    doubled = steps.spread(steps.totals.neg) - steps.fp
+    doubled = steps.broadcast(steps.totals.neg) - steps.fp
     doubled += doubled
     doubled += steps.neg
     return doubled
+
+
+class Gini(Auc):
+    name, title = "gini", "Gini"
+    limits, chance = (-1.0, 1.0), 0.0
+
+    def estimate(self, sums: Area, totals: Totals) -> Array:
+        return 2 * super().estimate(sums, totals) - 1
+
+    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
+        halves = super().influence(steps, whole._replace(estimate=(whole.estimate + 1) / 2))
+        return 2 * halves[0], 2 * halves[1]

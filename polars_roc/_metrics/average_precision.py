@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._metrics.metric import Metric, RankMetric, Whole
-from polars_roc._ranking.products import Products
-from polars_roc._ranking.steps import Steps, Totals
+from polars_roc._metrics.metric import FirstPass, Metric, RankMetric
+from polars_roc._reduce.ranking.steps import Products, Steps, Totals
 from polars_roc._util.arrays import Array, group_cumsum, share
 
 _FIXED_POINT = 2.0**60  # As integers, precisions add up the same on every engine.
@@ -40,13 +39,13 @@ class AveragePrecision(RankMetric[Precisions]):
         whole = totals.pos * _FIXED_POINT if sums.recalled is None else sums.recalled
         return totals.if_both_classes(sums.total.over(whole))
 
-    def groundwork(self, steps: Steps) -> Array:
+    def influence_sums(self, steps: Steps) -> Array:
         """The sums of the two `_effects`, and how the estimate falls with more of all negatives."""
         precision, of_positive, of_negative = self._effects(steps)
         dilution = share(steps.dot(steps.pos, precision * (1 - precision)), steps.totals.pos)
         return np.column_stack([steps.sum(of_positive), steps.sum(of_negative), dilution])
 
-    def influence(self, steps: Steps, whole: Whole[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
         """A row changes the precision of every positive from its own point down."""
         precision, *effects = self._effects(steps)
         later = whole.after[steps.end][0] if steps.end else np.zeros(2)
@@ -54,14 +53,16 @@ class AveragePrecision(RankMetric[Precisions]):
             total = steps.sum(effect)
             total[-1] += later[side]
             effect -= group_cumsum(effect, steps.offsets)
-            effect += steps.spread(total)
+            effect += steps.broadcast(total)
 
         shift, totals = np.zeros(len(steps.segments)), steps.totals
         if self.prevalence is not None:  # Then the classes' own totals move nothing.
             shift = whole.sums[steps.segments, 2]
-        of_positive = effects[0] + precision - steps.spread(whole.estimate[steps.segments] + shift)
+        of_positive = (
+            effects[0] + precision - steps.broadcast(whole.estimate[steps.segments] + shift)
+        )
         odds = share(totals.neg * self._worth(totals), totals.pos)
-        return of_positive, steps.spread(shift) - effects[1] * steps.spread(odds)
+        return of_positive, steps.broadcast(shift) - effects[1] * steps.broadcast(odds)
 
     def sizes(self, n_pos: Array, n_neg: Array) -> tuple[Array, Array]:
         """The negatives that matter are those among the positives."""
@@ -81,7 +82,7 @@ class AveragePrecision(RankMetric[Precisions]):
         fp = (
             steps.fp
             if self.prevalence is None
-            else steps.fp * steps.spread(self._worth(steps.totals))
+            else steps.fp * steps.broadcast(self._worth(steps.totals))
         )
         flagged = np.add(steps.tp, fp, dtype=np.float64)
         flagged += flagged == 0  # Only a resample can have points where nothing is flagged yet.

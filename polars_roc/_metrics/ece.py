@@ -10,8 +10,8 @@ from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import read_probabilities
 from polars_roc._metrics.bias import Bias
-from polars_roc._sums.sums import Sums, over_cells
-from polars_roc._sums.views import Summand, Terms
+from polars_roc._reduce.sums.sums import Sums, over_cells
+from polars_roc._reduce.sums.views import Summand, Terms
 from polars_roc._util.arrays import Array, ratio
 
 _BINS = 10

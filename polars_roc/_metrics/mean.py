@@ -14,8 +14,8 @@ from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import check_probability, read_probabilities
 from polars_roc._metrics.metric import Basis, Metric, Slopes, SumMetric
 from polars_roc._metrics.restated import Restated
-from polars_roc._sums.sums import Sums, over_cells
-from polars_roc._sums.views import Summand, Terms
+from polars_roc._reduce.sums.sums import Sums, over_cells
+from polars_roc._reduce.sums.views import Summand, Terms
 from polars_roc._util.arrays import Array, ratio
 
 _SURE = 0.99

@@ -9,9 +9,9 @@ from typing import ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._ranking.steps import Place, Steps, Totals
-from polars_roc._sums.sums import NEGATIVE, POSITIVE, Sums
-from polars_roc._sums.views import Summand
+from polars_roc._reduce.ranking.steps import Place, Steps, Totals
+from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Sums
+from polars_roc._reduce.sums.views import Summand
 from polars_roc._util.arrays import Array
 
 P = TypeVar("P")
@@ -94,8 +94,8 @@ class Metric(ABC):
         return self
 
 
-class Whole(NamedTuple, Generic[P]):
-    """What a first pass found: per segment the estimate, and the sums of `groundwork`.
+class FirstPass(NamedTuple, Generic[P]):
+    """What a first pass found: per segment the estimate, and the sums of `influence_sums`.
 
     `after` holds a segment's sums from each place on where it passes from one block to the next.
     """
@@ -124,11 +124,11 @@ class RankMetric(Metric, Generic[P]):
     def estimate(self, sums: P, totals: Totals) -> Array:
         """The value in each segment, NaN where there is none."""
 
-    def groundwork(self, steps: Steps) -> Array | None:
+    def influence_sums(self, steps: Steps) -> Array | None:
         """Like `reduce`, for any further sums that `influence` needs."""
         return None
 
-    def influence(self, steps: Steps, whole: Whole[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
         """Per point: how fast the estimate moves as a positive there, or a negative, gains weight.
 
         The weight is measured as a share of that class. A metric that `has_variance` needs this.

@@ -6,8 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from polars_roc._inputs.options import check_flag, check_number, only_one
-from polars_roc._metrics.metric import RankMetric, Whole
-from polars_roc._ranking.steps import Steps, Totals
+from polars_roc._metrics.metric import FirstPass, RankMetric
+from polars_roc._reduce.ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import SUM_NOISE
 from polars_roc.errors import InputError
@@ -55,23 +55,23 @@ class PartialAuc(RankMetric[Array]):
             totals.if_both_classes(np.minimum(ratio(sums, totals.pos), self._width))
         )
 
-    def groundwork(self, steps: Steps) -> Array:
+    def influence_sums(self, steps: Steps) -> Array:
         """The raw area, and the other rate where the range ends."""
         area = share(self.reduce(steps), steps.totals.pos)
         if self.max_fpr is not None:
             tpr = share(steps.dot(steps.pos, self._within_cap(steps)[1]), steps.totals.pos)
             return np.column_stack([area, tpr])
         inside = self._above_floor(steps)
-        floor = steps.spread(steps.totals.pos * self.min_tpr)
+        floor = steps.broadcast(steps.totals.pos * self.min_tpr)
         floor = floor + floor * SUM_NOISE
         crosses = (steps.tp > floor) & (steps.tp - steps.pos <= floor) & (steps.pos > 0)
         specificity = 1 - steps.of_negatives(steps.fp - steps.neg * share(inside, steps.pos))
         return np.column_stack([area, steps.sum(specificity * crosses), steps.sum(crosses)])
 
-    def influence(self, steps: Steps, whole: Whole[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
         """`min_tpr` mirrors `max_fpr`: the classes change places, and the curve runs backwards."""
         sums = whole.sums[steps.segments]
-        area, edge = steps.spread(sums[:, 0]), sums[:, 1]
+        area, edge = steps.broadcast(sums[:, 0]), sums[:, 1]
         if self.max_fpr is None:
             edge = share(edge, sums[:, 2])
             start, along = 1 - steps.of_positives(steps.tp), steps.of_positives(steps.pos)
@@ -80,7 +80,7 @@ class PartialAuc(RankMetric[Array]):
             start, along = steps.of_negatives(steps.fp - steps.neg), steps.of_negatives(steps.neg)
             base, across = steps.of_positives(steps.tp - steps.pos), steps.of_positives(steps.pos)
         room, inside = _within(self._width, start, along)
-        edge = steps.spread(edge)
+        edge = steps.broadcast(edge)
         lost = np.maximum(edge - base - across * inside * (1 - inside / 2), 0) * (inside > 0)
         gain = self._scaled(1.0) - self._scaled(0.0)
         of_across, of_along = gain * (room - area), gain * (self._width * edge - area - lost)
@@ -104,7 +104,7 @@ class PartialAuc(RankMetric[Array]):
         return _within(self._width, start, steps.of_negatives(steps.neg))
 
     def _above_floor(self, steps: Steps) -> Array:
-        return np.clip(steps.tp - steps.spread(steps.totals.pos * self.min_tpr), 0, steps.pos)
+        return np.clip(steps.tp - steps.broadcast(steps.totals.pos * self.min_tpr), 0, steps.pos)
 
 
 def _within(width: float, start: Array, along: Array) -> tuple[Array, Array]:

@@ -9,10 +9,9 @@ from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, Slopes, SumMetric
 from polars_roc._metrics.restated import Restated
-from polars_roc._sums.cells import Cells
-from polars_roc._sums.flags import Flags
-from polars_roc._sums.sums import Sums, over_cells
-from polars_roc._sums.views import Summand
+from polars_roc._reduce.sums.flags import Flags
+from polars_roc._reduce.sums.sums import Cells, Sums, over_cells
+from polars_roc._reduce.sums.views import Summand
 from polars_roc._util.arrays import Array, ratio
 from polars_roc.errors import InputError
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from polars_roc._metrics.metric import Basis
 from polars_roc._metrics.rate import RateMetric
-from polars_roc._sums.cells import Cells
+from polars_roc._reduce.sums.sums import Cells
 from polars_roc._util.arrays import Array
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Slopes, SumMetric
-from polars_roc._sums.sums import Sums, over_cells
-from polars_roc._sums.views import Summand
+from polars_roc._reduce.sums.sums import Sums, over_cells
+from polars_roc._reduce.sums.views import Summand
 from polars_roc._util.arrays import Array, ratio
 
 
@@ -54,6 +54,6 @@ class Restated(SumMetric):
     def _reweighted(self, sums: Sums) -> Sums:
         """NaN where a class is absent."""
         of_class = sums.amount.sum(axis=1, keepdims=True)
-        mass = ratio(sums.amount, of_class) * self._shares
+        weight_sum = ratio(sums.amount, of_class) * self._shares
         total = None if sums.total is None else ratio(sums.total, of_class) * self._shares
-        return Sums(sums.rows, mass, total)
+        return Sums(sums.rows, weight_sum, total)

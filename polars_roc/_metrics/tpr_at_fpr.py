@@ -6,7 +6,7 @@ import numpy as np
 
 from polars_roc._inputs.options import check_number
 from polars_roc._metrics.metric import RankMetric
-from polars_roc._ranking.steps import Steps, Totals
+from polars_roc._reduce.ranking.steps import Steps, Totals
 from polars_roc._util.arrays import Array, ratio
 from polars_roc._util.noise import at_most
 

@@ -10,11 +10,11 @@ import polars as pl
 from polars_roc._inference.measure import measure_ranking
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column
-from polars_roc._inputs.direction import check_direction
+from polars_roc._inputs.scores import check_direction
 from polars_roc._metrics.metric import RankMetric
 from polars_roc._query.call import Call
-from polars_roc._ranking.ranking import MemoryRanking
-from polars_roc._ranking.views import ByScore
+from polars_roc._reduce.ranking.ranking import MemoryRanking
+from polars_roc._reduce.ranking.views import ByScore
 from polars_roc._util.arrays import constant
 from polars_roc.errors import InputError
 

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
-from polars_roc._inputs.direction import IntoDirection, check_direction, check_not_sources, directed
 from polars_roc._inputs.inputs import Inputs, LabelRule, Missing
-from polars_roc._inputs.labels import BinaryLabel
+from polars_roc._inputs.labels import BinaryLabel, CountedLabel
+from polars_roc._inputs.scores import IntoDirection, check_direction, check_not_sources, directed
 from polars_roc._inputs.tallies import check_options, is_tally, untallied
 from polars_roc._inputs.threshold_frame import read_thresholds
-from polars_roc._inputs.trials import CountedLabel
 from polars_roc.errors import InputError
 
 _OPTIONAL = "baseline", "weight", "count", "trials", "cluster", "cost_fp", "cost_fn"

@@ -7,23 +7,24 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._dataset.dataset import MemoryDataset
-from polars_roc._dataset.grouping import Grouping
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column, no_score
-from polars_roc._inputs.direction import check_direction
 from polars_roc._inputs.inputs import Inputs, Missing
+from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_choice
+from polars_roc._inputs.scores import check_direction
 from polars_roc._inputs.segments import run_codes
+from polars_roc._methods.method import Method
+from polars_roc._methods.result_rows import ResultRows
+from polars_roc._methods.results import Shape
 from polars_roc._query.call import Call
-from polars_roc._query.row_mean import row_mean
-from polars_roc._results.declarations import Shape
-from polars_roc._results.method import Method
-from polars_roc._results.rows import ResultRows
-from polars_roc._util.arrays import Array
+from polars_roc._reduce.sums.views import Summand
+from polars_roc._util.arrays import Array, constant
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.series import literal_column, struct_fields
 from polars_roc._util.unstable import with_dtypes
+from polars_roc.engines.dataset import MemoryDataset
+from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
 # Groups are taken about this many rows at a time. Rolling windows hold each row many times over.
@@ -169,3 +170,41 @@ def _lists(structs: pl.Series, parts: Sequence[ResultRows], n_groups: int) -> pl
         return structs.implode()
     group = pl.Series("group", np.concatenate([part.segment for part in parts])).set_sorted()
     return pl.DataFrame([group, structs]).group_by("group", maintain_order=True).agg("row")["row"]
+
+
+def row_mean(summand: Summand, inputs: Inputs) -> pl.Expr | None:
+    """None where the input rules need to see the rows together."""
+    [score], rule = inputs.scores, inputs.label
+    if inputs.is_weighted or inputs.is_counted or inputs.is_ragged:
+        return None
+    assert isinstance(rule, BinaryLabel)
+    label = rule.column
+    if rule.positive is not None and label.dtype != pl.Boolean:
+        return None
+    if not all(column.expr.meta.is_column() for column in (score, label)):
+        return None
+
+    def terms(columns: Sequence[pl.Series]) -> pl.Series:
+        rows = inputs.read({score.slot: columns[0], label.slot: columns[1]})
+        batch = Batch(rows, constant(0, len(rows)), Segments([], 1), inputs)
+        found = pl.Series(summand.terms(batch)(slice(0, len(rows))).term)
+        if rows.kept is None:
+            return found
+        return (
+            pl.Series(dtype=pl.Float64)
+            .clear(len(rows.kept))
+            .scatter(np.flatnonzero(rows.kept), found)
+        )
+
+    def checked(columns: Sequence[pl.Series]) -> pl.Series:
+        """Each part of the rows may keep to 0 and 1, or to -1 and 1, and yet not all of them."""
+        mean, has_minus_one, has_zero = columns
+        if has_minus_one.any() and has_zero.any():
+            rule.check({-1, 0, 1})
+        return mean
+
+    mean = pl.map_batches([score.expr, label.expr], terms, pl.Float64, is_elementwise=True).mean()
+    if label.dtype == pl.Boolean or label.dtype.is_unsigned_integer():
+        return mean
+    seen = [(label.expr == value).any() for value in (-1, 0)]
+    return pl.map_batches([mean, *seen], checked, pl.Float64, is_elementwise=True)

@@ -10,23 +10,22 @@ from typing import Generic, TypeVar
 
 import polars as pl
 
-from polars_roc._dataset.dataset import Dataset
-from polars_roc._dataset.grouping import Grouping
-from polars_roc._dataset.plan import Needs, Plan
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver, require_distinct
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_flag
+from polars_roc._methods.method import Method, Options
+from polars_roc._methods.result_rows import ResultRows, interleave
 from polars_roc._query.call import Call
 from polars_roc._query.same_rows import class_sizes, require_same_rows, tally_keys
 from polars_roc._query.source import Source
-from polars_roc._results.interleave import interleave
-from polars_roc._results.method import Method, Options
-from polars_roc._results.rows import ResultRows
 from polars_roc._util.arrays import Array, is_constant
 from polars_roc._util.background import Send, panics_as_errors
 from polars_roc._util.unstable import is_row_by_row, lazy_result
 from polars_roc.engines.base import Engine, Frame
+from polars_roc.engines.dataset import Dataset
+from polars_roc.engines.grouping import Grouping
 from polars_roc.engines.local import LocalEngine
+from polars_roc.engines.plan import GroupingPlan, Plan
 from polars_roc.errors import InputError
 
 M = TypeVar("M", bound=Options)
@@ -177,7 +176,9 @@ class MethodQuery(Query[Method]):
     def plan(self, inputs: Inputs | None = None) -> Plan:
         inputs, method = inputs or self._collected_inputs(), self._method
         views = list(method.views(inputs))
-        needs = [Needs.of(keys, views) for _, divisions in self.groupings() for keys in divisions]
+        needs = [
+            GroupingPlan.of(keys, views) for _, divisions in self.groupings() for keys in divisions
+        ]
         return Plan(
             inputs, self._columns, needs, method.copies(inputs), method.records_per_row(inputs)
         )

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polars_roc._dataset.dataset import Dataset
-from polars_roc._dataset.plan import Needs, Plan
 from polars_roc._inputs.columns import Column, Resolver
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.tallies import is_tally
-from polars_roc._sums.views import Amount, SumView
+from polars_roc._reduce.sums.views import Amount, SumView
 from polars_roc._util.text import as_text
+from polars_roc.engines.dataset import Dataset
+from polars_roc.engines.plan import GroupingPlan, Plan
 from polars_roc.errors import InputError
 
 
@@ -28,9 +28,9 @@ def tally_keys(resolver: Resolver, inputs: Inputs) -> list[Column] | None:
     return resolver.many(names, "by")
 
 
-def class_sizes(keys: Sequence[Column], inputs: Inputs) -> Needs:
+def class_sizes(keys: Sequence[Column], inputs: Inputs) -> GroupingPlan:
     """Return the grouping that a plan must end in for the functions below."""
-    return Needs.of(keys, [SumView(Amount(score)) for score in inputs.scores])
+    return GroupingPlan.of(keys, [SumView(Amount(score)) for score in inputs.scores])
 
 
 def first_difference(dataset: Dataset, plan: Plan) -> str | None:

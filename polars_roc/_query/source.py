@@ -11,8 +11,7 @@ import polars as pl
 
 from polars_roc._inputs.columns import refusal
 from polars_roc._inputs.scores import cast_exactly, exact_supertype, shared_dtype
-from polars_roc._util.dtypes import TEXT
-from polars_roc._util.series import literal_column
+from polars_roc._util.series import TEXT, literal_column
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polars_roc._dataset.plan import Needs, Plan
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
+from polars_roc._methods.method import Method
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery
 from polars_roc._query.source import Source
-from polars_roc._results.method import Method
 from polars_roc.engines.base import Engine, Frame
+from polars_roc.engines.plan import GroupingPlan, Plan
 
 
 class Together:
@@ -45,7 +45,9 @@ class Together:
                 by_keys[tuple(keys)].append((name, by))
         plans = {name: query.plan() for name, query in self._queries.items()}
         needs = [
-            Needs.of(keys, (view for name, _ in uses for view in plans[name].groupings[0].views))
+            GroupingPlan.of(
+                keys, (view for name, _ in uses for view in plans[name].groupings[0].views)
+            )
             for keys, uses in by_keys.items()
         ]
         copies = max(plan.copies for plan in plans.values()) + len(self._inputs.scores)

@@ -129,7 +129,7 @@ def differences(values: Array) -> Array:
     return values[1:] - values[:-1]
 
 
-def spread(values: Array, offsets: Array) -> Array:
+def broadcast(values: Array, offsets: Array) -> Array:
     """Repeat each group's value over its rows; a single group is left to broadcast."""
     return values if len(values) == 1 else values.repeat(differences(offsets))
 

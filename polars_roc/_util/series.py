@@ -1,4 +1,4 @@
-"""Name a Polars column, and work through one in cache-sized pieces, in threads."""
+"""Polars columns: naming one, dtypes that mean the same everywhere, and work in pieces."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,6 +10,7 @@ from polars_roc._util.arrays import Array
 from polars_roc._util.threads import PIECE, even_spans, parallel, spans
 
 R = TypeVar("R")
+TEXT = pl.String, pl.Categorical, pl.Enum
 
 
 def literal_column(name: str) -> pl.Expr:
@@ -90,3 +91,19 @@ def _unpack_bits(values: pl.Series) -> Array:
     return np.unpackbits(bitmap, count=start + len(values), bitorder="little")[start:].view(
         np.bool_
     )
+
+
+def portable_dtype(dtype: pl.DataType) -> pl.DataType:
+    """Categoricals, at any depth, as text: their codes differ from one process to the next."""
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({name: portable_dtype(inner) for name, inner in dtype})  # type: ignore[arg-type]
+    if isinstance(dtype, pl.List):
+        return pl.List(portable_dtype(dtype.inner))  # type: ignore[arg-type]
+    if isinstance(dtype, pl.Array):
+        return pl.Array(portable_dtype(dtype.inner), dtype.size)  # type: ignore[arg-type]
+    return pl.String() if dtype == pl.Categorical else dtype
+
+
+def portable(values: pl.Series) -> pl.Series:
+    dtype = portable_dtype(values.dtype)
+    return values if dtype == values.dtype else values.cast(dtype)

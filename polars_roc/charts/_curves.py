@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inference.inference import MIN_UNITS
-from polars_roc._results import thinning
+from polars_roc._methods import curve_thinning as thinning
 from polars_roc._util.arrays import Array, group_offsets
 from polars_roc._util.numbers import threshold_text
 from polars_roc.charts._series import Result, Series, drawable, undefined_note

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.segments import encode
-from polars_roc._results.declarations import CURVE, MEAN_CURVE, Declaration
+from polars_roc._methods.results import CURVE, MEAN_CURVE, Declaration
 from polars_roc._util.arrays import Array, constant
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from polars_roc._methods import results
+from polars_roc._methods.results import Declaration
 from polars_roc._metrics.catalog import all_metrics
-from polars_roc._results import declarations as results
-from polars_roc._results.declarations import Declaration
 from polars_roc.charts._series import Keys, Result, recognise
 
 _ESTIMATES = [results.EVALUATION, results.TREND, results.BOOTSTRAP]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.scores import PROBABILITY_RANGE
-from polars_roc._results.declarations import BINS
+from polars_roc._methods.results import BINS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import Plane, interactive, style_notes
 from polars_roc.charts._scales import LINEAR, Axis, Scale, log_rates, round_up

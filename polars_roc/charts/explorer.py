@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.thresholds import ThresholdValue
-from polars_roc._results.declarations import CURVE
+from polars_roc._methods.results import CURVE
 from polars_roc._util.numbers import as_typed
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, HUGE, Line, read_curves

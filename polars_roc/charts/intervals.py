@@ -7,8 +7,8 @@ from typing import Any
 import altair as alt
 import numpy as np
 
+from polars_roc._methods.results import WEAK_SPOTS, cohorts, comparison
 from polars_roc._metrics.catalog import all_metrics
-from polars_roc._results.declarations import WEAK_SPOTS, cohorts, comparison
 from polars_roc._util.text import MISSING
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys, Result, undefined_note

@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from polars_roc._results.declarations import MATRIX_WITH_BOUNDS
+from polars_roc._methods.results import MATRIX_WITH_BOUNDS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import threshold_texts
 from polars_roc.charts._series import Keys, Result, drawable

@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from polars_roc._results.declarations import TREND
+from polars_roc._methods.results import TREND
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys
 from polars_roc.charts._values import Measure

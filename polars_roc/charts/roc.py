@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.options import check_flag
-from polars_roc._results.declarations import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
+from polars_roc._methods.results import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import Line, curve_styles, read_curves, threshold_texts

@@ -3,7 +3,7 @@
 import altair as alt
 import numpy as np
 
-from polars_roc._results.declarations import CURVE
+from polars_roc._methods.results import CURVE
 from polars_roc._util.numbers import percent
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, read_curves

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.scores import PROBABILITY_RANGE
-from polars_roc._results.declarations import CURVE
+from polars_roc._methods.results import CURVE
 from polars_roc._util.arrays import Array, share
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, Line, curve_styles, read_curves

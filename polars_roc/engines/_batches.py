@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column, Columns, project, take_batch
 from polars_roc._util.unstable import stream
 from polars_roc.engines.base import Frame
+from polars_roc.engines.plan import Plan
 
 MIN_ROWS = 16
 MAX_ROWS = 1 << 30  # Row numbers must leave room for a key in one word.

@@ -13,22 +13,21 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from polars_roc._dataset.census import Census
-from polars_roc._dataset.dataset import Dataset, Feed
-from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.batch import Segments
-from polars_roc._ranking import runs
-from polars_roc._ranking.carry import Carry
-from polars_roc._ranking.piece import Piece
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.records import Records
-from polars_roc._ranking.views import View
-from polars_roc._sums.sums import Sums
-from polars_roc._sums.views import SumView
+from polars_roc._reduce.ranking import runs
+from polars_roc._reduce.ranking.carry import Carry
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import Piece, Records
+from polars_roc._reduce.ranking.views import View
+from polars_roc._reduce.sums.sums import Sums
+from polars_roc._reduce.sums.views import SumView
 from polars_roc._util.threads import even_spans
 from polars_roc.engines import _worker
 from polars_roc.engines._batches import Budget
+from polars_roc.engines._census import Census
 from polars_roc.engines._tasks import Call, Future, Tasks
+from polars_roc.engines.dataset import Dataset, Feed
+from polars_roc.engines.plan import Plan
 from polars_roc.errors import InputError
 
 T = TypeVar("T")

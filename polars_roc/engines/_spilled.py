@@ -5,24 +5,23 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from polars_roc._dataset.census import Census, codes_in, key_frame
-from polars_roc._dataset.dataset import Dataset, Feed
-from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.batch import Batch, Segments
-from polars_roc._ranking import runs
-from polars_roc._ranking.carry import Carry
-from polars_roc._ranking.piece import Piece
-from polars_roc._ranking.ranking import Ranking
-from polars_roc._ranking.records import Records
-from polars_roc._ranking.views import View
-from polars_roc._sums.sums import Sums
-from polars_roc._sums.views import SumView
+from polars_roc._reduce.ranking import runs
+from polars_roc._reduce.ranking.carry import Carry
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import Piece, Records
+from polars_roc._reduce.ranking.views import View
+from polars_roc._reduce.sums.sums import Sums
+from polars_roc._reduce.sums.views import SumView
 from polars_roc._util.arrays import Array, constant
 from polars_roc._util.threads import PIECE, parallel_stream, prefetched
 from polars_roc.engines._batches import Budget
+from polars_roc.engines._census import Census, codes_in, key_frame
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
 from polars_roc.engines._stored import StoredColumn, StoredRecords
+from polars_roc.engines.dataset import Dataset, Feed
+from polars_roc.engines.plan import Plan
 
 T = TypeVar("T")
 

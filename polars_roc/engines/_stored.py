@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from polars_roc._ranking.records import Records, Tag, columns_of
+from polars_roc._reduce.ranking.records import Records, Tag, columns_of
 from polars_roc._util.arrays import Array, differences
 
 
@@ -100,10 +100,12 @@ class StoredRecords:
         parts: Sequence[StoredRecords], read: Callable[[Sequence[StoredColumn]], Array]
     ) -> Records:
         """The parts end to end, whether or not their ties have been merged."""
-        key, positive, count, mass, grain, value = zip(*(p.others for p in parts), strict=True)
+        key, positive, count, weight_sum, mean_weight, value = zip(
+            *(p.others for p in parts), strict=True
+        )
         if any(column is not None for column in count):
             ones = (np.broadcast_to(np.int64(1), len(part)) for part in parts)
-            count, grain = _filled(count, ones), _filled(grain, mass)
+            count, mean_weight = _filled(count, ones), _filled(mean_weight, weight_sum)
 
         def optional(columns: Sequence[StoredColumn | None]) -> Array | None:
             present = [column for column in columns if column is not None]
@@ -114,8 +116,8 @@ class StoredRecords:
             read(key),
             read(positive),
             optional(count),
-            optional(mass),
-            optional(grain),
+            optional(weight_sum),
+            optional(mean_weight),
             optional(value),
             {tag: read([part.tags[tag] for part in parts]) for tag in parts[0].tags},
         )

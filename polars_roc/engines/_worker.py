@@ -10,16 +10,15 @@ import polars as pl
 import pyarrow as pa
 from distributed import get_worker
 
-from polars_roc._dataset.census import Census, codes_in
-from polars_roc._dataset.plan import Plan
-from polars_roc._ranking import runs
-from polars_roc._ranking.block import Block
-from polars_roc._ranking.carry import Carry
-from polars_roc._ranking.piece import Piece
-from polars_roc._ranking.records import Records
+from polars_roc._reduce.ranking import runs
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.carry import Carry
+from polars_roc._reduce.ranking.records import Piece, Records
 from polars_roc._util.background import panics_as_errors
-from polars_roc._util.dtypes import portable_dtype
+from polars_roc._util.series import portable_dtype
+from polars_roc.engines._census import Census, codes_in
 from polars_roc.engines._memory import usable_memory
+from polars_roc.engines.plan import Plan
 from polars_roc.errors import InputError
 
 T = TypeVar("T")

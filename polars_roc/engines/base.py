@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import polars as pl
 
-from polars_roc._dataset.dataset import Dataset
-from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column
+from polars_roc.engines.dataset import Dataset
+from polars_roc.engines.plan import Plan
 
 Frame: TypeAlias = pl.DataFrame | pl.LazyFrame
 

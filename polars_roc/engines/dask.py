@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from polars_roc._dataset.dataset import Dataset
-from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column, project
 from polars_roc._inputs.options import check_integer
 from polars_roc._util.unstable import is_row_by_row
 from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, Budget
 from polars_roc.engines.base import Engine, Frame
+from polars_roc.engines.dataset import Dataset
+from polars_roc.engines.plan import Plan
 from polars_roc.errors import InputError
 
 if TYPE_CHECKING:

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import polars as pl
 
-from polars_roc._dataset.dataset import Dataset, MemoryDataset
-from polars_roc._dataset.plan import Plan
 from polars_roc._inputs.columns import Column, project
 from polars_roc._util.threads import prefetched, submit
 from polars_roc._util.unstable import lazy_frame
@@ -21,6 +19,8 @@ from polars_roc.engines._spilled import SpilledDataset
 from polars_roc.engines._stored import StoredColumn
 from polars_roc.engines._turns import turn
 from polars_roc.engines.base import Engine, Frame
+from polars_roc.engines.dataset import Dataset, MemoryDataset
+from polars_roc.engines.plan import Plan
 
 _SMALL_PART = 64  # A frame in memory that needs less of the limit than this waits for no turn.
 

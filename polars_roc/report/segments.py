@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_roc._results.declarations import CURVE
+from polars_roc._methods.results import CURVE
 from polars_roc._util.numbers import threshold_text
 from polars_roc._util.series import literal_column
 from polars_roc.charts.plot import PlotNamespace

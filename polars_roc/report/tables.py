@@ -12,33 +12,33 @@ from typing import Any
 
 import polars as pl
 
-from polars_roc._analyses.cohorts import Cohorts
-from polars_roc._analyses.compare import Compare
-from polars_roc._analyses.evaluate import Evaluate
-from polars_roc._analyses.trend import Trend
-from polars_roc._dataset.plan import Plan
 from polars_roc._inference.inference import Inference
 from polars_roc._inputs.columns import Resolver
 from polars_roc._inputs.periods import check_periods
 from polars_roc._inputs.threshold_frame import ThresholdFrame, read_thresholds
+from polars_roc._methods.bins import Bins
+from polars_roc._methods.cohorts import Cohorts
+from polars_roc._methods.compare import Compare
+from polars_roc._methods.confusion import Confusion
+from polars_roc._methods.curve import Curve
+from polars_roc._methods.evaluate import Evaluate
+from polars_roc._methods.summary import Summary
+from polars_roc._methods.threshold import Threshold
+from polars_roc._methods.threshold_rule import Rule
+from polars_roc._methods.trend import Trend
 from polars_roc._metrics.catalog import all_metrics
 from polars_roc._metrics.metric import Metric
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
 from polars_roc._query.same_rows import class_sizes, first_difference
+from polars_roc._query.search import SearchQuery, WeakSpots
 from polars_roc._query.source import Source
 from polars_roc._query.together import Together
-from polars_roc._search.query import SearchQuery, WeakSpots
-from polars_roc._tables.bins import Bins
-from polars_roc._tables.confusion import Confusion
-from polars_roc._tables.curve import Curve
-from polars_roc._tables.rule import Rule
-from polars_roc._tables.summary import Summary
-from polars_roc._tables.threshold import Threshold
 from polars_roc._util.background import panics_as_errors
 from polars_roc._util.numbers import threshold_text
 from polars_roc._util.series import literal_column
 from polars_roc.engines.base import Engine, Frame
+from polars_roc.engines.plan import Plan
 from polars_roc.errors import InputError
 from polars_roc.report.evaluation import Evaluation, over_time
 from polars_roc.report.findings import LEAST_GAP, risk

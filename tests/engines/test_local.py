@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from polars_roc import InputError, LocalEngine, SpillError
-from polars_roc._ranking.ranking import MemoryRanking
+from polars_roc._reduce.ranking.ranking import MemoryRanking
 from polars_roc.engines import _memory, _progress, _spill_file
 from tests.helpers import assert_same, eventually, sample
 

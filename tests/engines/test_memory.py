@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 
 from polars_roc import LocalEngine
 from polars_roc._inputs.columns import Resolver
-from polars_roc._ranking import runs
+from polars_roc._reduce.ranking import runs
 from polars_roc.engines._spill_file import SpillFile
 from tests.helpers import assert_same, sample
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from polars_roc._ranking.ranking import MemoryRanking
-from polars_roc._ranking.records import Records
-from polars_roc._ranking.ties import shrink
+from polars_roc._reduce.ranking.ranking import MemoryRanking
+from polars_roc._reduce.ranking.records import Records
+from polars_roc._reduce.ranking.ties import shrink
 from polars_roc._util.arrays import changes, constant
 
 
@@ -36,7 +36,7 @@ def test_rises_match_a_count_of_the_rows(seed, tiny_pieces):
 @pytest.mark.parametrize("slots", [2, 16, 1 << 16])
 @pytest.mark.parametrize("n_segments", [1, 4])
 def test_counting_ties_loses_no_row_when_slots_collide(monkeypatch, tiny_pieces, slots, n_segments):
-    monkeypatch.setattr("polars_roc._ranking.ties._SLOTS", slots)
+    monkeypatch.setattr("polars_roc._reduce.ranking.ties._SLOTS", slots)
     rng = np.random.default_rng(slots)
     key, positive = rng.choice([0.0, 0.25, -3, 7, 1e9], 2000), rng.random(2000) < 0.5
     segment = rng.integers(0, n_segments, 2000, np.uint8) if n_segments > 1 else constant(2, 2000)

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from polars_roc._inputs.segments import encode
-from polars_roc._ranking.keys import from_keys, sortable, to_keys
-from polars_roc._ranking.records import Records
-from polars_roc._ranking.sort import argsort, sorted_pieces
-from polars_roc._ranking.ties import shrink
+from polars_roc._reduce.ranking.keys import from_keys, sortable, to_keys
+from polars_roc._reduce.ranking.records import Records
+from polars_roc._reduce.ranking.sort import argsort, sorted_pieces
+from polars_roc._reduce.ranking.ties import shrink
 from polars_roc._util.arrays import constant, group_cumsum
 from polars_roc._util.series import to_array
 
@@ -132,7 +132,7 @@ def test_a_light_group_survives_a_heavy_one():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_forced_collisions_are_separated(monkeypatch, tiny_pieces, bits, shape):
     """With a short word, nearly every shortened key is shared."""
-    monkeypatch.setattr("polars_roc._ranking.packing.WORD_BITS", bits)
+    monkeypatch.setattr("polars_roc._reduce.ranking.packing.WORD_BITS", bits)
     rng = np.random.default_rng(bits)
     scores, positive = SHAPES[shape](rng), rng.random(N) < 0.5
     segment = rng.integers(0, 3, N).astype(np.uint32) << 17

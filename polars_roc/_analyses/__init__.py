@@ -1,1 +1,0 @@
-"""The methods that take any metric, and name none."""

@@ -1,0 +1,1 @@
+"""What each public method does: the views that it needs, and how it fills its columns."""

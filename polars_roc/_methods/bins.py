@@ -1,0 +1,258 @@
+"""The decile, lift, rating-grade and reliability table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_roc._inputs.columns import Column
+from polars_roc._inputs.inputs import Inputs
+from polars_roc._inputs.options import check_level, settle_integer
+from polars_roc._inputs.scores import cast_exactly, ranked_dtype, threshold_dtype
+from polars_roc._inputs.thresholds import FixedThresholds, ThresholdValue
+from polars_roc._methods.matrix import rate_bounds
+from polars_roc._methods.method import PerModel, Views
+from polars_roc._methods.result_rows import ResultRows, Values
+from polars_roc._methods.results import BINS
+from polars_roc._metrics.rates import Precision
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.keys import from_keys, to_keys
+from polars_roc._reduce.ranking.stretches import ClassSums, pick, segments_at, whole_segments
+from polars_roc._reduce.ranking.views import ByScore
+from polars_roc._reduce.sums.flags import Intervals
+from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Moments, Sums
+from polars_roc._reduce.sums.views import SumView
+from polars_roc._util.arrays import (
+    Array,
+    changes,
+    differences,
+    fieldwise,
+    group_cumsum,
+    group_offsets,
+    group_sum,
+    ratio,
+)
+from polars_roc._util.noise import SUM_NOISE
+from polars_roc._util.series import with_nulls
+from polars_roc._util.threads import PIECE, spans
+from polars_roc.engines.grouping import Grouping
+from polars_roc.errors import InputError
+
+MAX_BINS = 10_000
+_SUMMED_EDGES = 100, 10  # Without and with segments, each of which holds a table.
+
+
+class _Parts(NamedTuple):
+    """What blocks hold of each bin. `scores` is their sum, by share of the segment."""
+
+    segment: Array
+    bin: Array
+    first_key: Array
+    last_key: Array
+    scores: Array
+    sums: ClassSums
+
+
+@dataclass(frozen=True)
+class Bins(PerModel):
+    n: int = 10
+    edges: Sequence[ThresholdValue] | None = None
+    level: float = 0.95
+
+    result = BINS
+
+    def __post_init__(self) -> None:
+        settle_integer(self, "n", 1, MAX_BINS)
+        check_level(self.level)
+        if self.edges is not None and self.n != Bins.n:
+            raise InputError("`n` and `edges` exclude each other. Pass only one.")
+
+    def check(self, inputs: Inputs) -> None:
+        if self.n != Bins.n and all(score.dtype == pl.Enum for score in inputs.scores):
+            raise InputError("An Enum gets a bin for each grade. For fewer, pass `edges`, not `n`.")
+        for score in inputs.scores:
+            self._edges(score)
+
+    def views(self, inputs: Inputs) -> Views:
+        return (_view(score, self._edges(score), inputs) for score in inputs.scores)
+
+    def copies(self, inputs: Inputs) -> int:
+        return len(inputs.scores) + 1  # The models stream side by side.
+
+    def rows(self, grouping: Grouping, score: Column) -> Iterator[ResultRows]:
+        edges, schema = self._edges(score), BINS.schema(grouping.inputs)
+        found: Iterator[_Parts]
+        if isinstance(view := _view(score, edges, grouping.inputs), SumView):
+            found = (
+                _summed_parts(grouping.sums(view), w, score) for w in spans(grouping.size, 1 << 10)
+            )
+        else:
+            found = grouping.ranking(view).map(partial(self._parts, score, edges))
+        n_fixed = None if edges is None else len(edges) + 1
+        for window, [parts] in whole_segments([found], grouping.size):
+            for some in spans(window.stop - window.start, max(1, PIECE // (n_fixed or 1))):
+                codes = np.arange(some.start, some.stop) + window.start
+                own = parts and pick(
+                    parts, slice(*parts.segment.searchsorted(codes[[0, -1]] + [0, 1]))
+                )
+                segment, values = self._table(own, codes, n_fixed, score, grouping.inputs)
+                values["n_missing"] = grouping.n_missing(score)[segment]
+                yield ResultRows.of(schema, values, segment)
+
+    @cached_property
+    def _given(self) -> FixedThresholds:
+        return FixedThresholds.of(self.edges)
+
+    def _edges(self, score: Column) -> pl.Series | None:
+        """Ascending, in the dtype in which the score meets them. Each grade has its own bin."""
+        if self.edges is None:
+            is_graded = isinstance(score.dtype, pl.Enum)
+            return score.dtype.categories[1:].cast(score.dtype) if is_graded else None  # type: ignore[attr-defined]
+        try:
+            edges = self._given.cuts(score).values
+        except InputError as error:
+            raise InputError(str(error).replace("`threshold`", "`edges`")) from None
+        if len(edges) >= MAX_BINS or edges.n_unique() < len(edges):
+            raise InputError(f"`edges` must be under {MAX_BINS:,} different values of the score.")
+        return edges.sort()
+
+    def _parts(self, score: Column, edges: pl.Series | None, block: Block) -> _Parts:
+        scores = from_keys(keys := block.keys_at(), ranked_dtype(score), score.is_lower)
+        totals = block.totals.pos + block.totals.neg
+
+        def bins_at(points: Array) -> Array:
+            if edges is None:  # A tie goes where its middle lies.
+                own = block.pos[points] + block.neg[points]
+                middle = block.tp[points] + block.fp[points] - own / 2
+                total = totals.repeat(differences(points.searchsorted(block.offsets)))
+                found = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
+                return np.minimum(found, self.n - 1)
+            own_keys = to_keys(scores.gather(points).cast(edges.dtype))
+            above = to_keys(edges)[::-1].searchsorted(own_keys)
+            return len(edges) - above if score.is_lower else above
+
+        first, cells = changes(
+            lambda at: segments_at(block, at) * MAX_BINS + bins_at(at), len(keys)
+        )
+        offsets, sums = np.append(first, len(keys)), np.full(len(first), np.nan)
+        if scores.dtype != pl.Enum:
+            is_plain = block.points is None and block.records.amount is None
+            shares = (1 if is_plain else block.pos + block.neg) / block.broadcast(totals)
+            with np.errstate(invalid="ignore"):  # Both infinities have no mean.
+                sums = group_sum(scores.cast(pl.Float64).to_numpy() * shares, offsets)
+        ends = keys[first], keys[offsets[1:] - 1]
+        return _Parts(*np.divmod(cells, MAX_BINS), *ends, sums, ClassSums.of(block, offsets))
+
+    def _table(
+        self, parts: _Parts | None, codes: Array, n_fixed: int | None, score: Column, inputs: Inputs
+    ) -> tuple[Array, Values]:
+        """A row for each fixed bin; else for each that has rows, and one for an empty segment."""
+        if parts is None or not len(parts.segment):
+            parts = _no_parts(score, inputs)
+        cell = parts.segment * MAX_BINS + parts.bin
+        if n_fixed:
+            cells = (codes[:, None] * MAX_BINS + np.arange(n_fixed)).ravel()
+        else:
+            cells = np.union1d(cell, np.setdiff1d(codes, parts.segment) * MAX_BINS)
+        offsets, segment = np.append(cell.searchsorted(cells), len(cell)), cells // MAX_BINS
+        sums: ClassSums = fieldwise(lambda a: group_sum(a[0], offsets), [parts.sums])
+        by_segment = group_offsets(segment)
+        totals = group_sum(sums.amount, by_segment).repeat(differences(by_segment), axis=0)
+        pos, both = sums.amount[:, POSITIVE], sums.amount.sum(axis=1)
+        rate, cumulative = ratio(pos, both), {}
+        for name, side in ("tpr", POSITIVE), ("fpr", NEGATIVE):
+            running = group_cumsum(np.ascontiguousarray(sums.amount[:, side]), by_segment)
+            last = running[by_segment[1:] - 1].repeat(differences(by_segment))
+            cumulative[name] = ratio(running, last)
+        [(low, high)] = rate_bounds({Precision(): rate}, _as_flagged(sums, totals), self.level)
+        ends = [
+            _scores(keys, rows, both == 0, score, threshold_dtype(inputs.scores))
+            for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))
+        ]
+        if (
+            isinstance(score.dtype, pl.Enum) and self.edges is None
+        ):  # An empty grade has a name too.
+            grades = score.dtype.categories.cast(score.dtype).sort(descending=not score.is_lower)
+            ends = [grades.gather(cells % MAX_BINS)] * 2
+        with np.errstate(invalid="ignore"):
+            mean = ratio(group_sum(parts.scores, offsets), ratio(both, totals.sum(axis=1)))
+        return segment, {
+            "bin": group_cumsum(np.ones(len(cells), np.int64), by_segment),
+            "score_low": ends[score.is_lower],
+            "score_high": ends[not score.is_lower],
+            "mean_score": mean if score.dtype == pl.Enum else _between(mean, ends),
+            "positive_rate": rate,
+            "positive_rate_low": low,
+            "positive_rate_high": high,
+            "lift": ratio(rate, ratio(totals[:, POSITIVE], totals.sum(axis=1))),
+            **cumulative,
+            "n_pos": sums.rows[:, POSITIVE],
+            "n_neg": sums.rows[:, NEGATIVE],
+            "direction": score.direction,
+        }
+
+
+def _view(score: Column, edges: pl.Series | None, inputs: Inputs) -> ByScore | SumView:
+    """The usual reliability table, of floats between a few edges, needs no sort."""
+    most = _SUMMED_EDGES[inputs.is_segmented]
+    if edges is None or len(edges) > most or inputs.is_weighted or not score.dtype.is_float():
+        return ByScore(score)
+    return SumView(Intervals(score, tuple(edges)))
+
+
+def _summed_parts(sums: Sums, window: slice, score: Column) -> _Parts:
+    own = sums.within(window)
+    assert own.total is not None
+    assert own.least is not None
+    assert own.most is not None
+    cells = segment, bins = own.rows.sum(axis=2).nonzero()
+    is_empty = own.rows[cells] == 0
+    low, high = (
+        to_keys(pl.Series(values).cast(ranked_dtype(score)), score.is_lower)
+        for values in (
+            np.where(is_empty, np.inf, own.least[cells]).min(axis=1),
+            np.where(is_empty, -np.inf, own.most[cells]).max(axis=1),
+        )
+    )
+    with np.errstate(invalid="ignore", over="ignore"):
+        scores = own.total[cells].sum(axis=1) / own.rows.sum(axis=(1, 2))[segment]
+    ends = (low, high) if score.is_lower else (high, low)
+    return _Parts(
+        segment + window.start, bins, *ends, scores, ClassSums(own.rows[cells], None, None)
+    )
+
+
+def _no_parts(score: Column, inputs: Inputs) -> _Parts:
+    whole, weight_sum = np.zeros(0, np.int64), np.zeros((0, 2)) if inputs.is_weighted else None
+    sums = ClassSums(np.zeros((0, 2), np.int64), weight_sum, weight_sum)
+    return _Parts(whole, whole, whole, whole, np.zeros(0), sums)
+
+
+def _scores(
+    keys: Array, rows: Array, is_empty: Array, score: Column, dtype: pl.DataType
+) -> pl.Series:
+    if not len(keys):
+        return pl.Series(dtype=dtype).clear(len(rows))
+    scores = from_keys(keys.take(rows, mode="clip"), ranked_dtype(score), score.is_lower)
+    return with_nulls(cast_exactly(scores, dtype, score.name), is_empty.nonzero()[0])
+
+
+def _between(mean: Array, ends: Sequence[pl.Series]) -> Array:
+    """Rounding must not take the mean of one score away from it."""
+    return mean.clip(*np.sort([end.cast(pl.Float64).to_numpy() for end in ends], axis=0))
+
+
+def _as_flagged(sums: ClassSums, totals: Array) -> Sums:
+    """A bin's share of positives is the precision of flagging it, among no other rows."""
+
+    def table(values: Array) -> Array:
+        return np.stack([values, np.zeros_like(values)], axis=1)
+
+    if sums.weight_sum is None:
+        return Sums(table(sums.rows))
+    return Sums(
+        table(sums.rows), table(sums.weight_sum), None, Moments(table(sums.mean_weight(totals)))
+    )

@@ -1,0 +1,115 @@
+"""Merge records that tie, so that one score can hold most of a billion rows."""
+
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from polars_roc._reduce.ranking.keys import WIDE
+from polars_roc._reduce.ranking.records import Records
+from polars_roc._reduce.ranking.sort import argsort, sort
+from polars_roc._util.arrays import (
+    Array,
+    broadcast,
+    constant,
+    differences,
+    group_offsets,
+    group_sum,
+    is_constant,
+    starts_group,
+    take,
+)
+from polars_roc._util.scratch import scratch
+from polars_roc._util.threads import PIECE, parallel, spans
+
+_SAMPLE = 1 << 13
+_SLOTS = 1 << 16
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def merge_ties(records: Records) -> Records:
+    """Keep one of the sorted `records` per segment, key, class and tags, in that order."""
+    identity = [records.key, records.segment, records.positive]
+    for tag in records.tags:
+        starts = starts_group(*identity)
+        if starts.all():
+            return records
+        order = argsort(starts[:-1].cumsum(), records.tags[tag], records.positive)
+        records = records.take(order)
+        identity.append(records.tags[tag])
+
+    offsets = group_offsets(*identity)
+    if len(offsets) > len(records):
+        return records
+    merged = records.take(offsets[:-1])
+    merged.count = (
+        differences(offsets) if records.count is None else group_sum(records.count, offsets)
+    )
+    if records.weight_sum is not None:
+        merged.weight_sum = group_sum(records.weight_sum, offsets)
+        portion = records.weight_sum / broadcast(merged.weight_sum, offsets)
+        mean_weight = records.weight_sum if records.mean_weight is None else records.mean_weight
+        merged.mean_weight = group_sum(portion * mean_weight, offsets)
+    if records.value is not None:
+        assert merged.amount is not None
+        merged.value = group_sum(
+            records.shares(broadcast(merged.amount, offsets)) * records.value, offsets
+        )
+    return merged
+
+
+def shrink(records: Records) -> Records:
+    """Merge ties piece by piece before the sort, if a sample shows few distinct scores."""
+    if len(records) <= PIECE or records.tags:
+        return records
+    sample = sort(records[:: max(1, len(records) // _SAMPLE)])
+    sizes = differences(group_offsets(sample.key, sample.segment))
+    can_count = records.is_bare and records.key.dtype != WIDE
+    # Counting is cheaper than sorting, so it pays as soon as half the sample has a tie.
+    if 2 * ((sizes == 1).sum() if can_count else len(sizes)) > len(sample):
+        return records
+    merge = _count if can_count else _sort_and_merge
+    return Records.concat(
+        parallel(lambda rows: merge(records[rows]), spans(len(records), 4 * PIECE))
+    )
+
+
+def _sort_and_merge(records: Records) -> Records:
+    return merge_ties(sort(records))
+
+
+def _count(records: Records) -> Records:
+    """Count bare records in a hash table. The few that find their slot taken stay as they are."""
+    bits = records.key.view(f"u{records.key.itemsize}")
+    varying = [bits] if is_constant(records.segment) else [bits, records.segment]
+    owners = [np.zeros(_SLOTS, column.dtype) for column in varying]
+    counts, strays = np.zeros(2 * _SLOTS + 1, np.int64), []
+
+    def slots(rows: slice) -> Array:
+        slot = scratch(len(bits[rows]), np.uint64)
+        np.multiply(bits[rows], _SCATTER, out=slot)
+        for column in varying[1:]:
+            slot += column[rows]
+            slot *= _SCATTER
+        return np.right_shift(slot, 65 - _SLOTS.bit_length(), out=slot).view(np.int64)
+
+    sample = slice(None, None, len(records) // _SLOTS + 1)
+    claimed = slots(sample)
+    for owner, column in zip(owners, varying, strict=True):
+        owner[claimed] = column[sample]
+    for rows in spans(len(records)):
+        cell = slots(rows)
+        is_stray = reduce(
+            or_, (take(o, cell) != c[rows] for o, c in zip(owners, varying, strict=True))
+        )
+        cell += cell
+        cell += records.positive[rows].view(np.uint8)
+        cell[own := is_stray.nonzero()[0]] = 2 * _SLOTS
+        counts += np.bincount(cell, minlength=len(counts))
+        strays.append(own + rows.start)
+
+    cell = (counts[:-1] > 0).nonzero()[0]
+    key, *segment = (owner[cell >> 1] for owner in owners)
+    codes = segment[0] if segment else constant(records.segment[0], len(cell))
+    counted = Records(codes, key.view(records.key.dtype), cell % 2 == 1, counts[cell])
+    return Records.concat([counted, records.take(np.concatenate(strays))])

@@ -1,1 +1,0 @@
-"""The methods with fixed columns of their own."""
