@@ -129,7 +129,9 @@ def partial_auc(
     """
     call = _call(positive, pos_label, direction, missing)
     arrays = _arrays(label, score, weight, sample_weight, count, trials)
-    return value_of(PartialAuc(max_fpr, min_tpr, standardize), call, arrays)
+    return value_of(
+        PartialAuc(max_fpr=max_fpr, min_tpr=min_tpr, standardize=standardize), call, arrays
+    )
 
 
 def _call(positive: object, pos_label: object, direction: Direction, missing: Missing) -> Call:

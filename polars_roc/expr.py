@@ -18,9 +18,8 @@ from polars_roc._methods.threshold_rule import Rule
 from polars_roc._methods.value import Value
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._metrics.brier import Brier
-from polars_roc._metrics.catalog import all_named, named
-from polars_roc._metrics.log_loss import LogLoss
+from polars_roc._metrics.catalog import MetricSet
+from polars_roc._metrics.means import BRIER, LOG_LOSS
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
 from polars_roc._query.expression import aggregate
@@ -123,7 +122,9 @@ class ExprNamespace:
         0.25
         """
         call = Call(label, self._score, positive, direction, weight, count, trials, missing)
-        return aggregate(Value(PartialAuc(max_fpr, min_tpr, standardize)), call)
+        return aggregate(
+            Value(PartialAuc(max_fpr=max_fpr, min_tpr=min_tpr, standardize=standardize)), call
+        )
 
     def average_precision(
         self,
@@ -191,7 +192,7 @@ class ExprNamespace:
         0.125
         """
         call = Call(label, self._score, positive, direction, weight, count, trials, missing)
-        return aggregate(Value(Brier()), call)
+        return aggregate(Value(BRIER), call)
 
     def log_loss(
         self,
@@ -225,7 +226,7 @@ class ExprNamespace:
         0.6931471805599453
         """
         call = Call(label, self._score, positive, direction, weight, count, trials, missing)
-        return aggregate(Value(LogLoss()), call)
+        return aggregate(Value(LOG_LOSS), call)
 
     def curve(
         self,
@@ -349,19 +350,11 @@ class ExprNamespace:
         0.5
         """
         check_single(threshold)
-        metrics = all_named([metric], threshold, max_fpr, min_tpr, prevalence)
+        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr).at_prevalence(prevalence)
         call = Call(
-            label,
-            self._score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
+            label, self._score, positive, direction, weight, count, trials, missing, cluster
         )
+        call = call.at(threshold)
         return aggregate(Evaluate(metrics, Inference(level=level)), call)
 
     def confusion(
@@ -404,17 +397,9 @@ class ExprNamespace:
         check_single(threshold)
         check_optional_interval(level, cluster)
         call = Call(
-            label,
-            self._score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
+            label, self._score, positive, direction, weight, count, trials, missing, cluster
         )
+        call = call.at(threshold)
         return aggregate(Confusion(level), call)
 
     def threshold(
@@ -527,20 +512,11 @@ class ExprNamespace:
         (0.204, True)
         """
         check_single(threshold)
-        chosen = named(metric, threshold, max_fpr, min_tpr)
+        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
         other, known = split_baseline(baseline)
-        compare = Compare(chosen, Inference(method, level), known, margin, with_verdicts=False)
+        compare = Compare(metrics, Inference(method, level), known, margin, with_verdicts=False)
         call = Call(
-            label,
-            self._score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            other,
-            threshold,
+            label, self._score, positive, direction, weight, count, trials, missing, cluster
         )
+        call = call.at(threshold, other)
         return aggregate(compare, call)

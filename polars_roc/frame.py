@@ -18,7 +18,6 @@ from polars_roc._methods.compare import Compare, split_baseline
 from polars_roc._methods.confusion import Confusion
 from polars_roc._methods.curve import Curve
 from polars_roc._methods.evaluate import Evaluate
-from polars_roc._methods.gauc import Gauc
 from polars_roc._methods.mean_curve import MeanCurve
 from polars_roc._methods.method import Method
 from polars_roc._methods.multiclass import MulticlassAuc
@@ -27,12 +26,11 @@ from polars_roc._methods.tally import Tally
 from polars_roc._methods.threshold import Threshold
 from polars_roc._methods.threshold_rule import Rule
 from polars_roc._methods.trend import Trend
-from polars_roc._methods.value import Value
+from polars_roc._methods.value import Gauc, Value
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._metrics.brier import Brier
-from polars_roc._metrics.catalog import all_named, named, resampled
-from polars_roc._metrics.log_loss import LogLoss
+from polars_roc._metrics.catalog import MetricSet, resampled
+from polars_roc._metrics.means import BRIER, LOG_LOSS
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery
@@ -204,7 +202,11 @@ class FrameMethods(Generic[FrameT]):
         """
         call = Call(label, score, positive, direction, weight, count, trials, missing)
         return self._run(
-            Value(PartialAuc(max_fpr, min_tpr, standardize)), call, by, overall, engine
+            Value(PartialAuc(max_fpr=max_fpr, min_tpr=min_tpr, standardize=standardize)),
+            call,
+            by,
+            overall,
+            engine,
         )
 
     def average_precision(
@@ -281,7 +283,7 @@ class FrameMethods(Generic[FrameT]):
         [(0.125, 2, 2)]
         """
         call = Call(label, score, positive, direction, weight, count, trials, missing)
-        return self._run(Value(Brier()), call, by, overall, engine)
+        return self._run(Value(BRIER), call, by, overall, engine)
 
     def log_loss(
         self,
@@ -321,7 +323,7 @@ class FrameMethods(Generic[FrameT]):
         [(0.6931471805599453, 1, 1)]
         """
         call = Call(label, score, positive, direction, weight, count, trials, missing)
-        return self._run(Value(LogLoss()), call, by, overall, engine)
+        return self._run(Value(LOG_LOSS), call, by, overall, engine)
 
     def curve(
         self,
@@ -492,20 +494,9 @@ class FrameMethods(Generic[FrameT]):
         │ tpr    ┆ 0.71     ┆ 0.61 ┆ 0.79 │
         └────────┴──────────┴──────┴──────┘
         """
-        names = [metric] if isinstance(metric, str) or not isinstance(metric, Sequence) else metric
-        metrics = all_named(names, threshold, max_fpr, min_tpr, prevalence)
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
-        )
+        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr).at_prevalence(prevalence)
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold)
         return self._run(Evaluate(metrics, Inference(level=level)), call, by, overall, engine)
 
     def confusion(
@@ -560,18 +551,8 @@ class FrameMethods(Generic[FrameT]):
         """
         check_given(threshold)
         check_optional_interval(level, cluster)
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
-        )
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold)
         return self._run(Confusion(level), call, by, overall, engine)
 
     def threshold(
@@ -777,22 +758,11 @@ class FrameMethods(Generic[FrameT]):
         │ 0.204 ┆ better  │
         └───────┴─────────┘
         """
-        chosen = named(metric, threshold, max_fpr, min_tpr)
+        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
         other, known = split_baseline(baseline)
-        compare = Compare(chosen, Inference(method, level, adjust), known, margin)
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            other,
-            threshold,
-        )
+        compare = Compare(metrics, Inference(method, level, adjust), known, margin)
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold, other)
         return self._run(compare, call, by, overall, engine)
 
     def cohorts(
@@ -862,20 +832,10 @@ class FrameMethods(Generic[FrameT]):
         │ 1      ┆ 0.9608 ┆ above others │
         └────────┴────────┴──────────────┘
         """
-        chosen = named(metric, threshold, max_fpr, min_tpr)
-        cohorts = Cohorts(chosen, dimensions, Inference(method, level, adjust), reference, min_gap)
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
-        )
+        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
+        cohorts = Cohorts(metrics, Inference(method, level, adjust), dimensions, reference, min_gap)
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold)
         return self._run(cohorts, call, by, overall, engine)
 
     def trend(
@@ -949,22 +909,12 @@ class FrameMethods(Generic[FrameT]):
         │ 2    ┆ 0.5      ┆ lower               │
         └──────┴──────────┴─────────────────────┘
         """
-        chosen = named(metric, threshold, max_fpr, min_tpr)
+        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
         trend = Trend(
-            chosen, Inference(level=level, adjust=adjust), time, every, reference, min_gap
+            metrics, Inference(level=level, adjust=adjust), time, every, reference, min_gap
         )
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
-        )
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold)
         return self._run(trend, call, by, overall, engine)
 
     def weak_spots(
@@ -1022,20 +972,10 @@ class FrameMethods(Generic[FrameT]):
         [('age >= 30', 0.25)]
         """
         spots = WeakSpots(
-            named(metric, threshold, max_fpr, min_tpr), features, depth, top, min_gap, level
+            MetricSet.of(metric, threshold, max_fpr, min_tpr), features, depth, top, min_gap, level
         )
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            threshold=threshold,
-        )
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold)
         return cast(FrameT, SearchQuery(spots, self._source, call, by, overall, engine).run())
 
     def bootstrap(
@@ -1101,20 +1041,9 @@ class FrameMethods(Generic[FrameT]):
         """
         caps = None if max_fpr is None else np.ravel(max_fpr).tolist()
         metrics = resampled(metric, threshold, caps, min_tpr)
-        bootstrap = Bootstrap(metrics, caps, resamples, seed, level)
-        call = Call(
-            label,
-            score,
-            positive,
-            direction,
-            weight,
-            count,
-            trials,
-            missing,
-            cluster,
-            baseline,
-            threshold,
-        )
+        bootstrap = Bootstrap(metrics, Inference(level=level), caps, resamples, seed)
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
+        call = call.at(threshold, baseline)
         return self._run(bootstrap, call, by, overall, engine)
 
     def gauc(
@@ -1167,7 +1096,7 @@ class FrameMethods(Generic[FrameT]):
         └──────┴─────────────┴──────────────┘
         """
         call = Call(label, score, positive, direction, weight, count, trials, missing)
-        return self._run(Gauc(group, average), call, by, overall, engine)
+        return self._run(Gauc(Auc(), group, average), call, by, overall, engine)
 
     def multiclass_auc(
         self,

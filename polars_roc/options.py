@@ -7,9 +7,9 @@ from polars_roc._inputs.inputs import Missing
 from polars_roc._inputs.scores import IntoDirection
 from polars_roc._inputs.threshold_frame import IntoThreshold
 from polars_roc._inputs.thresholds import ThresholdValue
-from polars_roc._methods.gauc import GroupAverage
 from polars_roc._methods.multiclass import ClassAverage, Scheme
 from polars_roc._methods.threshold_rule import RuleName
+from polars_roc._methods.value import GroupAverage
 from polars_roc.engines.base import Engine
 
 __all__ = [

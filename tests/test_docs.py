@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 import polars_roc
-from polars_roc._metrics.catalog import all_metrics
+from polars_roc._metrics.catalog import METRICS
 from polars_roc.charts.plot import PlotNamespace
 from polars_roc.frame import FrameMethods
 from tests.helpers import public, sample
@@ -63,7 +63,7 @@ def test_links_exist(page):
 
 
 def test_the_manual_names_every_metric_function_and_class():
-    assert all(f"`{name}`" in text_of("docs/rules.md") for name in all_metrics())
+    assert all(f"`{name}`" in text_of("docs/rules.md") for name in METRICS)
     named = (
         n for n in polars_roc.__all__ if isinstance(getattr(polars_roc, n), type | FunctionType)
     )

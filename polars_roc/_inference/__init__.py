@@ -1,1 +1,1 @@
-"""From a metric's influences to variances, intervals, tests and resamples."""
+"""Estimates with their covariance, and the intervals, tests and resamples that follow."""

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from polars_roc._inference.clusters import N_SUMS, ClusterSums, prevalences, with_clusters
-from polars_roc._inference.variance import Estimate
-from polars_roc._metrics.metric import SumMetric
+from polars_roc._inference.clusters import N_SUMS, ClusterSums
+from polars_roc._inference.sum_estimate import SumEstimate
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.partials import gather_records
 from polars_roc._reduce.ranking.ranking import Ranking
@@ -16,21 +15,30 @@ from polars_roc._util.arrays import Array, share
 from polars_roc.engines.dataset import Dataset
 
 
-def clustered_at_thresholds(
-    estimates: Sequence[Estimate],
+def fill_clusterings(
+    estimates: Sequence[SumEstimate],
     dataset: Dataset,
     ranking: Ranking,
     bins: Callable[[Block], Array],
-) -> list[Estimate]:
-    """`estimates` have a row for each segment and threshold. Threshold `j` flags `bins <= j`."""
+) -> None:
+    """Work out the `clustering` of estimates with a row for each segment and threshold.
+
+    Threshold `j` flags the records whose `bins` are at most `j`.
+    """
     n_cuts = len(estimates[0].value) // max(1, ranking.n_segments)
-    slopes, pooled = list(map(_per_share_of_class, estimates)), list(map(prevalences, estimates))
+    slopes, pooled = list(map(_per_share_of_class, estimates)), [e.prevalence for e in estimates]
 
     def by_cluster(block: Block) -> Records:
         records = block.records
         shares = records.shares(block.of_class(block.totals.pos, block.totals.neg))
-        cluster, tags = records.tags[Tag.CLUSTER], {Tag.BIN: bins(block)}
-        return Records(records.segment, cluster, records.positive, weight_sum=shares, tags=tags)
+        cluster = records.tags[Tag.CLUSTER]
+        return Records(
+            records.segment,
+            cluster,
+            records.positive,
+            weight_sum=shares,
+            tags={Tag.BIN: bins(block)},
+        )
 
     def sum_terms(block: Block) -> Array:
         records, n_clusters = block.records, len(block.pos)
@@ -53,14 +61,13 @@ def clustered_at_thresholds(
     clusters = dataset.rerank([(ranking, by_cluster)], ranking.n_segments, whole_ties=True)
     partials = gather_records(clusters, sum_terms)
     if partials.is_empty:
-        return list(estimates)
+        return
     sums = partials.sum(sum_terms).reshape(-1, len(estimates), N_SUMS)
-    return [with_clusters(own, ClusterSums(*sums[:, n].T)) for n, own in enumerate(estimates)]
+    for position, estimate in enumerate(estimates):
+        estimate.known_clustering = estimate.clustering_from(ClusterSums(*sums[:, position].T))
 
 
-def _per_share_of_class(estimate: Estimate) -> Array:
+def _per_share_of_class(estimate: SumEstimate) -> Array:
     metric, sums = estimate.metric, estimate.sums
-    assert isinstance(metric, SumMetric)
-    assert sums is not None
     of_class = share(sums.amount.sum(axis=1, keepdims=True), over_cells(sums.amount)[:, None, None])
     return np.nan_to_num(metric.influence(sums).offset) * of_class

@@ -7,14 +7,10 @@ together, so their number needs no memory.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from polars_roc._inference.measure import Influence, Measured
-from polars_roc._inference.variance import Clustering, Estimate, bessel, real_variance
 from polars_roc._metrics.metric import CLASSES, Basis
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.partials import gather
@@ -22,16 +18,19 @@ from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._reduce.ranking.records import Records, Tag
 from polars_roc._reduce.ranking.runs import relabel
 from polars_roc._reduce.ranking.sort import argsort
-from polars_roc._util.arrays import Array, group_offsets, ratio, share
-from polars_roc._util.noise import without_noise
-from polars_roc.engines.dataset import Dataset, Feed
+from polars_roc._util.arrays import Array, bessel, group_offsets, ratio, share
+from polars_roc._util.noise import real_variance, without_noise
+from polars_roc.engines.dataset import Dataset, Feed, Rerank
+
+# From a block to each record's influence, per share of its class.
+Influence: TypeAlias = Callable[[Block], Array]
 
 
-@dataclass(slots=True)
-class Clusters:
-    """Per cluster and member (a segment, model or cohort), in that order: sums over its rows.
+class Clusters(NamedTuple):
+    """Sums over the rows of each cluster and member (a segment of one estimate), in that order.
 
-    `influence` and `share` hold those of the positives, then of the negatives.
+    `offsets` says where each cluster starts. `influence` and `share` hold the sums of the
+    positives, then those of the negatives.
     """
 
     member: Array
@@ -39,16 +38,21 @@ class Clusters:
     influence: Array
     share: Array
 
+    def sums(self, prevalence: Array | None) -> ClusterSums:
+        at_members = None if prevalence is None else prevalence[self.member]
+        return ClusterSums.of(self.influence, self.share, at_members)
 
-def prevalences(estimate: Estimate) -> Array | None:
-    """The share of positives in each segment, for a metric that pools the classes."""
-    if set(estimate.metric.basis) <= set(CLASSES):
-        return None
-    return share(estimate.totals.pos, estimate.totals.pos + estimate.totals.neg)
+    def even_less_odd(self) -> Clusters:
+        """Return the difference of two members in each cluster's first entry, and 0 in the rest."""
+        first, (influence, shares) = self.offsets[:-1], np.zeros((2, *self.share.shape))
+        signed = np.where(self.member % 2, -self.influence, self.influence)
+        influence[:, first] = np.add.reduceat(signed, first, axis=1)
+        shares[:, first] = self.share[:, first]
+        return self._replace(influence=influence, share=shares)
 
 
-def leveraged(influence: Array, shares: Array, prevalence: Array | None) -> tuple[Array, Array]:
-    """How far the estimate moves without each cluster, by class, and its shares of the basis.
+def jackknife(influence: Array, shares: Array, prevalence: Array | None) -> tuple[Array, Array]:
+    """Return how far the value moves without each cluster, by class, and its shares of the basis.
 
     A large cluster pulls the estimate towards itself, which hides its influence. Dividing by one
     less its share undoes that: a one-step jackknife.
@@ -64,9 +68,9 @@ class ClusterSums(NamedTuple):
     pos: Array
     neg: Array
     both: Array
-    leveraged_pos: Array
-    leveraged_neg: Array
-    leveraged_both: Array
+    jackknife_pos: Array
+    jackknife_neg: Array
+    jackknife_both: Array
     with_pos: Array
     with_neg: Array
     with_any: Array
@@ -76,7 +80,7 @@ class ClusterSums(NamedTuple):
     @staticmethod
     def of(influence: Array, shares: Array, prevalence: Array | None) -> ClusterSums:
         (pos, neg), (has_pos, has_neg) = influence, shares > 0
-        moved, shares = leveraged(influence, shares, prevalence)
+        moved, shares = jackknife(influence, shares, prevalence)
         squares = pos**2, neg**2, pos * neg, *moved**2, moved[0] * moved[1]
         return ClusterSums._make([*squares, has_pos, has_neg, has_pos | has_neg, *shares**2])
 
@@ -84,25 +88,58 @@ class ClusterSums(NamedTuple):
 N_SUMS = len(ClusterSums._fields)
 
 
-def at_members(values: Array | None, clusters: Clusters) -> Array | None:
-    return None if values is None else values[clusters.member]
+class Clustering(NamedTuple):
+    """Per segment: the variance as it is and by jackknife, and the numbers of clusters.
 
+    `units` has the clusters with each kind of row in the metric's basis, `effective` the number of
+    equal ones that they are worth, and `count` all clusters.
+    """
 
-def feed(measured: Measured, parents: Array, members: Array) -> Feed:
-    """The records' influences keyed by cluster, within the `parents` of their segments."""
-    ranking, influence = measured.influences()
-    return ranking, partial(_by_cluster, influence, parents, members)
+    variance: Array
+    jackknife: Array
+    units: Array
+    effective: Array
+    count: Array  # type: ignore[assignment]
+
+    @staticmethod
+    def of(
+        sums: ClusterSums,
+        basis: tuple[Basis, ...],
+        rows: Array,
+        effective_rows: Array,
+        is_defined: Array,
+    ) -> Clustering:
+        counts = {Basis.POSITIVES: sums.with_pos, Basis.NEGATIVES: sums.with_neg}
+        units = np.minimum([counts.get(kind, sums.with_any) for kind in basis], rows)
+        squares = [sums.neg_share if kind is Basis.NEGATIVES else sums.pos_share for kind in basis]
+        fewest = units.min(axis=0)
+        scale = [
+            bessel(n if basis == CLASSES else fewest)
+            for n in (sums.with_pos, sums.with_neg, sums.with_any)
+        ]
+        separate = sums.pos * scale[0] + sums.neg * scale[1]
+        # The jackknife's (k - 1) / k, written so that clusters of one row give the rows' variance.
+        left_out = list(counts.values()) if set(basis) <= set(CLASSES) else [sums.with_any]
+        shrink = share(np.array(scale[:2]), bessel(np.array(left_out)) ** 2)
+        moved = sums.jackknife_pos * shrink[0] + sums.jackknife_neg * shrink[1]
+        variances = (
+            without_noise(separate + 2 * sums.both * scale[2], separate),
+            without_noise(moved + 2 * sums.jackknife_both * np.sqrt(shrink.prod(axis=0)), moved),
+        )
+        known = np.where((fewest > 1) & is_defined, real_variance(np.array(variances)), np.nan)
+        effective = np.minimum(ratio(1.0, np.array(squares)), effective_rows)
+        return Clustering(known[0], known[1], units, effective, sums.with_any)
 
 
 def sum_clusters(
-    dataset: Dataset,
+    rerank: Rerank,
     feeds: Sequence[Feed],
     n_parents: int,
     n_members: int,
     terms: Callable[[Clusters], Sequence[Array]],
     n_terms: int,
 ) -> Array:
-    """For each of the `terms`, its sum over each member's clusters."""
+    """Return, for each of the `terms`, its sum over each member's clusters."""
 
     def of_block(block: Block) -> tuple[int, Array]:
         clusters = _clusters(block)
@@ -110,68 +147,28 @@ def sum_clusters(
         return first, np.array([np.bincount(clusters.member - first, t) for t in terms(clusters)])
 
     totals = np.zeros((n_terms, n_members))
-    for first, sums in dataset.rerank(feeds, n_parents, whole_ties=True).map(of_block):
+    for first, sums in rerank(feeds, n_parents, whole_ties=True).map(of_block):
         totals[:, first : first + sums.shape[1]] += sums
     return totals
 
 
-def clustered(by_row: Estimate, measured: Measured, dataset: Dataset) -> Estimate:
-    """The estimate of each segment on its own."""
-    if not by_row.metric.has_variance:
-        return by_row
-    segments, prevalence = np.arange(len(by_row.value), dtype=np.uint32), prevalences(by_row)
-
-    def terms(clusters: Clusters) -> ClusterSums:
-        return ClusterSums.of(clusters.influence, clusters.share, at_members(prevalence, clusters))
-
-    feeds, size = [feed(measured, segments, segments)], len(segments)
-    return with_clusters(
-        by_row, ClusterSums(*sum_clusters(dataset, feeds, size, size, terms, N_SUMS))
-    )
-
-
-def with_clusters(by_row: Estimate, sums: ClusterSums) -> Estimate:
-    basis = by_row.metric.basis
-    counts = {Basis.POSITIVES: sums.with_pos, Basis.NEGATIVES: sums.with_neg}
-    units = np.minimum([counts.get(group, sums.with_any) for group in basis], by_row.rows)
-    squares = [sums.neg_share if group is Basis.NEGATIVES else sums.pos_share for group in basis]
-    fewest = units.min(axis=0)
-    scale = [
-        bessel(n if basis == CLASSES else fewest)
-        for n in (sums.with_pos, sums.with_neg, sums.with_any)
-    ]
-    separate = sums.pos * scale[0] + sums.neg * scale[1]
-    # The jackknife's (k - 1) / k, written so that clusters of one row give the rows' variance.
-    leveraging = (sums.with_pos, sums.with_neg) if prevalences(by_row) is None else [sums.with_any]
-    shrink = share(np.array(scale[:2]), bessel(np.array(leveraging)) ** 2)
-    moved = sums.leveraged_pos * shrink[0] + sums.leveraged_neg * shrink[1]
-    variances = (
-        without_noise(separate + 2 * sums.both * scale[2], separate),
-        without_noise(moved + 2 * sums.leveraged_both * np.sqrt(shrink.prod(axis=0)), moved),
-    )
-    plain, jackknife = np.where(
-        (fewest > 1) & ~np.isnan(by_row.value), real_variance(np.array(variances)), np.nan
-    )
-    effective = np.minimum(ratio(1.0, np.array(squares)), by_row.effective_rows)
-    return replace(by_row, clustering=Clustering(plain, jackknife, units, effective, sums.with_any))
-
-
 def count_clusters(dataset: Dataset, ranking: Ranking) -> Array:
-    """Per segment: the clusters with a positive, and those with a negative."""
+    """Return, per segment, the clusters with a positive and those with a negative."""
 
-    def by_cluster(block: Block) -> Records:
+    def keyed_by_cluster(block: Block) -> Records:
         records = block.records
         return Records(records.segment, records.tags[Tag.CLUSTER], records.positive)
 
     def count(block: Block) -> Array:
         return np.column_stack([block.sum(block.pos > 0), block.sum(block.neg > 0)])
 
-    clusters = dataset.rerank([(ranking, by_cluster)], ranking.n_segments, whole_ties=False)
+    clusters = dataset.rerank([(ranking, keyed_by_cluster)], ranking.n_segments, whole_ties=False)
     partials = gather(clusters, count)
     return partials.totals.rows if partials.is_empty else partials.sum(count).T
 
 
-def _by_cluster(influence: Influence, parents: Array, members: Array, block: Block) -> Records:
+def by_cluster(influence: Influence, parents: Array, members: Array, block: Block) -> Records:
+    """Return records with the cluster as their key, the share as weight, the influence as value."""
     records = block.records
     return Records(
         relabel(records.segment, parents),

@@ -7,14 +7,11 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 import polars as pl
 
-from polars_roc._inference.calibration import within_scores
-from polars_roc._inference.estimates import Pair
-from polars_roc._inference.models import score_model
+from polars_roc._inference.contrasts import Contrast
+from polars_roc._inference.estimate import Estimate, Pair
 from polars_roc._inference.paired import paired_test
 from polars_roc._inference.score_interval import ScoreModel, difference, z_value
-from polars_roc._inference.variance import Estimate
 from polars_roc._inputs.options import check_choice, check_level
-from polars_roc._metrics.metric import Metric
 from polars_roc._util.arrays import Array, ratio
 from polars_roc._util.noise import without_noise
 
@@ -33,28 +30,6 @@ class Test(NamedTuple):
     p_value: Array
 
 
-@dataclass(slots=True)
-class Contrast:
-    """Two values per segment, from different rows, to be told apart.
-
-    Attributes
-    ----------
-    variance, correlation
-        Of the difference, and between the two.
-    units
-        The fewest independent units in a group of the basis, on either side.
-    freedom
-        The degrees of freedom of DeLong's test.
-    """
-
-    first: ScoreModel
-    second: ScoreModel
-    variance: Array
-    correlation: Array
-    units: Array
-    freedom: Array | float = np.inf
-
-
 @dataclass(frozen=True)
 class Inference:
     method: IntervalMethod = "robust"
@@ -69,7 +44,7 @@ class Inference:
     def interval(self, estimate: Estimate) -> tuple[Array, Array]:
         z = z_value(self.level)
         if self.method == "robust":
-            return self._model(estimate).bounds(z)
+            return estimate.interval_model(self.level).bounds(z)
         reach, (low, high) = z * np.sqrt(estimate.variance), estimate.metric.limits
         return np.maximum(estimate.value - reach, low), np.minimum(estimate.value + reach, high)
 
@@ -78,13 +53,13 @@ class Inference:
         if self.method == "delong":
             return self._wald(diff, contrast.variance, contrast.freedom)
         tested = (contrast.units >= MIN_UNITS) & ~np.isnan(diff + contrast.first.flat)
-        found = difference(
+        low, high, statistic = difference(
             contrast.first, contrast.second, contrast.correlation, self.level, tested=tested
         )
-        return _test(diff, contrast.variance, *found, np.inf)
+        return _test(diff, contrast.variance, low, high, statistic, np.inf)
 
     def test_against(self, estimate: Estimate, known: float) -> Test:
-        model, zeros = self._model(estimate), np.zeros(len(estimate.value))
+        model, zeros = estimate.interval_model(self.level), np.zeros(len(estimate.value))
         target = ScoreModel.known(estimate.metric.limits, zeros + known)
         return self.test(
             Contrast(model, target, estimate.variance, zeros, estimate.units.min(axis=0))
@@ -92,7 +67,7 @@ class Inference:
 
     def test_pair(self, pair: Pair) -> Test:
         diff = without_noise(pair.model.value - pair.baseline.value)
-        if self.method == "delong" or not pair.model.metric.has_variance:
+        if self.method == "delong":
             return self._wald(diff, pair.variance, np.inf)
         low, high, statistic, freedom = paired_test(pair, self.level)
         units = np.minimum(pair.model.units, pair.baseline.units).min(axis=0)
@@ -100,7 +75,7 @@ class Inference:
         return _test(diff, pair.variance, low, high, np.where(tested, statistic, np.nan), freedom)
 
     def adjusted(self, family: Sequence[Array]) -> list[Array]:
-        """P-values adjusted for all the defined ones in `family`, in the same shape."""
+        """Return the p-values adjusted for all the defined ones in `family`, in the same shape."""
         p_values = np.concatenate(family)
         order = p_values.argsort()[: np.count_nonzero(~np.isnan(p_values))]  # NaN sorts last.
         ranks, ascending = np.arange(1, len(order) + 1), p_values[order]
@@ -112,16 +87,8 @@ class Inference:
         return np.split(p_values, np.cumsum([len(part) for part in family])[:-1])
 
     def verdicts(
-        self,
-        metric: Metric,
-        diff: Array,
-        p_adjusted: Array,
-        above: str,
-        below: str,
-        min_gap: float = 0,
+        self, diff: Array, p_adjusted: Array, above: str, below: str, min_gap: float = 0
     ) -> pl.Series:
-        if not metric.has_variance:
-            return pl.Series(dtype=pl.String).clear(len(diff))
         is_clear = (p_adjusted < 1 - self.level) & (without_noise(np.abs(diff) - min_gap) > 0)
         cases = {
             "too few": np.isnan(p_adjusted),
@@ -130,11 +97,6 @@ class Inference:
             "no clear difference": ~is_clear,
         }
         return pl.Series(list(cases)).gather(np.select(list(cases.values()), range(len(cases))))
-
-    def _model(self, estimate: Estimate) -> ScoreModel:
-        """For an estimate on its own."""
-        model = score_model(estimate, self.level)
-        return within_scores(estimate, model) if estimate.metric.subtracts_rate else model
 
     def _wald(self, diff: Array, variance: Array, freedom: Array | float) -> Test:
         from scipy.special import stdtrit

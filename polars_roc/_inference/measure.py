@@ -1,152 +1,81 @@
-"""Any metrics of one score, with at most one ranking between them."""
+"""Estimates of any metrics, alone or in pairs, with at most one ranking of each score."""
 
-from __future__ import annotations
+from collections.abc import Iterator, Sequence
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeAlias, TypeVar
-
-import numpy as np
-
+from polars_roc._inference.estimate import Estimate, Pair, clustered_pair
+from polars_roc._inference.rank_estimate import fill_row_variances, rank_estimates, rank_pairs
+from polars_roc._inference.sum_estimate import difference_view, sum_estimate, sum_pair
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._metrics.metric import FirstPass, Metric, RankMetric, Slopes, SumMetric
-from polars_roc._reduce.ranking.block import Block
-from polars_roc._reduce.ranking.partials import Partials, gather, gather_rises
+from polars_roc._metrics.metric import Metric, by_reduction
 from polars_roc._reduce.ranking.ranking import Ranking
-from polars_roc._reduce.ranking.steps import Steps, Totals
 from polars_roc._reduce.ranking.views import ByScore, View
-from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Sums
-from polars_roc._reduce.sums.views import ByBin, Summand, SumView, bin_of
-from polars_roc._util.arrays import Array, ratio, take
+from polars_roc._reduce.sums.views import ByBin, SumView
 from polars_roc.engines.grouping import Grouping
 
-P = TypeVar("P")
-# From a block to each record's influence, per share of its class.
-Influence: TypeAlias = Callable[[Block], Array]
 
-
-@dataclass
-class Ranked:
-    """A metric's value in each segment, from a ranking."""
-
-    metric: RankMetric[object]
-    value: Array
-    totals: Totals
-    ranking: Ranking
-    partials: Partials
-
-    def influences(self) -> tuple[Ranking, Influence]:
-        if self.partials.is_empty:
-            return self.ranking, lambda block: np.zeros(len(block.records))
-        sums = self.metric.influence_sums
-        whole: FirstPass[Any] = FirstPass(
-            self.value, self.partials.sum(sums), self.partials.sums_after(sums)
-        )
-        return self.ranking, partial(_by_point, self.metric, whole)
-
-
-@dataclass
-class Summed:
-    """A metric's value in each segment, from sums."""
-
-    metric: SumMetric
-    value: Array
-    totals: Totals
-    grouping: Grouping
-    summand: Summand
-    sums: Sums
-
-    def influences(self) -> tuple[Ranking, Influence]:
-        """Only clusters need them record by record."""
-        ranking = self.grouping.ranking(ByBin(self.summand, self.grouping.inputs.cluster))
-        return ranking, partial(_by_cell, self.metric.influence(self.sums))
-
-
-Measured: TypeAlias = Ranked | Summed
-
-
-def views_for(
-    metrics: Sequence[Metric], score: Column, inputs: Inputs, *, with_variance: bool = False
+def measure_views(
+    metrics: Sequence[Metric], score: Column, inputs: Inputs, *, with_variance: bool = True
 ) -> Iterator[View | SumView]:
-    """What `measure` needs; with `with_variance`, also what variances do."""
-    for metric in metrics:
-        if isinstance(metric, SumMetric):
-            yield SumView(summand := metric.summand(score, inputs), with_variance)
-            if with_variance and inputs.cluster and metric.has_variance:
-                yield ByBin(summand, inputs.cluster)
-        else:
-            yield ByScore(score, inputs.cluster)
+    """Yield the views that `measure` needs."""
+    ranked, summed = by_reduction(metrics)
+    if ranked:
+        yield ByScore(score, inputs.cluster)
+    for metric in summed:
+        yield SumView(summand := metric.summand(score, inputs), with_variance)
+        if inputs.cluster and metric.has_variance:
+            yield ByBin(summand, inputs.cluster)
 
 
 def measure(
-    grouping: Grouping, metrics: Sequence[Metric], score: Column, *, with_variance: bool = False
-) -> list[Measured]:
-    ranked = [metric for metric in metrics if isinstance(metric, RankMetric)]
-    found: list[Measured] = []
-    if ranked:
-        ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
-        found += measure_ranking(ranking, ranked, with_variance=with_variance)
-    for position, metric in enumerate(metrics):
-        if isinstance(metric, SumMetric):
-            summand = metric.summand(score, grouping.inputs)
-            sums = grouping.sums(SumView(summand, with_variance))
-            value = metric.estimate(sums)
-            if (
-                "threshold" in metric.takes
-                and (is_known := grouping.cuts(score).is_known) is not None
-            ):
-                value = np.where(is_known, value, np.nan)
-            found.insert(position, Summed(metric, value, totals_of(sums), grouping, summand, sums))
-    return found
-
-
-def measure_ranking(
-    ranking: Ranking,
-    metrics: Sequence[RankMetric[Any]],
+    grouping: Grouping,
+    metrics: Sequence[Metric],
+    score: Column,
     *,
-    with_variance: bool = False,
-    of_rises: Sequence[Callable[[Steps], object]] = (),
-    of_blocks: Sequence[Callable[[Block], object]] = (),
-) -> list[Ranked]:
-    """In one pass, which also applies the other measures. `with_variance` prepares for influences."""
-    measures = [*(metric.reduce for metric in metrics), *of_rises]
-    measures += [metric.influence_sums for metric in metrics if with_variance]
-    partials = (
-        gather(ranking, *measures, *of_blocks) if of_blocks else gather_rises(ranking, *measures)
-    )
-    return [Ranked(m, _estimate(m, partials), partials.totals, ranking, partials) for m in metrics]
+    with_variance: bool = True,
+    ranking: Ranking | None = None,
+) -> list[Estimate]:
+    """Return an estimate for each metric. Without `with_variance`, it has only its value.
+
+    A `ranking` of the score is used in place of the grouping's.
+    """
+    (ranked, summed), cluster = by_reduction(metrics), grouping.inputs.cluster
+    estimates: list[Estimate] = [
+        sum_estimate(grouping, metric, score, with_variance=with_variance) for metric in summed
+    ]
+    if ranked:
+        ranking = ranking or grouping.ranking(ByScore(score, cluster))
+        estimates += (of_ranking := rank_estimates(ranking, ranked, with_variance=with_variance))
+        if with_variance:
+            fill_row_variances(of_ranking)
+    for estimate in estimates:
+        if cluster and estimate.metric.has_variance:
+            estimate.rerank = grouping.dataset.rerank
+    by_metric = {estimate.metric: estimate for estimate in estimates}
+    return [by_metric[metric] for metric in metrics]
 
 
-def totals_of(sums: Sums) -> Totals:
-    amount, rows = (
-        table[:, 0] if table.shape[1] == 1 else table.sum(axis=1)
-        for table in (sums.amount, sums.rows)
-    )
-    return Totals(amount[:, POSITIVE], amount[:, NEGATIVE], rows[:, POSITIVE], rows[:, NEGATIVE])
+def pair_views(
+    metrics: Sequence[Metric], score: Column, inputs: Inputs
+) -> Iterator[View | SumView]:
+    """Yield the views that `measure_pairs` needs."""
+    assert inputs.baseline is not None
+    ranked, summed = by_reduction(metrics)
+    for side in (score, inputs.baseline):
+        yield from measure_views(metrics if inputs.cluster else summed, side, inputs)
+    if not inputs.cluster:
+        yield from [ByScore(inputs.baseline, other=score)] if ranked else []
+        yield from (difference_view(metric, score, inputs) for metric in summed)
 
 
-def _estimate(metric: RankMetric[P], partials: Partials) -> Array:
-    if partials.is_empty:
-        return np.full(partials.n_segments, np.nan)
-    return metric.estimate(partials.sum(metric.reduce), partials.totals)
-
-
-def _by_point(metric: RankMetric[P], whole: FirstPass[Array], block: Block) -> Array:
-    of_positive, influence = map(block.per_record, metric.influence(block, whole))
-    positives = block.records.positive.nonzero()[0]  # Three times as fast as `np.where`.
-    influence[positives] = take(of_positive, positives)
-    return influence
-
-
-def _by_cell(slopes: Slopes, block: Block) -> Array:
-    records = block.records
-    cell = records.segment, bin_of(block), records.positive.view(np.uint8)
-    influence = slopes.offset[cell]
-    if records.value is not None:
-        influence += records.value * np.broadcast_to(slopes.slope, slopes.offset.shape)[cell]
-    total = block.totals.pos + block.totals.neg
-    return influence * block.of_class(
-        ratio(block.totals.pos, total), ratio(block.totals.neg, total)
-    )
+def measure_pairs(grouping: Grouping, metrics: Sequence[Metric], score: Column) -> list[Pair]:
+    """Return, for each metric, the pair of a score and the call's baseline."""
+    (ranked, summed), baseline = by_reduction(metrics), grouping.inputs.baseline
+    assert baseline is not None
+    if grouping.inputs.cluster:
+        sides = (measure(grouping, metrics, side) for side in (score, baseline))
+        return list(map(clustered_pair, *sides))
+    pairs = rank_pairs(grouping, ranked, score, baseline) if ranked else []
+    pairs += [sum_pair(grouping, metric, score, baseline) for metric in summed]
+    by_metric = {pair.model.metric: pair for pair in pairs}
+    return [by_metric[metric] for metric in metrics]

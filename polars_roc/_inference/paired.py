@@ -9,12 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from polars_roc._inference.estimates import Pair
-from polars_roc._inference.models import score_model
+from polars_roc._inference.estimate import Estimate, Pair
+from polars_roc._inference.row_weights import RowWeights
 from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, correlation
-from polars_roc._inference.unseen import Weights
-from polars_roc._inference.variance import Estimate
-from polars_roc._metrics.metric import SumMetric
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
@@ -24,27 +21,25 @@ _LEAST_DISCORD = 0.3  # Near a limit, one model's rare failures are often all un
 
 
 def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
-    """The bounds of the difference, its statistic, and the degrees of freedom of that."""
+    """Return the bounds of the difference, its statistic, and the degrees of freedom of that."""
     from scipy.special import stdtrit
 
-    first, second = (
-        score_model(_at_heaviest(estimate), None, wilson=True) for estimate in pair[:2]
-    )
+    first, second = (_at_heaviest(estimate).score_model(None, wilson=True) for estimate in pair[:2])
     diff, freedom = without_noise(first.value - second.value), _freedom(pair.model)
-    own = [np.nan_to_num(e.clustering.leveraged if e.clustering else e.variance) for e in pair[:2]]
-    observed, units = np.nan_to_num(pair.leveraged), np.maximum(pair.model.units.min(axis=0), 1)
+    of_first, of_second = (np.nan_to_num(estimate.jackknife_variance) for estimate in pair[:2])
+    observed, units = np.nan_to_num(pair.jackknife), np.maximum(pair.model.units.min(axis=0), 1)
     # It stays short of 1: no interval may have zero width.
     rho = np.minimum(
-        correlation(own[0], own[1], (own[0] + own[1] - observed) / 2), 1 - 1 / units**2.0
+        correlation(of_first, of_second, (of_first + of_second - observed) / 2), 1 - 1 / units**2.0
     )
 
-    discord = np.sqrt(np.minimum(share(observed, own[0] + own[1]), 1))
-    if isinstance(pair.model.metric, SumMetric):  # Coarse scores can agree on every row by chance.
+    discord = np.sqrt(np.minimum(share(observed, of_first + of_second), 1))
+    if pair.model.has_large_terms:  # Coarse scores can agree on every row by chance.
         discord[observed == 0] = 1
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
 
-    one_row = np.minimum(*whole_steps(first, second)) * pair.model.coarseness
-    if isinstance(pair.model.metric, SumMetric):  # A few large terms act as coarse steps do.
+    one_row = np.minimum(*whole_steps(first, second)) * pair.model.by_row.coarseness
+    if pair.model.has_large_terms:  # A few large terms act as coarse steps do.
         one_row = np.minimum(down, up)
 
     def error(true_diff: Array) -> Array:
@@ -77,19 +72,19 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
 def unseen_steps(
     model: Estimate, baseline: Estimate, first: ScoreModel, second: ScoreModel, discord: Array
 ) -> tuple[Array, Array]:
-    """How far unseen rows can move the difference down and up, per squared z.
+    """Return how far unseen rows can move the difference down and up, per squared z.
 
     Coarse scores differ on few rows, by a whole step. Otherwise unseen rows differ in proportion
     to the seen ones' `discord`, from 0 to 1, and fully so if they are heavy.
     """
-    coarseness = np.maximum(model.coarseness, baseline.coarseness)
+    coarseness = np.maximum(model.by_row.coarseness, baseline.by_row.coarseness)
     part = np.maximum(coarseness, np.maximum(model.unevenness**2, _LEAST_DISCORD) * discord)
     down, up = whole_steps(first, second)
     return down * part, up * part
 
 
 def whole_steps(first: ScoreModel, second: ScoreModel) -> tuple[Array, Array]:
-    """`unseen_steps` for rows on which the two models disagree entirely."""
+    """Return `unseen_steps` for rows on which the two models disagree entirely."""
     return (
         first.unseen_step(DOWN) + second.unseen_step(UP),
         first.unseen_step(UP) + second.unseen_step(DOWN),
@@ -98,13 +93,14 @@ def whole_steps(first: ScoreModel, second: ScoreModel) -> tuple[Array, Array]:
 
 def _at_heaviest(estimate: Estimate) -> Estimate:
     """Where one model's score chose the sample, the rows that only the other flags are heavy."""
-    mean_weight, unseen = estimate.weights
-    return replace(estimate, weights=Weights(mean_weight, np.maximum(mean_weight, unseen)))
+    seen, unseen = estimate.by_row.weights
+    weights = RowWeights(seen, np.maximum(seen, unseen))
+    return replace(estimate, known_by_row=estimate.by_row._replace(weights=weights))
 
 
 def _freedom(estimate: Estimate) -> Array:
-    """Welch's, were each group's share of the variance inverse to its size."""
-    units = np.maximum(np.minimum(estimate.effective_clusters, estimate.effective_rows), 2)
+    """Return Welch's degrees of freedom, were each class's variance inverse to its size."""
+    units = np.maximum(np.minimum(estimate.effective_units, estimate.by_row.effective_rows), 2)
     welch = (1 / units).sum(axis=0) ** 2 / (1 / (units**2 * (units - 1))).sum(axis=0)
     if estimate.clustering is None:
         return welch

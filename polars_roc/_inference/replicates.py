@@ -7,13 +7,14 @@ both models of a pair, find the same draws for it without any communication.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from polars_roc._metrics.metric import Points
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.carry import ROWS
 from polars_roc._reduce.ranking.keys import WIDE, split_wide
@@ -39,7 +40,7 @@ class Sampler:
         return self.stop - self.start
 
     def sequence(self, bit: int) -> Array:
-        """Draws for `2**bit` identical rows together."""
+        """Return draws for `2**bit` identical rows together."""
         return _sequence(self.seed, bit, (1 << _WINDOW_BITS) + self.resamples)[self.start :]
 
 
@@ -81,7 +82,7 @@ class Replicates:
     """The resamples of one segment of a block."""
 
     def __init__(
-        self, block: Block, segment: int, units: Units, sampler: Sampler, *, each_positive: bool
+        self, block: Block, segment: int, units: Units, sampler: Sampler, needs: Collection[Points]
     ) -> None:
         self._sampler = sampler
         points = slice(*block.offsets[segment : segment + 2])
@@ -89,7 +90,7 @@ class Replicates:
         has_pos, has_neg = block.pos[points] > 0, block.neg[points] > 0
         # A point inside a straight stretch of one class changes no area.
         is_corner = np.append(has_pos[:-1] | has_pos[1:], True)
-        if not each_positive:
+        if "each positive" not in needs:
             is_corner[:-1] &= has_neg[:-1] | has_neg[1:]
         ends = is_corner.nonzero()[0] + points.start + 1
         ends = (ends if block.points is None else block.points[ends]) - rows.start
@@ -106,7 +107,7 @@ class Replicates:
         return spans(len(self._sampler), self._batch)
 
     def totals(self) -> Array:
-        """Each class's amount in each resample, of shape (2, resamples)."""
+        """Return each class's amount in each resample, of shape (2, resamples)."""
         return np.array(
             [
                 np.concatenate([draw(b).sum(axis=1, dtype=np.float64) for b in self.batches()])
@@ -115,8 +116,8 @@ class Replicates:
         )
 
     def steps(self, batch: slice, before: Array | None, totals: Array | None) -> Steps:
-        """One curve for each resample of `batch`, posing as the segments of a block."""
-        found = []
+        """Return one curve for each resample of `batch`, posing as the segments of a block."""
+        by_class = []
         for side, (draw, ends) in enumerate(self._sides):
             amounts = draw(batch)
             dtype = np.float64 if amounts.dtype.kind == "f" else np.int64
@@ -125,29 +126,32 @@ class Replicates:
             sums[:, 1:] = amounts
             sums = sums.cumsum(axis=1, out=sums).take(ends, axis=1, mode="wrap")
             total = sums[:, -1].copy() if totals is None else totals[side, batch].astype(dtype)
-            found.append(((sums[:, 1:] - sums[:, :-1]).ravel(), sums[:, 1:].ravel(), total))
-        (pos, tp, total_pos), (neg, fp, total_neg) = found
+            by_class.append(((sums[:, 1:] - sums[:, :-1]).ravel(), sums[:, 1:].ravel(), total))
+        (pos, tp, total_pos), (neg, fp, total_neg) = by_class
         offsets = np.arange(len(total_pos) + 1) * (len(tp) // len(total_pos))
         of_batch = Totals(total_pos, total_neg, total_pos, total_neg)
         return Steps(np.arange(batch.start, batch.stop), offsets, pos, neg, tp, fp, of_batch, None)
 
-    def sums(self, batch: slice, bins: Array, n_bins: int, term: Array | None) -> Sums:
-        """A table with a row for each resample of `batch`, given each record's bin and term."""
-        weight_sum, total = np.zeros((2, batch.stop - batch.start, n_bins, 2))
+    def sums(self, batch: slice, tag: Array) -> Sums:
+        """Return a table with a row for each resample of `batch`, given the records' `Tag.TERM`."""
+        has_terms = tag.dtype == np.int64
+        amount, total = np.zeros((2, batch.stop - batch.start, 1 if has_terms else 2, 2))
         for side, (draw, _), rows in zip(
             (POSITIVE, NEGATIVE), self._sides, self._members, strict=True
         ):
-            if len(rows):
+            amounts = draw(batch).astype(np.float64)
+            if has_terms:
+                amount[:, 0, side] = amounts.sum(axis=1)
+                total[:, 0, side] = (amounts * tag[rows].view(np.float64)).sum(axis=1)
+            elif len(rows):
                 # Bins follow the scores, so they come in few stretches of the records.
-                amounts, starts = draw(batch).astype(np.float64), group_offsets(bins[rows])[:-1]
-                cells: Any = slice(None), bins[rows[starts]], side
-                np.add.at(weight_sum, cells, np.add.reduceat(amounts, starts, axis=1))
-                if term is not None:
-                    np.add.at(total, cells, np.add.reduceat(amounts * term[rows], starts, axis=1))
-        return Sums(weight_sum, None, None if term is None else total)
+                starts = group_offsets(tag[rows])[:-1]
+                cells: Any = slice(None), tag[rows[starts]], side
+                np.add.at(amount, cells, np.add.reduceat(amounts, starts, axis=1))
+        return Sums(amount, None, total if has_terms else None)
 
     def _drawer(self, units: Units, rows: Array) -> Callable[[slice], Array]:
-        """A function from a batch of resamples to the amounts of `rows` in each."""
+        """Return a function from a batch of resamples to the amounts of `rows` in each."""
         window = (
             _window(units.identity[rows]) + np.arange(min(self._batch, len(self._sampler)))[:, None]
         )
@@ -162,8 +166,8 @@ class Replicates:
                 draws = take(first[batch.start :], window[:size])
             else:
                 draws = np.zeros((size, len(rows)), np.int64)
-                for sequence, columns, own in parts:
-                    draws[:, columns] += take(sequence[batch.start :], own[:size])
+                for sequence, columns, places in parts:
+                    draws[:, columns] += take(sequence[batch.start :], places[:size])
             return draws if weight is None else draws * weight
 
         return draw

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from polars_roc._inference.replicates import Replicates, Sampler, Units
-from polars_roc._inference.sides import RecordTerms, Side, canonical
-from polars_roc._metrics.metric import Metric, RankMetric, SumMetric
+from polars_roc._inference.sides import Side, canonical
+from polars_roc._metrics.metric import Metric, RankMetric, SumMetric, by_reduction
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import TagName
 from polars_roc._reduce.ranking.steps import Place, Totals
 from polars_roc._util.arrays import Array, fieldwise
 from polars_roc._util.threads import parallel, spans
@@ -30,14 +31,16 @@ _VALUES_AT_ONCE = 1 << 15
 def resample(
     side: Side, metrics: Sequence[Metric], wanted: Array, seed: int, resamples: int
 ) -> Array:
-    """The values by segment, metric and resample; NaN for the segments that are not `wanted`."""
+    """Return the values by segment, metric and resample; NaN where they are not `wanted`."""
     values = np.full((len(wanted), len(metrics), resamples), np.nan)
+    ranked, summed = by_reduction(metrics)
+    order = list(map([*ranked, *summed].index, metrics))
     at_once = min(_RESAMPLES_AT_ONCE, max(1, _VALUES_AT_ONCE // len(metrics)))
     for some in spans(resamples, at_once) if wanted.any() else []:
         sampler = Sampler(seed, resamples, some.start, some.stop)
-        resampler = _Resampler(metrics, side.units, side.terms, sampler, wanted)
-        for segment, found in resampler.values(side.ranking):
-            values[segment, :, some] = found
+        resampler = _Resampler(ranked, summed, side.units, side.term_tags, sampler, wanted)
+        for segment, by_metric in resampler.values(side.ranking):
+            values[segment, :, some] = by_metric[order]
     return values
 
 
@@ -50,34 +53,35 @@ class _Reduced(NamedTuple):
 
 @dataclass(frozen=True)
 class _Resampler:
-    metrics: Sequence[Metric]
+    ranked: Sequence[RankMetric[Any]]
+    summed: Sequence[SumMetric]
     units: Callable[[Block], Units]
-    terms: Callable[[Block], RecordTerms] | None
+    term_tags: Sequence[TagName]
     sampler: Sampler
     wanted: Array
 
     def values(self, ranking: Ranking) -> Iterator[tuple[int, Array]]:
-        surroundings = None if self.terms else self._surroundings(ranking)
+        surroundings = self._surroundings(ranking) if self.ranked else None
 
         def of_block(block: Block) -> list[tuple[int, Array | _Reduced]]:
-            found: list[tuple[int, Array | _Reduced]] = []
+            parts: list[tuple[int, Array | _Reduced]] = []
             if not self.wanted[block.segments].any():
-                return found
+                return parts
             block = canonical(block)
-            terms = self.terms(block) if self.terms else None
+            terms = [block.records.tags[tag] for tag in self.term_tags]
             for place, is_whole, replicates in self._replicates(block):
                 around = (None, None) if is_whole or surroundings is None else surroundings[place]
                 reduced = self._reduce(replicates, around, terms)
-                found.append((place[0], self._finish(reduced) if is_whole else reduced))
-            return found
+                parts.append((place[0], self._finish(reduced) if is_whole else reduced))
+            return parts
 
-        parts = (part for found in ranking.map(of_block) for part in found)
+        parts = (part for some in ranking.map(of_block) for part in some)
         for segment, group in groupby(parts, key=lambda part: part[0]):
             result = reduce(_add, (part for _, part in group))
             yield segment, self._finish(result) if isinstance(result, _Reduced) else result
 
     def _surroundings(self, ranking: Ranking) -> dict[Place, Surroundings]:
-        """For the segments that span blocks."""
+        """Return those of the segments that span blocks, by the place where each block starts."""
 
         def of_block(block: Block) -> list[tuple[Place, Array]]:
             if not block.continues and not block.goes_on:
@@ -85,56 +89,48 @@ class _Resampler:
             spanning = self._replicates(canonical(block), only_spanning=True)
             return [(place, replicates.totals()) for place, _, replicates in spanning]
 
-        found: dict[Place, Surroundings] = {}
+        surroundings: dict[Place, Surroundings] = {}
         parts = (part for totals in ranking.map(of_block) for part in totals)
         for _, group in groupby(parts, key=lambda part: part[0][0]):
             places, amounts = zip(*group, strict=True)
             sums = np.cumsum([np.zeros_like(amounts[0]), *amounts], axis=0)
-            found |= {p: (before, sums[-1]) for p, before in zip(places, sums, strict=False)}
-        return found
+            surroundings |= {p: (before, sums[-1]) for p, before in zip(places, sums, strict=False)}
+        return surroundings
 
     def _replicates(
         self, block: Block, *, only_spanning: bool = False
     ) -> Iterator[tuple[Place, bool, Replicates]]:
-        """Where each wanted segment of the block starts, and whether it lies in there whole."""
+        """Yield where each wanted segment starts, whether it is here whole, and its draws."""
         is_whole = np.ones(len(block.segments), np.bool_)
         is_whole[0] &= not block.continues
         is_whole[-1] &= not block.goes_on
         units = self.units(block)
-        each_positive = any(isinstance(m, RankMetric) and not m.is_area for m in self.metrics)
+        needs = {metric.needs for metric in self.ranked}
         for position in np.flatnonzero(
             self.wanted[block.segments] & ~(is_whole & only_spanning)
         ).tolist():
             place = (position == 0 and block.start) or (int(block.segments[position]), 0)
-            replicates = Replicates(
-                block, position, units, self.sampler, each_positive=each_positive
-            )
+            replicates = Replicates(block, position, units, self.sampler, needs)
             yield place, is_whole[position], replicates
 
     def _reduce(
-        self, replicates: Replicates, around: Surroundings, terms: RecordTerms | None
+        self, replicates: Replicates, around: Surroundings, terms: Sequence[Array]
     ) -> _Reduced:
         def of_batch(batch: slice) -> list[Any]:
-            if terms:
-                return [None, replicates.sums(batch, *terms)]
+            sums = [replicates.sums(batch, tag) for tag in terms]
+            if not self.ranked:
+                return [None, *sums]
             steps = replicates.steps(batch, *around)
-            return [
-                steps.totals,
-                *(m.reduce(steps) for m in self.metrics if isinstance(m, RankMetric)),
-            ]
+            return [steps.totals, *(metric.reduce(steps) for metric in self.ranked), *sums]
 
         by_field = zip(*parallel(of_batch, replicates.batches()), strict=True)
         totals, *sums = (fieldwise(np.concatenate, batches) for batches in by_field)
         return _Reduced(totals, sums)
 
     def _finish(self, reduced: _Reduced) -> Array:
-        values = []
-        for metric, sums in zip(self.metrics, reduced.sums, strict=True):
-            if isinstance(metric, RankMetric) and reduced.totals:
-                values.append(metric.estimate(sums, reduced.totals))
-            elif isinstance(metric, SumMetric):
-                values.append(metric.estimate(sums))
-        return np.array(values)
+        sums, totals = iter(reduced.sums), cast(Totals, reduced.totals)
+        of_ranked = [metric.estimate(next(sums), totals) for metric in self.ranked]
+        return np.array([*of_ranked, *(metric.estimate(next(sums)) for metric in self.summed)])
 
 
 def _add(first: Array | _Reduced, second: Array | _Reduced) -> _Reduced:

@@ -20,6 +20,9 @@ from polars_roc._util.noise import without_noise
 from polars_roc._util.threads import parallel, spans
 
 DOWN, UP = 0, 1
+Z95 = NormalDist().inv_cdf(0.975)
+_RELIABLE_UNITS = 60
+_FEW_EVENTS = 3.5
 _ITERATIONS = 8
 _LARGEST_Z = 40.0  # Its p-value is below the smallest Float64.
 
@@ -72,6 +75,10 @@ class ScoreModel:
         limits: Any = tuple(end if isinstance(end, float) else function(end) for end in self.limits)
         return ScoreModel(limits, *map(function, fields))
 
+    def room(self, side: int) -> Array:
+        """Return how far each value lies from its limit on this side."""
+        return np.abs(self.limits[side] - self.value)
+
     def is_open(self, side: int) -> bool:
         return isinstance(end := self.limits[side], float) and isinf(end)
 
@@ -110,20 +117,19 @@ class ScoreModel:
         expected are likelier than the normal law says. The cube root of a count is nearly normal
         (Wilson and Hilferty), so it takes over between z of 2 and 3.
         """
-        reach, room = np.abs(self.bound(z, side) - self.value), abs(self.limits[side] - self.value)
+        reach, room = np.abs(self.bound(z, side) - self.value), self.room(side)
         if self.is_open(side):
             return reach
         left = np.maximum(1 - share(z * np.sqrt(self.variance()), 3 * room), 0)
         return reach + np.clip(z - 2, 0, 1) * np.maximum(room * (1 - left**3) - reach, 0)
 
     def unseen_reach(self, z: Array | float, side: int) -> Array:
-        reach, room = z**2 * (self.down, self.up)[side], np.abs(self.limits[side] - self.value)
+        reach, room = z**2 * (self.down, self.up)[side], self.room(side)
         return np.where(room > 0, ratio(reach, 1 + ratio(reach, room)), 0)
 
     def unseen_step(self, side: int) -> Array:
         """The reach at 95%, per squared z. Unlike `down` and `up`, it heeds the limits."""
-        z = z_value(0.95)
-        return self.unseen_reach(z, side) / z**2
+        return self.unseen_reach(Z95, side) / Z95**2
 
     def _score_bound(self, z: Array | float, side: int) -> Array:
         """The value that lies `z` of its own standard errors away.
@@ -184,3 +190,28 @@ def _reach(z: Array | float, first: ScoreModel, second: ScoreModel, correlation:
     """How far below its estimate a difference can lie (Zou and Donner's MOVER)."""
     down, up = first.tail_reach(z, DOWN), second.tail_reach(z, UP)
     return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))
+
+
+def least_likely_share(events: Array) -> Array:
+    from scipy.special import gammaincinv
+
+    shares, is_few = np.ones(events.shape), (events > 0) & (events < _FEW_EVENTS)
+    shares[is_few] = gammaincinv(events[is_few], 0.05) / events[is_few]
+    return shares
+
+
+def per_squared_z(reach: Array, room: Array) -> Array:
+    """Return the step for which `ScoreModel.unseen_reach` is this `reach` at 95%."""
+    return np.nan_to_num(share(reach, np.maximum(1 - share(reach, room), 1e-9))) / Z95**2
+
+
+def with_floor(ratios: Array, units: Array) -> Array:
+    """Return ratios of variances raised towards 1: fully with few units, hardly with many."""
+    return ratios + np.maximum(1 - ratios, 0) / (1 + (units / _RELIABLE_UNITS) ** 3)
+
+
+def student_factor(units: Array, level: float) -> Array:
+    """Return by how much Student's t on so many units widens a variance."""
+    from scipy.special import stdtrit
+
+    return (stdtrit(np.maximum(units - 1, 1), (1 + level) / 2) / z_value(level)) ** 2

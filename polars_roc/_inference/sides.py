@@ -2,56 +2,39 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from polars_roc._inference.replicates import Units
-from polars_roc._inputs.batch import Batch, Segments
+from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.rows import Rows
-from polars_roc._inputs.scores import ranked_dtype
-from polars_roc._metrics.metric import Metric, SumMetric
+from polars_roc._metrics.metric import SumMetric
 from polars_roc._reduce.ranking.block import Block, make_block
-from polars_roc._reduce.ranking.keys import from_keys
 from polars_roc._reduce.ranking.ranking import Ranking
-from polars_roc._reduce.ranking.records import Piece, Records, Tag
+from polars_roc._reduce.ranking.records import Piece, Records, Tag, TagName
 from polars_roc._reduce.ranking.ties import merge_ties
 from polars_roc._reduce.ranking.views import ByScore
-from polars_roc._reduce.sums.flags import Flags
 from polars_roc._reduce.sums.views import Summand
 from polars_roc._util.arrays import Array
 from polars_roc.engines.grouping import Grouping
 
 
-class RecordTerms(NamedTuple):
-    bins: Array
-    n_bins: int
-    term: Array | None
-
-
 class Side(NamedTuple):
-    """A score's ranking, how to tell its units, and for a metric of sums what they add."""
+    """A score's ranking, how to tell its units, and the tag with each summed metric's terms."""
 
     score: Column
     ranking: Ranking
     units: Callable[[Block], Units]
-    terms: Callable[[Block], RecordTerms] | None
+    term_tags: Sequence[TagName]
 
 
 @dataclass(frozen=True)
 class _ByUnit(ByScore):
-    """Tags keep apart all rows that a resample could tell apart.
+    """Tags keep apart all rows that a resample could tell apart, and hold what the summands add."""
 
-    Where segments with their own thresholds are pooled, a score does not say whether it is flagged.
-    The `flags` of the model and of the baseline then come along, a bit each.
-    """
-
-    flags: tuple[Flags, ...] = ()
-
+    summands: tuple[Summand, ...] = ()
     whole_ties = True
 
     def records(self, batch: Batch) -> Records:
@@ -59,71 +42,47 @@ class _ByUnit(ByScore):
         tags = dict(records.tags)
         if weight is not None and not self.cluster:
             tags[Tag.WEIGHT] = weight.view(np.int64)
-        if self.flags:
-            bits = [own.all_terms(batch)[0] << n for n, own in enumerate(self.flags)]
-            tags[Tag.BIN] = np.bitwise_or.reduce(bits)
+        for position, summand in enumerate(self.summands):
+            bins, term = summand.all_terms(batch)
+            tags[Tag.TERM, position] = bins if term is None else term.view(np.int64)
         return replace(records, tags=tags)
 
 
-def side_views(score: Column, inputs: Inputs) -> list[ByScore]:
-    both, given = [score, *filter(None, [inputs.baseline])], inputs.thresholds
-    flags = tuple(Flags(side, given) for side in both) if given and given.are_pooled else ()
+def side_views(summed: Sequence[SumMetric], score: Column, inputs: Inputs) -> list[ByScore]:
+    def summands(*scores: Column) -> tuple[Summand, ...]:
+        return tuple(metric.summand(side, inputs) for side in scores for metric in summed)
+
+    both = [score, *filter(None, [inputs.baseline])]
     if inputs.cluster:
-        return [_ByUnit(side, inputs.cluster, flags=flags) for side in both]
-    return [_ByUnit(score, other=inputs.baseline, flags=flags)]
+        return [_ByUnit(side, inputs.cluster, summands=summands(side)) for side in both]
+    return [_ByUnit(score, other=inputs.baseline, summands=summands(*both))]
 
 
-def sides(grouping: Grouping, metric: Metric, score: Column) -> list[Side]:
-    """The model, then the baseline if there is one."""
-    inputs = grouping.inputs
-
-    def side(own: Column, ranking: Ranking, units: Callable[[Block], Units]) -> Side:
-        if not isinstance(metric, SumMetric):
-            return Side(own, ranking, units, None)
-        known = metric.summand(own, inputs), inputs, grouping.segments, grouping.by
-        bit = 0 if own == score else 1  # Its place among the `flags` of the view.
-        return Side(own, ranking, units, partial(_terms, *known, bit))
-
-    views = side_views(score, inputs)
+def sides(grouping: Grouping, summed: Sequence[SumMetric], score: Column) -> list[Side]:
+    """Return the model, and then the baseline if there is one."""
+    inputs, count = grouping.inputs, len(summed)
+    views, tags = side_views(summed, score, inputs), [(Tag.TERM, n) for n in range(2 * count)]
     if inputs.cluster:
-        return [side(view.score, grouping.ranking(view), Units.of_clusters) for view in views]
-    model = side(score, grouping.ranking(views[0]), Units.of_rows)
+        return [Side(v.score, grouping.ranking(v), Units.of_clusters, tags[:count]) for v in views]
+    model = Side(score, grouping.ranking(views[0]), Units.of_rows, tags[:count])
     if not inputs.baseline:
         return [model]
+
+    def by_baseline(block: Block) -> Records:
+        records = (block := canonical(block)).records
+        kept: dict[TagName, Array] = {Tag.UNIT: Units.of_rows(block).identity}
+        kept |= {tag: records.tags[tag] for tag in tags[count:]}
+        return records.plain(records.tags[Tag.OTHER_KEY], kept)
+
+    def units(block: Block) -> Units:
+        return Units.of_rows(block, block.records.tags[Tag.UNIT])
+
     ranking = grouping.dataset.rerank(
-        [(model.ranking, _by_baseline)], grouping.size, whole_ties=True
+        [(model.ranking, by_baseline)], grouping.size, whole_ties=True
     )
-    return [
-        model,
-        side(inputs.baseline, ranking, lambda b: Units.of_rows(b, b.records.tags[Tag.UNIT])),
-    ]
+    return [model, Side(inputs.baseline, ranking, units, tags[count:])]
 
 
 def canonical(block: Block) -> Block:
-    """The block with its records in one form, however the engine held them."""
+    """Return the block with its records in one form, however the engine held them."""
     return make_block(Piece.of(merge_ties(block.records.plain())), block.carry)
-
-
-def _by_baseline(block: Block) -> Records:
-    block = canonical(block)
-    tags = {Tag.UNIT: Units.of_rows(block).identity}
-    tags |= {tag: own for tag, own in block.records.tags.items() if tag is Tag.BIN}
-    return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
-
-
-def _terms(
-    summand: Summand,
-    inputs: Inputs,
-    segments: Segments,
-    by: Sequence[Column],
-    bit: int,
-    block: Block,
-) -> RecordTerms:
-    """The records as a batch of rows again, with the scores that their keys stand for."""
-    records, score = block.records, summand.score
-    if Tag.BIN in records.tags:
-        return RecordTerms(records.tags[Tag.BIN] >> bit & 1, summand.n_bins, None)
-    scores = {score.slot: from_keys(records.key, ranked_dtype(score), score.is_lower)}
-    rows = Rows(scores, pl.Series(records.positive), None, None, set())
-    bins, term = summand.all_terms(Batch(rows, records.segment, segments, inputs, by))
-    return RecordTerms(bins, summand.n_bins, term)

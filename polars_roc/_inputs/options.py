@@ -1,6 +1,7 @@
 """Checks of option values, made at the call."""
 
 from collections.abc import Sequence
+from math import isfinite
 from numbers import Integral, Real
 
 from polars_roc.errors import InputError
@@ -17,7 +18,7 @@ def check_number(name: str, value: object, low: float, high: float, *, ends: str
         number = float(value)
         is_above = number > low if ends[0] == "(" else number >= low
         is_below = number < high if ends[1] == ")" else number <= high
-        if is_above and is_below:
+        if is_above and is_below and isfinite(number):
             return
     raise InputError(f"`{name}` is {value!r}. Give a number in {ends[0]}{low}, {high}{ends[1]}.")
 

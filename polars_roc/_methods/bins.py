@@ -17,7 +17,7 @@ from polars_roc._methods.matrix import rate_bounds
 from polars_roc._methods.method import PerModel, Views
 from polars_roc._methods.result_rows import ResultRows, Values
 from polars_roc._methods.results import BINS
-from polars_roc._metrics.rates import Precision
+from polars_roc._metrics.rates import PRECISION
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.keys import from_keys, to_keys
 from polars_roc._reduce.ranking.stretches import ClassSums, pick, segments_at, whole_segments
@@ -167,7 +167,7 @@ class Bins(PerModel):
             running = group_cumsum(np.ascontiguousarray(sums.amount[:, side]), by_segment)
             last = running[by_segment[1:] - 1].repeat(differences(by_segment))
             cumulative[name] = ratio(running, last)
-        [(low, high)] = rate_bounds({Precision(): rate}, _as_flagged(sums, totals), self.level)
+        [(low, high)] = rate_bounds({PRECISION: rate}, _as_flagged(sums, totals), self.level)
         ends = [
             _scores(keys, rows, both == 0, score, threshold_dtype(inputs.scores))
             for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))

@@ -2,21 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain
 
 import polars as pl
 
-from polars_roc._inference.inference import Contrast, Inference
-from polars_roc._inference.measure import measure, views_for
-from polars_roc._inference.others import against_others, reference_weights, siblings
-from polars_roc._inference.variance import Estimate, row_estimates
+from polars_roc._inference.contrasts import against_others, reference_weights
+from polars_roc._inference.measure import measure
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver, require_distinct
-from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_number
 from polars_roc._methods import results
-from polars_roc._methods.method import Method, Views
-from polars_roc._methods.result_rows import ResultRows, Values, interleave, row_counts
-from polars_roc._metrics.metric import Metric
+from polars_roc._methods.analysis import Analysis, Table
+from polars_roc._methods.result_rows import ResultRows, interleave
 from polars_roc._util.arrays import Array
 from polars_roc._util.text import CROSSING, key_text
 from polars_roc.engines.grouping import Grouping
@@ -28,35 +23,23 @@ MAX_FRACTIONS = 1000
 
 
 @dataclass(frozen=True)
-class Cohorts(Method):
-    metric: Metric
+class Cohorts(Analysis):
     dimensions: IntoColumn | Sequence[IntoColumns]
-    inference: Inference
     reference: object = None
     min_gap: float = 0.0
 
     def __post_init__(self) -> None:
-        low, high = self.metric.limits
-        check_number("min_gap", self.min_gap, 0, high - low)
+        self.metrics.require_variance()
+        self.metrics.check_gap("min_gap", self.min_gap)
 
     @property
     def result(self) -> results.Declaration:
-        return results.cohorts(self.metric.name)
+        return results.cohorts(self.metrics[0].name)
 
     @property
     def relates_segments(self) -> bool:
         # A `reference` need only occur in some segment.
         return self.inference.adjust is not None or self.reference is not None
-
-    def check(self, inputs: Inputs) -> None:
-        self.metric.check(inputs)
-
-    def views(self, inputs: Inputs) -> Views:
-        return (
-            v
-            for s in inputs.scores
-            for v in views_for([self.metric], s, inputs, with_variance=True)
-        )
 
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         given = self.dimensions
@@ -80,51 +63,38 @@ class Cohorts(Method):
         return dimensions
 
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
-        inputs, name = groupings[0].inputs, self.metric.name
-        cohorts = [_cohort_names(grouping) for grouping in groupings]
-        references = self._references(groupings, cohorts)
-        dimensions = list(zip(groupings, cohorts, references, strict=True))
-        contrasts = [
-            self._contrast(grouping, score, is_reference)
-            for score in inputs.scores
-            for grouping, _, is_reference in dimensions
+        inputs, cohorts = groupings[0].inputs, list(map(_cohort_names, groupings))
+        dimensions = list(
+            zip(groupings, cohorts, self._references(groupings, cohorts), strict=True)
+        )
+        by_model = [[self._tables(score, *each) for each in dimensions] for score in inputs.scores]
+        family = [table for by_dimension in by_model for table in chain(*by_dimension)]
+        self.judge(family, "above others", "below others", self.min_gap)
+        schema = self.result.schema(inputs)
+        return [
+            interleave(
+                [
+                    [self.rows_of(schema, tables, grouping.parent_codes)]
+                    for grouping, tables in zip(groupings, by_dimension, strict=True)
+                ]
+            )
+            for by_dimension in by_model
         ]
-        tests = [self.inference.test(contrast) for _, contrast in contrasts]
-        adjusted = self.inference.adjusted([test.p_value for test in tests])
 
-        results = []
-        for (score, (grouping, names, is_reference)), (own, contrast), test, p_adjusted in zip(
-            product(inputs.scores, dimensions), contrasts, tests, adjusted, strict=True
-        ):
-            verdict = self.inference.verdicts(
-                self.metric, test.diff, p_adjusted, "above others", "below others", self.min_gap
+    def _tables(
+        self, score: Column, grouping: Grouping, cohorts: pl.Series, is_reference: Array | None
+    ) -> list[Table]:
+        tables = []
+        for estimate in measure(grouping, self.metrics, score):
+            weight = reference_weights(estimate, is_reference)
+            contrast = against_others(grouping, estimate, weight, self.inference.level)
+            tables.append(
+                self.table(estimate, grouping, score)
+                | self.inference.test(contrast)._asdict()
+                | {"dimension": _name(grouping.inner), "cohort": cohorts}
+                | {"reference": contrast.second.value, "is_reference": is_reference}
             )
-            if is_reference is not None:
-                verdict.scatter(is_reference.nonzero()[0], "reference")
-            values: Values = {
-                "dimension": pl.Series([_name(grouping.inner)]).new_from_index(0, len(verdict)),
-                "cohort": names,
-                name: own.value,
-                f"reference_{name}": contrast.second.value,
-                **test._asdict(),
-                "p_adjusted": p_adjusted,
-                "verdict": verdict,
-                **row_counts(own.totals, grouping, score),
-            }
-            results.append(
-                [ResultRows.of(self.result.schema(inputs), values, grouping.parent_codes)]
-            )
-        each = len(groupings)
-        return [interleave(results[start : start + each]) for start in range(0, len(results), each)]
-
-    def _contrast(
-        self, grouping: Grouping, score: Column, is_reference: Array | None
-    ) -> tuple[Estimate, Contrast]:
-        [measured] = measure(grouping, [self.metric], score, with_variance=True)
-        [by_row] = row_estimates([measured])
-        weight = reference_weights(by_row, is_reference)
-        found = siblings(grouping, measured, by_row, weight)
-        return found.estimate, against_others(grouping, found, weight, self.inference.level)
+        return tables
 
     def _reference_names(self, columns: Sequence[Column]) -> list[str]:
         """Return the keys of `reference` that give a dimension's cohort: its own, or its parts'."""
@@ -135,23 +105,23 @@ class Cohorts(Method):
     def _references(
         self, groupings: Sequence[Grouping], cohorts: Sequence[pl.Series]
     ) -> list[Array | None]:
-        """Per dimension, which segments are the `reference` cohort; None where it has none."""
-        found: list[Array | None] = []
+        """Return, per dimension, which segments are the `reference` cohort, if it has that."""
+        references: list[Array | None] = []
         for grouping, names in zip(groupings, cohorts, strict=True):
             value = self.reference
             if is_named := isinstance(self.reference, Mapping):
                 parts = [self.reference[name] for name in self._reference_names(grouping.inner)]
                 value = parts[0] if len(parts) == 1 else parts or None
             if value is None:
-                found.append(None)
+                references.append(None)
                 continue
             matches = names.eq_missing(_text(value, grouping.inner)).to_numpy()
-            found.append(matches if matches.any() else None)
-            if is_named and found[-1] is None:
+            references.append(matches if matches.any() else None)
+            if is_named and references[-1] is None:
                 raise _no_such_cohort(value, names)
-        if self.reference is not None and all(matches is None for matches in found):
+        if self.reference is not None and all(matches is None for matches in references):
             raise _no_such_cohort(self.reference, pl.concat(cohorts))
-        return found
+        return references
 
 
 def _cohort_names(grouping: Grouping) -> pl.Series:
@@ -172,7 +142,7 @@ def _name(columns: Sequence[Column]) -> str:
 
 
 def _text(value: object, columns: Sequence[Column]) -> str | None:
-    """A cohort, given as text or by its key values, as the `cohort` column spells it."""
+    """Return a cohort, given as text or by its keys, as the `cohort` column spells it."""
     values = value if isinstance(value, list | tuple) else [value]
     if isinstance(value, str) or len(values) != len(columns):
         return str(value)

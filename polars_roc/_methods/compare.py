@@ -2,22 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Real
-from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._inference.estimates import estimate_pair, estimates, pair_views
-from polars_roc._inference.inference import Inference, Test
-from polars_roc._inference.measure import measure, views_for
-from polars_roc._inference.variance import Estimate
+from polars_roc._inference.estimate import Estimate
+from polars_roc._inference.inference import Test
+from polars_roc._inference.measure import measure, measure_pairs, pair_views
 from polars_roc._inputs.columns import Column, IntoColumn
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_number
 from polars_roc._methods import results
-from polars_roc._methods.method import Method, Views
-from polars_roc._methods.result_rows import ResultRows, Values, row_counts
-from polars_roc._metrics.metric import Metric
+from polars_roc._methods.analysis import Analysis, Table
+from polars_roc._methods.method import Views
+from polars_roc._methods.result_rows import ResultRows
 from polars_roc._util.arrays import Array
 from polars_roc._util.noise import without_noise
 from polars_roc.engines.grouping import Grouping
@@ -26,39 +25,28 @@ from polars_roc.errors import InputError
 _VERDICTS = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}
 
 
-class _Tested(NamedTuple):
-    model: Estimate
-    baseline: Estimate | float
-    test: Test
-
-
 @dataclass(frozen=True)
-class Compare(Method):
-    metric: Metric
-    inference: Inference
+class Compare(Analysis):
+    """`known` is the baseline, if that is a number."""
+
     known: float | None = None
     margin: float | None = None
     with_verdicts: bool = True
 
     def __post_init__(self) -> None:
-        low, high = self.metric.limits
-        ends = "[)" if high == np.inf else "[]"
-        if self.known is not None:
-            check_number("baseline", self.known, low, high, ends=ends)
-        if self.margin is not None:
-            check_number("margin", self.margin, 0, high - low, ends=ends)
+        self.metrics.require_variance()
+        self.metrics.check_gap("margin", self.margin)
+        for metric in self.metrics if self.known is not None else ():
+            check_number("baseline", self.known, *metric.limits)
 
     @property
     def result(self) -> results.Declaration:
         declare = results.comparison if self.with_verdicts else results.paired_test
-        return declare(self.metric.name, with_margin=self.margin is not None)
+        return declare(self.metrics[0].name, with_margin=self.margin is not None)
 
     @property
     def relates_segments(self) -> bool:
         return self.inference.adjust is not None
-
-    def check(self, inputs: Inputs) -> None:
-        self.metric.check(inputs)
 
     def copies(self, inputs: Inputs) -> int:
         if inputs.baseline is None:
@@ -66,67 +54,63 @@ class Compare(Method):
         return 3 if inputs.cluster is None else 7
 
     def views(self, inputs: Inputs) -> Views:
-        for score in inputs.scores:
-            if inputs.baseline:
-                yield from pair_views(self.metric, score, inputs)
-            else:
-                yield from views_for([self.metric], score, inputs, with_variance=True)
+        if inputs.baseline is None:
+            return super().views(inputs)
+        return (view for score in inputs.scores for view in pair_views(self.metrics, score, inputs))
 
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
-        [grouping], metric = groupings, self.metric
-        tested = [self._test(grouping, score) for score in grouping.inputs.scores]
-        adjusted = [one.test.p_value for one in tested]
-        if not grouping.is_overall:
-            adjusted = self.inference.adjusted(adjusted)
+        [grouping] = groupings
+        by_model = [self._tables(grouping, score) for score in grouping.inputs.scores]
+        for family in by_model if grouping.is_overall else [list(chain(*by_model))]:
+            for table, p_adjusted in zip(family, self.adjust(family), strict=True):
+                words = _VERDICTS[table["better"]]
+                table["p_adjusted"] = p_adjusted
+                table["verdict"] = self.inference.verdicts(table["diff"], p_adjusted, *words)
+        schema = self.result.schema(grouping.inputs)
+        return [[self.rows_of(schema, tables, grouping.codes)] for tables in by_model]
 
-        results, words = [], _VERDICTS[metric.better]
-        for score, (model, baseline, test), p_adjusted in zip(
-            grouping.inputs.scores, tested, adjusted, strict=True
-        ):
-            values: Values = {
-                metric.name: model.value,
-                f"baseline_{metric.name}": np.full(
-                    grouping.size, getattr(baseline, "value", baseline)
-                ),
-                **test._asdict(),
-                "p_adjusted": p_adjusted,
-                "verdict": self.inference.verdicts(metric, test.diff, p_adjusted, *words),
-                **row_counts(model.totals, grouping, score),
-                "passed": self._passed(model, baseline, test),
+    def _tables(self, grouping: Grouping, score: Column) -> list[Table]:
+        def table(model: Estimate, baseline: Estimate | float, test: Test) -> Table:
+            reference = baseline if isinstance(baseline, float) else baseline.value
+            columns = self.table(model, grouping, score) | test._asdict()
+            columns |= {
+                "reference": np.full(grouping.size, reference),
+                "better": model.metric.better,
             }
-            results.append([ResultRows.of(self.result.schema(grouping.inputs), values)])
-        return results
+            if self.margin is not None:
+                loss = self._worst_loss(model, baseline, test)
+                columns["passed"] = ~np.isnan(test.p_value) & (
+                    without_noise(loss - self.margin) <= 0
+                )
+            return columns
 
-    def _test(self, grouping: Grouping, score: Column) -> _Tested:
         if self.known is None:
-            pair = estimate_pair(grouping, self.metric, score)
-            test = self.inference.test_pair(pair)
-            return _Tested(pair.model, pair.baseline, test)
-        [own] = estimates(grouping, measure(grouping, [self.metric], score, with_variance=True))
-        test = self.inference.test_against(own, float(self.known))
-        return _Tested(own, float(self.known), test)
+            pairs = measure_pairs(grouping, self.metrics, score)
+            return [table(p.model, p.baseline, self.inference.test_pair(p)) for p in pairs]
+        estimates, known = measure(grouping, self.metrics, score), float(self.known)
+        return [table(e, known, self.inference.test_against(e, known)) for e in estimates]
 
-    def _passed(self, model: Estimate, baseline: Estimate | float, test: Test) -> Array:
-        """Without a better way, a change in either direction is a loss."""
-        better = self.metric.better
-        losses = {"higher": -test.diff_low, "lower": test.diff_high}
-        loss = losses[better] if better else np.maximum(*losses.values())
-        if (ideal := self.metric.ideal) is not None and self.margin is not None:
-            interval = self.inference.interval
-            other = (baseline,) * 2 if isinstance(baseline, float) else interval(baseline)
-            sum_low, sum_high = (
-                a + b - 2 * ideal for a, b in zip(interval(model), other, strict=True)
-            )
-            # |a| - |b| is at most each of |a - b|, |a| - b and |a| + b.
-            loss = np.min(
-                [loss, np.maximum(test.diff_high, -sum_low), np.maximum(-test.diff_low, sum_high)],
-                axis=0,
-            )
-        return ~np.isnan(test.p_value) & (without_noise(loss - (self.margin or 0)) <= 0)
+    def _worst_loss(self, model: Estimate, baseline: Estimate | float, test: Test) -> Array:
+        """Return the largest loss that the interval allows."""
+        metric, fall, rise = model.metric, -test.diff_low, test.diff_high
+        if metric.better:
+            return fall if metric.better == "higher" else rise
+        if metric.ideal is None:
+            return np.maximum(fall, rise)
+        low, high = self.inference.interval(model)
+        other_low, other_high = (
+            (baseline, baseline)
+            if isinstance(baseline, float)
+            else self.inference.interval(baseline)
+        )
+        sum_low, sum_high = low + other_low - 2 * metric.ideal, high + other_high - 2 * metric.ideal
+        # With the ideal at 0, the loss |a| - |b| is at most each of |a - b|, |a| - b and |a| + b.
+        bounds = np.maximum(fall, rise), np.maximum(rise, -sum_low), np.maximum(fall, sum_high)
+        return np.min(bounds, axis=0)
 
 
 def split_baseline(baseline: IntoColumn | float) -> tuple[IntoColumn | None, float | None]:
-    """The score column, or else the known value."""
+    """Return the score column, or else the known value."""
     if baseline is None:
         raise InputError(
             "`baseline` is None. Name a score column, or give the metric's known value."

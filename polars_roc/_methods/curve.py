@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from polars_roc._inference.measure import measure_ranking
+from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_flag, only_one, settle_integer
@@ -64,7 +64,7 @@ class Curve(PerModel):
             *([_n_points] if self.max_points else []),
             *([choose] if is_held else []),
         ]
-        auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], of_blocks=measures)
+        auc, precision = rank_estimates(ranking, [Auc(), AveragePrecision()], of_blocks=measures)
         writer = CurveWriter(CURVE.schema(inputs), score, auc.totals, auc.value, precision.value)
 
         points: Iterable[ResultRows]

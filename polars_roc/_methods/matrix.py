@@ -5,12 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from polars_roc._inference.at_thresholds import clustered_at_thresholds
-from polars_roc._inference.models import score_model
+from polars_roc._inference.at_thresholds import fill_clusterings
 from polars_roc._inference.score_interval import ScoreModel, wilson, z_value
-from polars_roc._inference.variance import summed_estimate
+from polars_roc._inference.sum_estimate import SumEstimate
 from polars_roc._metrics import rates
-from polars_roc._metrics.rate import RateMetric
+from polars_roc._metrics.rates import ThresholdMetric
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._reduce.sums.sums import Cells, Moments, Sums
@@ -20,14 +19,14 @@ from polars_roc.engines.dataset import Dataset
 # Intervals with clusters need a ranking that has them, and each record's bin.
 Clusters: TypeAlias = tuple[Dataset, Ranking, Callable[[Block], Array]]
 
-_WITH_BOUNDS = rates.Tpr(), rates.Fpr(), rates.Precision()
+_WITH_BOUNDS = rates.TPR, rates.FPR, rates.PRECISION
 _OTHERS = (
-    rates.Specificity(),
-    rates.Npv(),
-    rates.F1(),
-    rates.Accuracy(),
-    rates.Mcc(),
-    rates.FlagRate(),
+    rates.SPECIFICITY,
+    rates.NPV,
+    rates.F1,
+    rates.ACCURACY,
+    rates.MCC,
+    rates.FLAG_RATE,
 )
 
 
@@ -38,18 +37,23 @@ def matrix_columns(cells: Cells) -> dict[str, Array]:
 def bound_columns(
     sums: Sums, columns: dict[str, Array], level: float, clusters: Clusters | None
 ) -> dict[str, Array]:
-    found = rate_bounds({rate: columns[rate.name] for rate in _WITH_BOUNDS}, sums, level, clusters)
+    intervals = rate_bounds(
+        {rate: columns[rate.name] for rate in _WITH_BOUNDS}, sums, level, clusters
+    )
     return {
         f"{rate.name}_{end}": bound
-        for rate, bounds in zip(_WITH_BOUNDS, found, strict=True)
+        for rate, bounds in zip(_WITH_BOUNDS, intervals, strict=True)
         for end, bound in zip(("low", "high"), bounds, strict=True)
     }
 
 
 def rate_bounds(
-    values: Mapping[RateMetric, Array], sums: Sums, level: float, clusters: Clusters | None = None
+    values: Mapping[ThresholdMetric, Array],
+    sums: Sums,
+    level: float,
+    clusters: Clusters | None = None,
 ) -> list[tuple[Array, Array]]:
-    """Wilson's intervals of proportions. Only weights and clusters need a model of the variance."""
+    """Return Wilson's intervals. Only weights and clusters need a model of the variance."""
     z = z_value(level)
     if sums.weight_sum is not None or clusters:
         return [model.bounds(z) for model in rate_models(values, sums, level, clusters)]
@@ -60,12 +64,15 @@ def rate_bounds(
 
 
 def rate_models(
-    values: Mapping[RateMetric, Array], sums: Sums, level: float, clusters: Clusters | None = None
+    values: Mapping[ThresholdMetric, Array],
+    sums: Sums,
+    level: float,
+    clusters: Clusters | None = None,
 ) -> list[ScoreModel]:
-    """Those of Wilson's intervals."""
+    """Return each rate's variance model, from which its Wilson interval follows."""
     if sums.moments is None:
         sums = sums._replace(moments=Moments(np.ones(sums.rows.shape)))
-    estimates = [summed_estimate(rate, sums, value) for rate, value in values.items()]
+    estimates = [SumEstimate.of_sums(rate, sums, value) for rate, value in values.items()]
     if clusters:
-        estimates = clustered_at_thresholds(estimates, *clusters)
-    return [score_model(estimate, level, wilson=True) for estimate in estimates]
+        fill_clusterings(estimates, *clusters)
+    return [estimate.score_model(level, wilson=True) for estimate in estimates]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._inference.measure import measure_ranking
+from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import settle_integer
@@ -96,7 +96,7 @@ class MeanCurve(PerModel):
         yield self._rows(unfinished[0], grouping)
 
     def _folds(self, grouping: Grouping, score: Column, parents: Array) -> _Folds:
-        [auc] = measure_ranking(
+        [auc] = rank_estimates(
             grouping.ranking(ByScore(score)), [Auc()], of_blocks=[self._interpolate]
         )
         curves = np.zeros((grouping.size, self.n_points + 1))

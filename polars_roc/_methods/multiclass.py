@@ -1,12 +1,14 @@
 """AUC for more than two classes, as an average of two-class AUCs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from polars_roc._inference.measure import measure_ranking
+from polars_roc._inference.estimate import weighted_mean
+from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.class_columns import MAX_CLASSES
 from polars_roc._inputs.classes import ClassLabel
@@ -21,10 +23,10 @@ from polars_roc._metrics.auc import Auc, most_pairs
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.partials import gather_records
 from polars_roc._reduce.ranking.ranking import Ranking
-from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.ranking.records import Records, Tag, TagName, Tags
 from polars_roc._reduce.ranking.steps import Products
 from polars_roc._reduce.ranking.views import View, score_keys
-from polars_roc._util.arrays import Array, ratio
+from polars_roc._util.arrays import Array
 from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
@@ -32,7 +34,7 @@ Scheme: TypeAlias = Literal["ovr", "ovo"]
 ClassAverage: TypeAlias = Literal["macro", "weighted", "micro"] | None
 
 MAX_PAIRED_CLASSES = 200
-_CLASS_BYTES = 150
+_CLASS_BYTES, _AUC_BYTES = 150, 50
 
 
 @dataclass(frozen=True)
@@ -70,37 +72,31 @@ class MulticlassAuc(Method):
 
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
         [grouping] = groupings
-        is_wide = self.scheme == "ovo" or not self.average
-        windows = (
-            grouping.windows(_CLASS_BYTES * len(grouping.inputs.scores)) if is_wide else [grouping]
-        )
-        return [map(self._rows, windows)]
+        n_classes = len(grouping.inputs.scores)
+        n_aucs = n_classes**2 if self.scheme == "ovo" else n_classes
+        return [map(self._rows, grouping.windows(_CLASS_BYTES * n_classes + _AUC_BYTES * n_aucs))]
 
     def _rows(self, grouping: Grouping) -> ResultRows:
         schema, label = self.result.schema(grouping.inputs), grouping.inputs.label
+        by_class = [self._of_class(grouping, view) for view in self.views(grouping.inputs)]
+        aucs, sizes = (
+            np.stack(np.broadcast_arrays(*arrays), axis=1) for arrays in zip(*by_class, strict=True)
+        )
+        weight = sizes if self.average == "weighted" else 1.0
+        mean = weighted_mean(aucs, weight, partial(np.sum, axis=(1, 2) if self.average else 2))
         if self.average:
-            sums = np.zeros((2, grouping.size))
-            for of_class in self._by_class(grouping):
-                sums += of_class
-            return ResultRows.of(schema, {"auc": ratio(*sums)}, grouping.codes)
-
+            return ResultRows.of(schema, {"auc": mean}, grouping.codes)
         assert isinstance(label, ClassLabel)
-        aucs = np.column_stack([ratio(*of_class) for of_class in self._by_class(grouping)])
         classes = label.classes.gather(np.tile(np.arange(len(label.classes)), grouping.size))
-        values: Values = {"class": classes, "auc": aucs.ravel()}
+        values: Values = {"class": classes, "auc": mean.ravel()}
         return ResultRows.of(schema, values, grouping.codes.repeat(len(label.classes)))
 
-    def _by_class(self, grouping: Grouping) -> Iterator[Array]:
-        """Per class: the weighted sum of its AUCs, and the sum of their weights."""
-        for view in self.views(grouping.inputs):
-            if self.scheme == "ovo":
-                aucs, sizes = _against_each(grouping.ranking(view), len(grouping.inputs.scores))
-            else:
-                [auc] = measure_ranking(grouping.ranking(view), [Auc()])
-                aucs, sizes = auc.value[:, None], auc.totals.pos[:, None]
-                del auc  # Or its ranking would stay in memory beside the next.
-            weights = np.where(np.isnan(aucs), 0, sizes if self.average == "weighted" else 1)
-            yield np.array([np.nan_to_num(aucs) * weights, weights]).sum(axis=2)
+    def _of_class(self, grouping: Grouping, view: View) -> tuple[Array, Array]:
+        """Return a class's AUCs and their sizes, by segment and by what it is held against."""
+        if self.scheme == "ovo":
+            return _against_each(grouping.ranking(view), len(grouping.inputs.scores))
+        [auc] = rank_estimates(grouping.ranking(view), [Auc()])
+        return auc.value[:, None], auc.totals.pos[:, None]
 
 
 @dataclass(frozen=True)
@@ -113,7 +109,7 @@ class _OneClass(View):
 
     def records(self, batch: Batch) -> Records:
         positive, is_known = _rule(batch).is_of(batch.rows, self.own)
-        tags = {}
+        tags: dict[TagName, Array] = {}
         if self.with_classes:
             tags[Tag.CLASS], is_known = _rule(batch).positions(batch.rows)
         return _records(batch, score_keys(batch, self.score), positive, is_known, tags)
@@ -137,7 +133,7 @@ def _rule(batch: Batch) -> ClassLabel:
 
 
 def _records(
-    batch: Batch, key: Array, positive: Array, is_known: Array | None, tags: dict[Tag, Array]
+    batch: Batch, key: Array, positive: Array, is_known: Array | None, tags: Tags
 ) -> Records:
     records = Records(batch.codes, key, positive, *batch.rows.amounts(), tags=tags)
     return records if is_known is None else records.take(is_known.nonzero()[0])
@@ -149,7 +145,7 @@ class _Wins(NamedTuple):
 
 
 def _against_each(ranking: Ranking, n_classes: int) -> tuple[Array, Array]:
-    """By segment and other class: the AUC of the positives against it, and the pair's amount."""
+    """Return, by segment and other class, the positives' AUC against it and the pair's amount."""
 
     def by_class(block: Block) -> _Wins:
         records = block.records
@@ -171,7 +167,7 @@ def _against_each(ranking: Ranking, n_classes: int) -> tuple[Array, Array]:
 
     partials = gather_records(ranking, by_class)
     if partials.is_empty:
-        return np.full((ranking.n_segments, 1), np.nan), np.zeros(1)
+        return np.full((ranking.n_segments, 1), np.nan), np.zeros((ranking.n_segments, 1))
     (doubled, neg), pos = partials.sum(by_class), partials.totals.pos[:, None]
     pairs = 2.0 * neg * (pos > 0 if partials.totals.is_weighted else pos)
     return np.minimum(doubled.over(pairs), 1), pos + neg

@@ -32,7 +32,7 @@ class ResultRows:
         schema: Schema, values: Mapping[str, Array | pl.Series | str], segment: Array | None = None
     ) -> ResultRows:
         """One row per segment unless `segment` says otherwise. NaN becomes null; text repeats."""
-        height = len(values[next(iter(schema))])
+        height = len(values[next(iter(schema))] if segment is None else segment)
         frame = pl.DataFrame([_column(n, values[n], dtype, height) for n, dtype in schema.items()])
         return ResultRows(np.arange(len(frame)) if segment is None else segment, frame)
 

@@ -40,6 +40,8 @@ class Declaration:
         Whether the method's own keys come first, under the user's names.
     holds_scores
         Whether it ends in `direction` where a score is "lower".
+    renamed
+        Columns that are named after the metric, each with the name that it has otherwise.
     has_models
         Whether each score has rows of its own, with a `model`.
     """
@@ -53,6 +55,7 @@ class Declaration:
     shows_inner_keys: bool = False
     holds_scores: bool = False
     has_models: bool = True
+    renamed: tuple[tuple[str, str], ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -151,8 +154,8 @@ def value(metric: str) -> Declaration:
 
 
 def paired_test(metric: str, *, with_margin: bool = True) -> Declaration:
-    own = metric, f"baseline_{metric}", *_TEST
-    return Declaration(Shape.ROW, own, *_DIFF, last=("passed",) if with_margin else ())
+    last = ("passed",) if with_margin else ()
+    return _with_estimates(Declaration(Shape.ROW, _TEST, *_DIFF, last=last), metric, "baseline")
 
 
 def comparison(metric: str, *, with_margin: bool = True) -> Declaration:
@@ -161,5 +164,11 @@ def comparison(metric: str, *, with_margin: bool = True) -> Declaration:
 
 
 def cohorts(metric: str) -> Declaration:
-    own = "dimension", "cohort", metric, f"reference_{metric}", *_TEST, *_VERDICT
-    return Declaration(Shape.ROWS, own, *_DIFF, counts_rows=True)
+    test = Declaration(Shape.ROWS, (*_TEST, *_VERDICT), *_DIFF, counts_rows=True)
+    return _with_estimates(test, metric, "reference").extended(before=("dimension", "cohort"))
+
+
+def _with_estimates(test: Declaration, metric: str, prefix: str) -> Declaration:
+    """Return a test's columns after those of the two values that it compares."""
+    renamed = (metric, "estimate"), (f"{prefix}_{metric}", "reference")
+    return replace(test.extended(before=tuple(dict(renamed))), renamed=renamed)

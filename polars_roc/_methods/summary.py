@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_roc._inference.estimates import estimates
 from polars_roc._inference.inference import Inference
-from polars_roc._inference.measure import measure_ranking
+from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._methods.method import PerSegment, Views
@@ -33,13 +32,13 @@ class Summary(PerSegment):
         ranking = grouping.ranking(ByScore(score, grouping.inputs.cluster))
         metrics = Auc(), AveragePrecision()
         measures = [_largest_gap, metrics[0].influence_sums]
-        auc, precision = measure_ranking(ranking, metrics, of_rises=measures)
-        [estimate] = estimates(grouping, [auc])
-        low, high = self.inference.interval(estimate)
+        auc, precision = rank_estimates(ranking, metrics, of_rises=measures)
+        auc.rerank = grouping.dataset.rerank if grouping.inputs.cluster else None
+        low, high = self.inference.interval(auc)
         gap = auc.value if auc.partials.is_empty else auc.partials.max(_largest_gap)
         return {
             "auc": auc.value,
-            "auc_se": np.sqrt(estimate.variance),
+            "auc_se": np.sqrt(auc.variance),
             "auc_low": low,
             "auc_high": high,
             "gini": 2 * auc.value - 1,
@@ -50,7 +49,7 @@ class Summary(PerSegment):
 
 
 def _largest_gap(steps: Steps) -> Array:
-    """TPR leads the most at the top of a rise, and FPR at the foot of one."""
+    """Return the largest gap. TPR leads most at the top of a rise, and FPR at the foot of one."""
     top = steps.of_positives(steps.tp) - steps.of_negatives(steps.fp)
     foot = steps.of_negatives(steps.fp - steps.neg) - steps.of_positives(steps.tp - steps.pos)
     return steps.max(np.maximum(np.maximum(top, foot), 0))

@@ -10,7 +10,7 @@ import polars as pl
 from polars_roc._inputs.columns import IntoColumn
 from polars_roc._inputs.options import check_choice, check_number, only_one
 from polars_roc._metrics import rates
-from polars_roc._metrics.rate import RateMetric
+from polars_roc._metrics.rates import ThresholdMetric
 from polars_roc._reduce.sums.sums import Cells
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import FORMULA_NOISE, SUM_NOISE, at_least, at_most
@@ -18,12 +18,12 @@ from polars_roc.errors import InputError
 
 RuleName: TypeAlias = Literal["youden", "closest", "f1", "accuracy", "eer", "mcc"]
 
-BOUNDED: dict[str, RateMetric] = {
-    "max_fpr": rates.Fpr(),
-    "min_specificity": rates.Specificity(),
-    "min_tpr": rates.Tpr(),
-    "min_precision": rates.Precision(),
-    "max_flag_rate": rates.FlagRate(),
+BOUNDED: dict[str, ThresholdMetric] = {
+    "max_fpr": rates.FPR,
+    "min_specificity": rates.SPECIFICITY,
+    "min_tpr": rates.TPR,
+    "min_precision": rates.PRECISION,
+    "max_flag_rate": rates.FLAG_RATE,
 }
 
 
@@ -119,7 +119,7 @@ class Rule:
             case "eer":
                 return np.negative(np.abs(share(pos - tp, pos) - share(fp, neg)))
             case "mcc":
-                return np.nan_to_num(rates.Mcc().of_cells(Cells(tp, fp, neg - fp, pos - tp)))
+                return np.nan_to_num(rates.MCC.of_cells(Cells(tp, fp, neg - fp, pos - tp)))
             case _:
                 return np.subtract(share(tp, pos), share(fp, neg))
 

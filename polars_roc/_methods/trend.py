@@ -3,33 +3,28 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from polars_roc._inference.inference import Inference
-from polars_roc._inference.measure import measure, views_for
-from polars_roc._inference.others import against_others, reference_weights, siblings
+from polars_roc._inference.contrasts import against_others, reference_weights
+from polars_roc._inference.estimate import Estimate, weighted_mean
+from polars_roc._inference.measure import measure
 from polars_roc._inference.slope import fit_slope
-from polars_roc._inference.variance import row_estimates
 from polars_roc._inputs.columns import Column, IntoColumn, Resolver
-from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_number
 from polars_roc._inputs.periods import check_periods, period_numbers, resolve_time
-from polars_roc._methods.method import Method, Views
-from polars_roc._methods.result_rows import ResultRows, Values, row_counts
+from polars_roc._methods.analysis import Analysis, Table
+from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import TREND
-from polars_roc._metrics.metric import Metric
-from polars_roc._util.arrays import Array, group_cumsum, group_offsets, ratio
+from polars_roc._util.arrays import Array, group_cumsum, group_offsets
 from polars_roc._util.noise import without_noise
 from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
 
 @dataclass(frozen=True)
-class Trend(Method):
-    metric: Metric
-    inference: Inference
+class Trend(Analysis):
     time: IntoColumn
     every: str | timedelta | None = None
     reference: pl.Expr | None = None
@@ -39,85 +34,58 @@ class Trend(Method):
     relates_segments = True
 
     def __post_init__(self) -> None:
-        low, high = self.metric.limits
-        check_number("min_gap", self.min_gap, 0, high - low)
+        self.metrics.require_variance()
+        self.metrics.check_gap("min_gap", self.min_gap)
         if not isinstance(self.reference, pl.Expr | None):
             raise InputError(
                 f"`reference` is {self.reference!r}. Give a Boolean expression on the period, "
                 'such as `pl.col("day") < date(2025, 1, 1)`.'
             )
 
-    def check(self, inputs: Inputs) -> None:
-        self.metric.check(inputs)
-
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
         self._chosen(pl.Series(dtype=time.dtype), time.name)
         return [[time]]
 
-    def views(self, inputs: Inputs) -> Views:
-        return (
-            v
-            for s in inputs.scores
-            for v in views_for([self.metric], s, inputs, with_variance=True)
-        )
-
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
-        [grouping], inference = groupings, self.inference
-        [time] = grouping.inner
+        [grouping] = groupings
+        [time], inputs = grouping.inner, grouping.inputs
         periods = grouping.segments.keys[-1].cast(time.dtype)
         check_periods(periods, time.name)
-        is_reference = self._references(grouping, periods, time.name)
-        results = [
-            self._of_model(grouping, score, periods, is_reference)
-            for score in grouping.inputs.scores
-        ]
-
-        adjusted = inference.adjusted([own["p_value"] for own in results])
-        slopes = inference.adjusted([own["slope_p"] for own in results])
-        schema, rows = {time.name: time.dtype} | TREND.schema(grouping.inputs), []
-        for own, p_adjusted, slope_p in zip(results, adjusted, slopes, strict=True):
-            verdict = inference.verdicts(
-                self.metric, own["diff"], p_adjusted, "higher", "lower", self.min_gap
-            )
-            values: Values = {
-                time.name: periods,
-                **own,
-                "p_adjusted": p_adjusted,
-                "verdict": verdict.scatter(is_reference.nonzero()[0], "reference"),
-                "slope_p": slope_p[grouping.parent_codes],
-            }
-            rows.append([ResultRows.of(schema, values, grouping.parent_codes)])
-        return rows
-
-    def _of_model(
-        self, grouping: Grouping, score: Column, periods: pl.Series, is_reference: Array
-    ) -> dict[str, Array]:
-        """The columns that need no adjustment. `slope_p` has an entry for each parent."""
-        level, add = self.inference.level, grouping.sum_by_parent
-        [measured] = measure(grouping, [self.metric], score, with_variance=True)
-        [by_row] = row_estimates([measured])
-        weight = reference_weights(by_row, is_reference)
-        found = siblings(grouping, measured, by_row, weight)
-        own, test = (
-            found.estimate,
-            self.inference.test(against_others(grouping, found, weight, level)),
+        is_reference, place = (
+            self._references(grouping, periods, time.name),
+            period_numbers(periods),
         )
-        reference = ratio(add(weight * np.nan_to_num(own.value)), add(weight))[
-            grouping.parent_codes
+        by_model = [
+            [
+                self._tests(grouping, estimate, is_reference, place)
+                | self.table(estimate, grouping, score)
+                for estimate in measure(grouping, self.metrics, score)
+            ]
+            for score in inputs.scores
         ]
-        slope = fit_slope(grouping, measured, own, period_numbers(periods), level)
-        low, high = self.inference.interval(own)
+        self.judge(family := list(chain(*by_model)), "higher", "lower", self.min_gap)
+        for table, slope_p in zip(family, self.adjust(family, "slope_p"), strict=True):
+            table |= {"slope_p": slope_p[grouping.parent_codes], time.name: periods}
+        schema = {time.name: time.dtype} | self.result.schema(inputs)
+        return [[self.rows_of(schema, tables, grouping.parent_codes)] for tables in by_model]
+
+    def _tests(
+        self, grouping: Grouping, estimate: Estimate, is_reference: Array, place: Array
+    ) -> Table:
+        """Return the columns before adjustment. `slope_p` has an entry for each parent."""
+        level, parent = self.inference.level, grouping.parent_codes
+        weight = reference_weights(estimate, is_reference)
+        test = self.inference.test(against_others(grouping, estimate, weight, level))
+        reference = weighted_mean(estimate.value, weight, grouping.sum_by_parent)[parent]
+        slope = fit_slope(grouping, estimate, place, level)
         return {
-            "estimate": own.value,
-            "low": low,
-            "high": high,
             "reference": reference,
-            "diff": without_noise(own.value - reference),
+            "is_reference": is_reference,
+            "diff": without_noise(estimate.value - reference),
             "p_value": np.where(is_reference, np.nan, test.p_value),
-            "slope": slope.change[grouping.parent_codes],
+            "slope": slope.change[parent],
             "slope_p": slope.p_value,
-            **row_counts(own.totals, grouping, score),
         }
 
     def _references(self, grouping: Grouping, periods: pl.Series, name: str) -> Array:
@@ -135,7 +103,7 @@ class Trend(Method):
         return is_period & (number <= quarter[grouping.parent_codes])
 
     def _chosen(self, periods: pl.Series, name: str) -> Array:
-        """The `reference` sees each period once."""
+        """Return which of the periods the `reference` picks. It sees each of them once."""
         if self.reference is None:
             return np.zeros(len(periods), np.bool_)
         distinct = periods.drop_nulls().unique().sort().to_frame(name)

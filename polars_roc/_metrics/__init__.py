@@ -1,1 +1,1 @@
-"""One file a metric: its name, range, better way, reduction and influence."""
+"""The metrics: for each its name, range and better way, how to compute it, and its influence."""

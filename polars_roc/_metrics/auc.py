@@ -20,10 +20,11 @@ class Area(NamedTuple):
     height: Array | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Auc(RankMetric[Area]):
-    name, title = "auc", "AUC"
-    chance = 0.5
+    name: str = "auc"
+    title: str = "AUC"
+    chance: float | None = 0.5
 
     def reduce(self, steps: Steps) -> Area:
         area = Products.of(steps.dot, steps.pos, _widths(steps), most_pairs(steps))
@@ -33,9 +34,9 @@ class Auc(RankMetric[Area]):
         whole = 2.0 * totals.pos * totals.neg if sums.height is None else sums.height
         return totals.if_both_classes(np.minimum(sums.area.over(whole), 1))
 
-    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, first: FirstPass) -> tuple[Array, Array]:
         """A row's placement, the share of the other class that it beats, less the AUC."""
-        auc, half = steps.broadcast(whole.estimate[steps.segments]), np.multiply(steps.neg, 0.5)
+        auc, half = steps.broadcast(first.estimate[steps.segments]), np.multiply(steps.neg, 0.5)
         of_positive = steps.of_negatives(np.subtract(half, steps.fp, out=half))
         of_positive += 1 - auc
         half = np.multiply(steps.pos, -0.5, out=half)
@@ -45,12 +46,12 @@ class Auc(RankMetric[Area]):
 
 
 def most_pairs(steps: Steps) -> float:
-    """A bound on a segment's counted `Area`."""
+    """Return a bound on a segment's counted `Area`."""
     return 0 if steps.is_weighted else 2.0 * steps.totals.pos.max() * steps.totals.neg.max()
 
 
 def _widths(steps: Steps) -> Array:
-    """The negatives that each step's positives beat, in the units of `Area`."""
+    """Return the negatives that each step's positives beat, in the units of `Area`."""
     if steps.is_weighted:
         return 1 - steps.of_negatives(steps.fp - steps.neg / 2)
     doubled = steps.broadcast(steps.totals.neg) - steps.fp
@@ -59,13 +60,18 @@ def _widths(steps: Steps) -> Array:
     return doubled
 
 
+@dataclass(frozen=True, kw_only=True)
 class Gini(Auc):
-    name, title = "gini", "Gini"
-    limits, chance = (-1.0, 1.0), 0.0
+    """The Gini coefficient, or accuracy ratio: the AUC on a scale from -1 to 1."""
+
+    name: str = "gini"
+    title: str = "Gini"
+    limits: tuple[float, float] = (-1.0, 1.0)
+    chance: float | None = 0.0
 
     def estimate(self, sums: Area, totals: Totals) -> Array:
         return 2 * super().estimate(sums, totals) - 1
 
-    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
-        halves = super().influence(steps, whole._replace(estimate=(whole.estimate + 1) / 2))
+    def influence(self, steps: Steps, first: FirstPass) -> tuple[Array, Array]:
+        halves = super().influence(steps, first._replace(estimate=(first.estimate + 1) / 2))
         return 2 * halves[0], 2 * halves[1]

@@ -19,12 +19,13 @@ class Precisions(NamedTuple):
     recalled: Array | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AveragePrecision(RankMetric[Precisions]):
-    name, title = "average_precision", "average precision"
-    is_area = False
-
+    name: str = "average_precision"
+    title: str = "average precision"
     prevalence: float | None = None
+
+    needs = "each positive"
 
     def reduce(self, steps: Steps) -> Precisions:
         precision = steps.tp / self._flagged(steps)
@@ -45,10 +46,10 @@ class AveragePrecision(RankMetric[Precisions]):
         dilution = share(steps.dot(steps.pos, precision * (1 - precision)), steps.totals.pos)
         return np.column_stack([steps.sum(of_positive), steps.sum(of_negative), dilution])
 
-    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, first: FirstPass) -> tuple[Array, Array]:
         """A row changes the precision of every positive from its own point down."""
         precision, *effects = self._effects(steps)
-        later = whole.after[steps.end][0] if steps.end else np.zeros(2)
+        later = first.after[steps.end][0] if steps.end else np.zeros(2)
         for side, effect in enumerate(effects):
             total = steps.sum(effect)
             total[-1] += later[side]
@@ -57,9 +58,9 @@ class AveragePrecision(RankMetric[Precisions]):
 
         shift, totals = np.zeros(len(steps.segments)), steps.totals
         if self.prevalence is not None:  # Then the classes' own totals move nothing.
-            shift = whole.sums[steps.segments, 2]
+            shift = first.sums[steps.segments, 2]
         of_positive = (
-            effects[0] + precision - steps.broadcast(whole.estimate[steps.segments] + shift)
+            effects[0] + precision - steps.broadcast(first.estimate[steps.segments] + shift)
         )
         odds = share(totals.neg * self._worth(totals), totals.pos)
         return of_positive, steps.broadcast(shift) - effects[1] * steps.broadcast(odds)
@@ -69,7 +70,7 @@ class AveragePrecision(RankMetric[Precisions]):
         return n_pos / 2, np.minimum(n_pos, n_neg) / 2
 
     def at_prevalence(self, prevalence: float) -> Metric:
-        return AveragePrecision(prevalence)
+        return AveragePrecision(prevalence=prevalence)
 
     def _effects(self, steps: Steps) -> tuple[Array, Array, Array]:
         """Precision, and how a positive above raises it, or a negative lowers it, times `pos`."""

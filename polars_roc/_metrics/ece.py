@@ -9,7 +9,7 @@ from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.scores import read_probabilities
-from polars_roc._metrics.bias import Bias
+from polars_roc._metrics.means import BIAS, ProbabilityMetric
 from polars_roc._reduce.sums.sums import Sums, over_cells
 from polars_roc._reduce.sums.views import Summand, Terms
 from polars_roc._util.arrays import Array, ratio
@@ -17,15 +17,9 @@ from polars_roc._util.arrays import Array, ratio
 _BINS = 10
 
 
-class Ece(Bias):
-    """Noise alone makes it positive, by more than its spread, so an interval would mislead."""
-
-    name, title, better = "ece", "calibration error", "lower"
-    limits, ideal = (0.0, 1.0), None
-    is_mean = has_variance = False
-
+class _Ece(ProbabilityMetric):
     def summand(self, score: Column, inputs: Inputs) -> Summand:
-        return _BinnedErrors(self, score)
+        return _BinnedErrors(score)
 
     def estimate(self, sums: Sums) -> Array:
         assert sums.total is not None
@@ -34,7 +28,6 @@ class Ece(Bias):
 
 @dataclass(frozen=True)
 class _BinnedErrors(Summand):
-    metric: Ece
     score: Column
 
     n_bins = _BINS
@@ -45,6 +38,12 @@ class _BinnedErrors(Summand):
         def of_rows(rows: slice) -> Terms:
             probability = read_probabilities(scores[rows], self.score)
             bins = np.minimum((probability * _BINS).astype(np.int8), _BINS - 1)
-            return Terms(bins, self.metric.term(probability, positive[rows]))
+            return Terms(bins, BIAS.term(probability, positive[rows]))
 
         return of_rows
+
+
+# Noise alone makes it positive, by more than it varies, so an interval would mislead.
+ECE = _Ece(
+    name="ece", title="calibration error", term=BIAS.term, better="lower", has_variance=False
+)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from enum import Enum
-from typing import ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
@@ -16,9 +19,7 @@ from polars_roc._util.arrays import Array
 
 P = TypeVar("P")
 Better: TypeAlias = Literal["higher", "lower"] | None
-
-# Every subclass that sets a `name` is entered here.
-DECLARED: dict[str, type[Metric]] = {}
+Points: TypeAlias = Literal["corners", "each positive"]
 
 
 class Basis(Enum):
@@ -38,106 +39,110 @@ class Basis(Enum):
 CLASSES = Basis.POSITIVES, Basis.NEGATIVES
 
 
-class Metric(ABC):
-    """One number per segment. Subclasses are frozen dataclasses of their options.
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """One number per segment. `threshold_metric` and `mean_metric` make one of your own.
 
     Attributes
     ----------
     name, title
         What result columns call it, and what people do.
-    better
-        The way in which it improves, if there is one.
-    ideal
-        Or else the value that it should be near, if there is one.
-    takes
-        The options of a call that it needs. Those that are not `threshold` are its fields.
+    better, ideal
+        The way in which it improves; or else the value that it should be near, if there is one.
+    limits
+        The range of its values.
+    chance
+        Its value for scores that know nothing, if that is the same for all data.
+    basis
+        The kinds of rows whose numbers decide how well it is known.
     has_variance
-        Whether it declares its influence, and so has intervals and tests.
+        Whether it has an influence, and so intervals and tests.
     subtracts_rate
         Whether it is the mean score less the share of positives, which the scores then limit.
     """
 
-    name: ClassVar[str]
-    title: ClassVar[str]
-    better: ClassVar[Better] = "higher"
+    name: str
+    title: str
+    better: Better = "higher"
+    ideal: float | None = None
+    limits: tuple[float, float] = (0.0, 1.0)
+    chance: float | None = None
+    basis: tuple[Basis, ...] = CLASSES
+    has_variance: bool = True
+    subtracts_rate: bool = False
 
-    ideal: ClassVar[float | None] = None
+    # The options of a call that it needs. Those that are not `threshold` are its fields.
     takes: ClassVar[tuple[str, ...]] = ()
-    has_variance: ClassVar[bool] = True
-    subtracts_rate: ClassVar[bool] = False
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "name" in vars(cls):
-            DECLARED[cls.name] = cls
 
     @property
-    def limits(self) -> tuple[float, float]:
-        """The range of its values."""
-        return 0.0, 1.0
+    def declaration(self) -> dict[str, Any]:
+        """The attributes above, for a metric that is built on this one."""
+        return {field.name: getattr(self, field.name) for field in fields(Metric)}
 
-    @property
-    def basis(self) -> tuple[Basis, ...]:
-        """The groups of rows whose sizes decide how well it is known."""
-        return CLASSES
-
-    @property
-    def chance(self) -> float | None:
-        """Its value for scores that know nothing, if that is the same for all data."""
-        return None
-
-    def check(self, inputs: Inputs) -> None:  # noqa: B027
+    def check(self, inputs: Inputs) -> None:
         """Refuse a call whose columns do not fit."""
 
     def at_prevalence(self, prevalence: float) -> Metric:
-        """The metric as it would be with this share of positives."""
+        """Return the metric as it would be with this share of positives."""
         return self
 
+    def row_term(self, score: Column, inputs: Inputs) -> Summand | None:
+        """Return each row's term, if the metric is simply their mean."""
+        return None
 
-class FirstPass(NamedTuple, Generic[P]):
-    """What a first pass found: per segment the estimate, and the sums of `influence_sums`.
+    def of_table(self, sums: Sums) -> Array:
+        """Return the value for each segment of a table whose bins run from high scores to low."""
+        raise NotImplementedError
 
-    `after` holds a segment's sums from each place on where it passes from one block to the next.
+
+class FirstPass(NamedTuple):
+    """What a first pass over a ranking found for each segment, which influences then need.
+
+    `sums` are those of `influence_sums`. `after` holds a segment's sums from each place on where
+    it passes from one block to the next.
     """
 
     estimate: Array
-    sums: P
-    after: Mapping[Place, P]
+    sums: Array
+    after: Mapping[Place, Array]
 
 
-class RankMetric(Metric, Generic[P]):
-    """A metric of the order of the scores. `P` is its partial result, which blocks add up.
+class RankMetric(Metric, ABC, Generic[P]):
+    """A metric of the order of the scores. `P` is its partial result, which blocks add up."""
 
-    Attributes
-    ----------
-    is_area
-        Whether points on a straight stretch of the curve can be left out.
-    """
-
-    is_area: ClassVar[bool] = True
+    # The points of the curve that it cannot do without.
+    needs: ClassVar[Points] = "corners"
 
     @abstractmethod
     def reduce(self, steps: Steps) -> P:
-        """What the steps add to each of their segments. Those without a positive may be absent."""
+        """Return what the steps add to each of their segments."""
 
     @abstractmethod
     def estimate(self, sums: P, totals: Totals) -> Array:
-        """The value in each segment, NaN where there is none."""
+        """Return the value in each segment, NaN where there is none."""
 
     def influence_sums(self, steps: Steps) -> Array | None:
-        """Like `reduce`, for any further sums that `influence` needs."""
+        """Return the sums by segment that `influence` needs from the first pass, if any."""
         return None
 
-    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
-        """Per point: how fast the estimate moves as a positive there, or a negative, gains weight.
+    def influence(self, steps: Steps, first: FirstPass) -> tuple[Array, Array]:
+        """Return, by point, how fast the value moves as a positive or a negative gains weight.
 
-        The weight is measured as a share of that class. A metric that `has_variance` needs this.
+        The weight is measured as a share of that class.
         """
         raise NotImplementedError
 
     def sizes(self, n_pos: Array, n_neg: Array) -> tuple[Array, Array]:
-        """How many of so many positives and negatives bear on the value."""
+        """Return how many of so many positives and negatives bear on the value."""
         return n_pos, n_neg
+
+    def of_table(self, sums: Sums) -> Array:
+        pos, neg = (np.ascontiguousarray(sums.amount[..., side]) for side in (POSITIVE, NEGATIVE))
+        tp, fp, codes = pos.cumsum(axis=1), neg.cumsum(axis=1), np.arange(len(pos) + 1)
+        totals = Totals(tp[:, -1], fp[:, -1], *(side.sum(sums.rows) for side in CLASSES))
+        points = pos.ravel(), neg.ravel(), tp.ravel(), fp.ravel()
+        steps = Steps(codes[:-1], codes * pos.shape[1], *points, totals, None)
+        return self.estimate(self.reduce(steps), totals)
 
 
 class Slopes(NamedTuple):
@@ -147,33 +152,31 @@ class Slopes(NamedTuple):
     slope: Array | float = 1.0
 
 
-class SumMetric(Metric):
-    """A metric of sums over rows, which needs no sort.
-
-    Attributes
-    ----------
-    is_mean
-        Whether it is simply the mean of the rows' terms.
-    """
-
-    is_mean: ClassVar[bool] = False
-
-    @property
-    def extreme_terms(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        """The terms that a negative, and a positive, far out of line would have."""
-        return (0.0,), (0.0,)
+class SumMetric(Metric, ABC):
+    """A metric of sums over rows, which needs no sort."""
 
     @abstractmethod
     def summand(self, score: Column, inputs: Inputs) -> Summand:
-        """What each row adds."""
+        """Return what each row adds."""
 
     @abstractmethod
     def estimate(self, sums: Sums) -> Array:
-        """The value in each segment, NaN where there is none."""
+        """Return the value in each segment, NaN where there is none."""
 
+    @abstractmethod
     def influence(self, sums: Sums) -> Slopes:
-        """How fast the estimate moves as a row gains weight, measured as a share of the segment.
+        """Return how fast the value moves as a row gains weight, as a share of the segment."""
 
-        A metric that `has_variance` needs this.
-        """
-        raise NotImplementedError
+    def extreme_terms(self, sums: Sums, side: int) -> Sequence[Array | float]:
+        """Return the terms that a row of this class would have if it were far out of line."""
+        return [0.0]
+
+    def of_table(self, sums: Sums) -> Array:
+        return self.estimate(sums)
+
+
+def by_reduction(metrics: Sequence[Metric]) -> tuple[list[RankMetric[Any]], list[SumMetric]]:
+    """Return the distinct metrics that need a ranking, and those that need sums."""
+    distinct = dict.fromkeys(metrics)
+    ranked = [metric for metric in distinct if isinstance(metric, RankMetric)]
+    return ranked, [metric for metric in distinct if isinstance(metric, SumMetric)]

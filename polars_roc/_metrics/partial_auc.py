@@ -15,14 +15,15 @@ from polars_roc.errors import InputError
 Number = TypeVar("Number", float, Array)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PartialAuc(RankMetric[Array]):
-    name, title = "partial_auc", "partial AUC"
-    takes = "max_fpr", "min_tpr"
-
+    name: str = "partial_auc"
+    title: str = "partial AUC"
     max_fpr: float | None = None
     min_tpr: float | None = None
     standardize: bool = True
+
+    takes = "max_fpr", "min_tpr"
 
     def __post_init__(self) -> None:
         check_flag("standardize", self.standardize)
@@ -33,14 +34,8 @@ class PartialAuc(RankMetric[Array]):
                 check_number("min_tpr", self.min_tpr, 0, 1, ends="[)")
             case _:
                 raise InputError("`partial_auc` needs a range. Pass `max_fpr` or `min_tpr`.")
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        return self._scaled(0.0), self._scaled(self._width)
-
-    @property
-    def chance(self) -> float:
-        return self._scaled(self._width**2 / 2)
+        object.__setattr__(self, "limits", (self._scaled(0.0), self._scaled(self._width)))
+        object.__setattr__(self, "chance", self._scaled(self._width**2 / 2))
 
     def reduce(self, steps: Steps) -> Array:
         """The part of the range that lies to the right of each rise, times the positives."""
@@ -68,9 +63,9 @@ class PartialAuc(RankMetric[Array]):
         specificity = 1 - steps.of_negatives(steps.fp - steps.neg * share(inside, steps.pos))
         return np.column_stack([area, steps.sum(specificity * crosses), steps.sum(crosses)])
 
-    def influence(self, steps: Steps, whole: FirstPass[Array]) -> tuple[Array, Array]:
+    def influence(self, steps: Steps, first: FirstPass) -> tuple[Array, Array]:
         """`min_tpr` mirrors `max_fpr`: the classes change places, and the curve runs backwards."""
-        sums = whole.sums[steps.segments]
+        sums = first.sums[steps.segments]
         area, edge = steps.broadcast(sums[:, 0]), sums[:, 1]
         if self.max_fpr is None:
             edge = share(edge, sums[:, 2])

@@ -1,33 +1,32 @@
 """A metric of sums at another share of positives: each class is reweighted as a whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._metrics.metric import Slopes, SumMetric
+from polars_roc._metrics.metric import CLASSES, Slopes, SumMetric
 from polars_roc._reduce.sums.sums import Sums, over_cells
 from polars_roc._reduce.sums.views import Summand
 from polars_roc._util.arrays import Array, ratio
 
 
-@dataclass(frozen=True)
-class Restated(SumMetric):
+def restated(metric: SumMetric, prevalence: float) -> SumMetric:
+    """Return the metric at this share of positives. It then rests on both classes apart."""
+    declaration: dict[str, Any] = metric.declaration | {"basis": CLASSES, "subtracts_rate": False}
+    return _Restated(metric=metric, prevalence=prevalence, **declaration)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Restated(SumMetric):
     metric: SumMetric
     prevalence: float
 
-    def __post_init__(self) -> None:
-        for declared in ("name", "title", "better", "takes", "has_variance"):
-            object.__setattr__(self, declared, getattr(self.metric, declared))
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        return self.metric.limits
-
-    @property
-    def extreme_terms(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        return self.metric.extreme_terms
+    def extreme_terms(self, sums: Sums, side: int) -> Sequence[Array | float]:
+        return self.metric.extreme_terms(sums, side)
 
     def check(self, inputs: Inputs) -> None:
         self.metric.check(inputs)
@@ -52,7 +51,7 @@ class Restated(SumMetric):
         return np.array([1 - self.prevalence, self.prevalence])
 
     def _reweighted(self, sums: Sums) -> Sums:
-        """NaN where a class is absent."""
+        """Return the sums with the classes in their new shares, NaN where one is absent."""
         of_class = sums.amount.sum(axis=1, keepdims=True)
         weight_sum = ratio(sums.amount, of_class) * self._shares
         total = None if sums.total is None else ratio(sums.total, of_class) * self._shares

@@ -11,10 +11,11 @@ from polars_roc._util.arrays import Array, ratio
 from polars_roc._util.noise import at_most
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TprAtFpr(RankMetric[Array]):
-    title, has_variance = "TPR at an FPR", False
-
+    name: str = "tpr"
+    title: str = "TPR at an FPR"
+    has_variance: bool = False
     max_fpr: float
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_roc._inference.measure import measure_ranking
+from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.scores import check_direction
@@ -39,7 +39,7 @@ def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) 
     batch = Batch(rows, constant(0, len(rows)), Segments([], 1), inputs)
     if (records := ByScore(inputs.scores[0]).of(batch)) is None:
         return np.nan
-    return float(measure_ranking(MemoryRanking(records, 1), [metric])[0].value[0])
+    return float(rank_estimates(MemoryRanking(records, 1), [metric])[0].value[0])
 
 
 def _series(values: Any, role: str) -> pl.Series:

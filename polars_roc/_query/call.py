@@ -38,6 +38,9 @@ class Call:
         """The other column arguments that were given, by role."""
         return {r: given for r in _OPTIONAL if (given := getattr(self, r)) is not None}
 
+    def at(self, threshold: object, baseline: IntoColumn | None = None) -> "Call":
+        return replace(self, threshold=threshold, baseline=baseline)
+
     def with_costs(self, fp: IntoColumn | None = None, fn: IntoColumn | None = None) -> "Call":
         return replace(self, cost_fp=fp, cost_fn=fn)
 

@@ -13,14 +13,14 @@ import polars as pl
 from polars_roc._inputs.batch import Segments
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_level, check_number, settle_integer
+from polars_roc._inputs.options import check_level, settle_integer
 from polars_roc._methods.method import Options, Views
 from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import WEAK_SPOTS
 from polars_roc._methods.weak_spots.features import Feature
 from polars_roc._methods.weak_spots.search import Reader, Row, Search
 from polars_roc._methods.weak_spots.survey import check_feature, survey_needs, surveyed
-from polars_roc._metrics.metric import Metric
+from polars_roc._metrics.catalog import MetricSet
 from polars_roc._query.frame import Query, with_model
 from polars_roc._util.series import portable_dtype
 from polars_roc.engines.base import Frame
@@ -52,7 +52,7 @@ def resolve_features(resolver: Resolver, given: IntoColumns) -> list[Column]:
 
 @dataclass(frozen=True)
 class WeakSpots(Options):
-    metric: Metric
+    metrics: MetricSet
     given: IntoColumns
     depth: int = 2
     top: int = 10
@@ -65,7 +65,8 @@ class WeakSpots(Options):
     def __post_init__(self) -> None:
         settle_integer(self, "depth", 1, MAX_DEPTH)
         settle_integer(self, "top", 1, MAX_TOP)
-        check_number("min_gap", self.min_gap, 0, self.metric.limits[1] - self.metric.limits[0])
+        self.metrics.require_variance()
+        self.metrics.check_gap("min_gap", self.min_gap)
         check_level(self.level)
 
     def features(self, resolver: Resolver) -> Sequence[Column]:
@@ -79,7 +80,8 @@ class WeakSpots(Options):
             raise InputError(
                 f"`weak_spots` needs each row, and {name!r} is a tally. Use `cohorts`."
             )
-        self.metric.check(inputs)
+        for metric in self.metrics:
+            metric.check(inputs)
 
 
 class SearchQuery(Query[WeakSpots]):
@@ -112,7 +114,7 @@ class SearchQuery(Query[WeakSpots]):
         n_groups: int,
     ) -> list[Row]:
         own, n_searches = self._method, n_groups * len(inputs.scores)
-        options = own.metric, min(own.depth, len(features)), own.top, own.min_gap, own.level
+        options = own.metrics[0], min(own.depth, len(features)), own.top, own.min_gap, own.level
         return Search(read, inputs, score, features, *options, n_searches).findings()
 
     def _survey(

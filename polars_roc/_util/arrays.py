@@ -186,3 +186,8 @@ def ratio(numerator: Array | float, denominator: Array | float) -> Array:
 def share(part: Array, whole: Array) -> Array:
     """Divide a part by its whole, with zero where the whole is zero."""
     return part / np.where(whole == 0, 1, whole)
+
+
+def bessel(n: Array) -> Array:
+    """Return the small-sample factor n / (n - 1) of a variance."""
+    return share(n, np.maximum(n - 1, 0))

@@ -31,3 +31,8 @@ def _as_typed(bound: float) -> float:
 def _slack(bound: float, is_weighted: bool) -> float:
     """By how much a rate may pass `bound` and still meet it exactly. Zero means zero."""
     return min(FORMULA_NOISE, float(bound) * 1e-6) + float(bound) * SUM_NOISE * is_weighted
+
+
+def real_variance(variance: Array) -> Array:
+    """Return 0 for a variance that is only rounding noise."""
+    return np.where(variance < SUM_NOISE**2, 0.0, variance)

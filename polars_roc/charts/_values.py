@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_roc._methods import results
 from polars_roc._methods.results import Declaration
-from polars_roc._metrics.catalog import all_metrics
+from polars_roc._metrics.catalog import METRICS
 from polars_roc.charts._series import Keys, Result, recognise
 
 _ESTIMATES = [results.EVALUATION, results.TREND, results.BOOTSTRAP]
@@ -29,18 +29,17 @@ class Measure:
     @staticmethod
     def named(name: str) -> Measure:
         """A metric in a column of its own name."""
-        metric = all_metrics()[name]
+        metric = METRICS[name]
         kinds = [results.value(name), results.SUMMARY, results.comparison(name)]
-        guide = metric.chance if isinstance(metric.chance, float) else None
         title = metric.title[0].upper() + metric.title[1:]
-        return Measure(kinds, f"`{name}` or `summary`", name, title, metric.better, guide)
+        return Measure(kinds, f"`{name}` or `summary`", name, title, metric.better, metric.chance)
 
     @staticmethod
     def of(frame: pl.DataFrame) -> Measure:
         """Whichever one number a result holds."""
         source = "`evaluate`, `trend`, `bootstrap` or a method such as `auc`"
         if "estimate" in frame:
-            names = set(frame["metric"]) & all_metrics().keys() if "metric" in frame else set()
+            names = set(frame["metric"]) & METRICS.keys() if "metric" in frame else set()
             is_known = len(names) == 1
             known = Measure.named(names.pop()) if is_known else Measure([], "", "", "Estimate")
             return replace(
@@ -48,7 +47,7 @@ class Measure:
             )
         if "gauc" in frame:
             return Measure([results.GAUC], source, "gauc", "Mean AUC of the groups", guide=0.5)
-        name = next((name for name in frame.columns if name in all_metrics()), "auc")
+        name = next((name for name in frame.columns if name in METRICS), "auc")
         return replace(Measure.named(name), source=source)
 
     def read(

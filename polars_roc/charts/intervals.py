@@ -8,7 +8,7 @@ import altair as alt
 import numpy as np
 
 from polars_roc._methods.results import WEAK_SPOTS, cohorts, comparison
-from polars_roc._metrics.catalog import all_metrics
+from polars_roc._metrics.catalog import METRICS
 from polars_roc._util.text import MISSING
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys, Result, undefined_note
@@ -36,7 +36,7 @@ def value_chart(frame: Frame, measure: Measure, by: Keys, title: str) -> alt.Lay
 
 
 def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
-    kinds = {kind(name): m for name, m in all_metrics().items() for kind in (comparison, cohorts)}
+    kinds = {kind(name): m for name, m in METRICS.items() for kind in (comparison, cohorts)}
     table = frame.lazy().collect()
     if "slice" in table and "verdict" not in table:
         result = Result.of(table, [WEAK_SPOTS], _DIFF, "`weak_spots`", by)

@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from polars_roc._reduce.ranking.records import Records, Tag, columns_of
+from polars_roc._reduce.ranking.records import Records, TagName, columns_of
 from polars_roc._util.arrays import Array, differences
 
 
@@ -72,7 +72,7 @@ class StoredRecords:
 
     segment: StoredColumn
     others: Sequence[StoredColumn | None]
-    tags: Mapping[Tag, StoredColumn]
+    tags: Mapping[TagName, StoredColumn]
 
     @staticmethod
     def of(

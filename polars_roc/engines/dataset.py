@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._reduce.ranking.block import Block
@@ -13,6 +13,12 @@ from polars_roc._reduce.sums.sums import Sums
 from polars_roc._reduce.sums.views import SumView
 
 Feed: TypeAlias = tuple[Ranking, Callable[[Block], Records]]
+
+
+class Rerank(Protocol):
+    """See `Dataset.rerank`."""
+
+    def __call__(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking: ...
 
 
 class Dataset(ABC):

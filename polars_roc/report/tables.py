@@ -26,8 +26,7 @@ from polars_roc._methods.summary import Summary
 from polars_roc._methods.threshold import Threshold
 from polars_roc._methods.threshold_rule import Rule
 from polars_roc._methods.trend import Trend
-from polars_roc._metrics.catalog import all_metrics
-from polars_roc._metrics.metric import Metric
+from polars_roc._metrics.catalog import METRICS, MetricSet
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
 from polars_roc._query.same_rows import class_sizes, first_difference
@@ -149,7 +148,7 @@ class _Work:
     def _apply_thresholds(self, *, is_trend_divided: bool) -> None:
         request, at = self._request, {"threshold": self._thresholds}
         self._by_segment("confusion", Confusion(request.level), **at)
-        rates = [_metric(name) for name in ("tpr", "fpr", "precision", "flag_rate")]
+        rates = _metric("tpr", "fpr", "precision", "flag_rate")
         self._by_segment("evaluate", Evaluate(rates, self._inference), **at)
         for name in ("tpr", "fpr"):
             self._cohorts(f"cohorts {name}", _metric(name), **at)
@@ -257,10 +256,10 @@ class _Work:
     def _by_segment(self, name: str, method: Any, **changes: Any) -> None:
         self._jobs.add(name, method, self._call(**changes), self._keys, overall=True)
 
-    def _cohorts(self, name: str, metric: Metric, **changes: Any) -> None:
+    def _cohorts(self, name: str, metric: MetricSet, **changes: Any) -> None:
         if self._keys:
             self._jobs.add(
-                name, Cohorts(metric, [self._keys], self._inference), self._call(**changes)
+                name, Cohorts(metric, self._inference, [self._keys]), self._call(**changes)
             )
 
     def _over_time(self, name: str, *, is_divided: bool, **changes: Any) -> None:
@@ -270,7 +269,7 @@ class _Work:
         call = self._call(**changes)
         for table, method in {
             "trend": Trend(_metric(name), self._inference, time),
-            "periods": Cohorts(_metric(name), time, self._inference),
+            "periods": Cohorts(_metric(name), self._inference, time),
         }.items():
             if name == "auc" or self._request.shares_thresholds:
                 self._jobs.add(over_time(table, name, False), method, call)
@@ -283,5 +282,5 @@ class _Work:
         self._jobs = Together(self._parts, self._request.call, self._engine)
 
 
-def _metric(name: str) -> Metric:
-    return all_metrics()[name]()
+def _metric(*names: str) -> MetricSet:
+    return MetricSet([METRICS[name] for name in names])

@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics as sk
 
 import polars_roc
-from polars_roc._metrics.catalog import all_metrics
+from polars_roc._metrics.catalog import METRICS
 from tests.helpers import assert_same, close, each_amount, mass, sample, segments
 
 CUT = 0.6
@@ -63,7 +63,7 @@ def expected(frame, weights):
 
 
 def test_every_metric_has_an_oracle():
-    assert ORACLES.keys() == all_metrics().keys()
+    assert ORACLES.keys() == METRICS.keys()
 
 
 @each_amount
@@ -138,7 +138,7 @@ def test_standard_errors_are_the_same_in_any_blocks(request, seed, bound):
 @pytest.mark.parametrize("metric", ["average_precision", "tpr", "precision", "mcc", "log_loss"])
 def test_paired_standard_errors_match_a_jackknife(metric, cluster):
     frame = data(0, 1000).with_row_index("row")
-    options = {"metric": metric} | ({"threshold": CUT} if all_metrics()[metric].takes else {})
+    options = {"metric": metric} | ({"threshold": CUT} if METRICS[metric].takes else {})
 
     def differences(copies):
         found = copies.roc.evaluate("y", ["s", "t"], by="left_out", **options)

@@ -58,7 +58,7 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
     segment = np.sort(segment) + 300 if n_segments == 7 else segment  # Rows that come grouped.
     mass = rng.integers(1, 1000, N).astype(float) if weighted else None
 
-    records = Records(segment, sortable(pl.Series(scores)), positive, mass=mass)
+    records = Records(segment, sortable(pl.Series(scores)), positive, weight_sum=mass)
     pieces = [piece.plain() for piece in sorted_pieces(shrink(records))]
 
     found = Records.concat(pieces)
@@ -71,7 +71,7 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
         # Rows that tie may come in any order, or merged: each tie's total weight is what counts.
         sorted_rows = segment[order], scores[order], positive[order]
         is_last = np.append(np.any([c[1:] != c[:-1] for c in sorted_rows], axis=0), True)
-        assert (found.mass.cumsum()[rows][is_last] == mass[order].cumsum()[is_last]).all()
+        assert (found.weight_sum.cumsum()[rows][is_last] == mass[order].cumsum()[is_last]).all()
     for before, after in zip(pieces, pieces[1:], strict=False):  # noqa: RUF007
         assert (before.segment[-1], before.key[-1]) != (after.segment[0], after.key[0])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import comb, log, prod
 from typing import NamedTuple, TypeAlias
 
@@ -13,9 +14,8 @@ from polars_roc._inference.inference import MIN_UNITS
 from polars_roc._inference.score_interval import ScoreModel
 from polars_roc._inputs.batch import Batch
 from polars_roc._methods.weak_spots.features import Condition, Feature
-from polars_roc._metrics.metric import Metric, RankMetric, SumMetric
-from polars_roc._reduce.ranking.steps import Steps, Totals
-from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Sums, over_cells
+from polars_roc._metrics.metric import Metric
+from polars_roc._reduce.sums.sums import Sums, over_cells
 from polars_roc._reduce.sums.views import SumView
 from polars_roc._util.arrays import Array, fieldwise, ratio
 from polars_roc._util.series import to_array
@@ -50,18 +50,18 @@ class Tables(SumView):
                     cell += codes[feature][rows]
                 cell *= 2 * n_bins
                 cell += inner[rows]
-                own = None if term is None else term[rows]
+                terms = None if term is None else term[rows]
                 amounts = batch.rows.amounts(rows)
                 return slice(None), Sums.of(
-                    cell, (1, size * n_bins), amounts, own, with_variance=False
+                    cell, (1, size * n_bins), amounts, terms, with_variance=False
                 )
 
             return Sums.merge(map(of_piece, spans(len(batch), 2 * PIECE) or [slice(0, 0)]), 1)
 
-        return fieldwise(lambda own: np.concatenate(own, axis=1), parallel(table, self.crossings))
+        return fieldwise(partial(np.concatenate, axis=1), parallel(table, self.crossings))
 
     def split(self, sums: Sums) -> Iterator[tuple[Crossing, Sums]]:
-        """Each with an axis for each feature, then the bins and the classes."""
+        """Yield each crossing's table, with an axis for each feature, the bins and the classes."""
         stop = 0
         for crossing in self.crossings:
             shape = *(feature.n_codes for feature in crossing), self.summand.n_bins, 2
@@ -96,68 +96,58 @@ class Screen:
     n_features: int
     depth: int
 
-    def cost(self, own: Slice) -> float:
-        """Each depth has an equal share of the risk, and within it each crossing."""
-        crossings = self.depth * comb(self.n_features, len(own))
-        return log(crossings) + sum(condition.cost for condition in own.values())
+    def cost(self, candidate: Slice) -> float:
+        """Return the log of the slices to allow for. Depths, then crossings, share the risk."""
+        crossings = self.depth * comb(self.n_features, len(candidate))
+        return log(crossings) + sum(condition.cost for condition in candidate.values())
 
     def best(self, crossing: Crossing, table: Sums, within: Slice) -> Candidate:
-        """Of a table of the rows `within` a slice: a coarse look, then each feature's in full."""
+        """Return the best slice `within` another: from a coarse look, then feature by feature."""
         is_alone = len(crossing) == 1
         choices = [[c for c in f.conditions if c.is_coarse or is_alone] for f in crossing]
-        found = self._among(crossing, table, choices, within)
-        for feature in () if is_alone or found.gain < -found.cost / 2 else crossing * _SWEEPS:
-            choices = [f.conditions if f is feature else [found.slice[f]] for f in crossing]
-            found = self._among(crossing, table, choices, within)
-        return found
+        best = self._among(crossing, table, choices, within)
+        for feature in () if is_alone or best.gain < -best.cost / 2 else crossing * _SWEEPS:
+            choices = [f.conditions if f is feature else [best.slice[f]] for f in crossing]
+            best = self._among(crossing, table, choices, within)
+        return best
 
     def _among(
         self, crossing: Crossing, table: Sums, choices: Sequence[list[Condition]], within: Slice
     ) -> Candidate:
         def boxes(arrays: list[Array]) -> Array:
             sums = arrays[0]
-            for axis, own in enumerate(choices):
+            for axis, conditions in enumerate(choices):
                 running = np.insert(sums.cumsum(axis), 0, 0, axis)
-                starts, stops, *_ = zip(*own, strict=True)
+                starts, stops, *_ = zip(*conditions, strict=True)
                 sums = running.take(stops, axis) - running.take(starts, axis)
             return sums.reshape(-1, *sums.shape[-2:])
 
         z = self._statistics(fieldwise(boxes, [table]))
-        costs = sum(np.ix_(*([condition.cost for condition in own] for own in choices)))
+        costs = sum(np.ix_(*([condition.cost for condition in some] for some in choices)))
         best = np.argmax(np.where(z > 0, z**2 / 2 - np.ravel(costs), -np.inf))
         places = np.unravel_index(best, np.shape(costs))
-        own = within | {f: c[n] for f, c, n in zip(crossing, choices, places, strict=True)}
-        return Candidate(own, float(z[best]), self.cost(own))
+        chosen = within | {f: c[n] for f, c, n in zip(crossing, choices, places, strict=True)}
+        return Candidate(chosen, float(z[best]), self.cost(chosen))
 
     def _statistics(self, inside: Sums) -> Array:
-        """Positive where a slice is worse than the rest, and 0 where it cannot be judged."""
+        """Return z values: positive where a slice is worse than the rest, 0 if it is unjudged."""
         rest = fieldwise(lambda both: both[0] - both[1], [self.whole, inside])
-        (own, own_rows), (other, other_rows) = self._values(inside), self._values(rest)
-        gap = {"higher": other - own, "lower": own - other, None: abs(own - other)}[
+        (value, rows), (other, other_rows) = self._values(inside), self._values(rest)
+        gap = {"higher": other - value, "lower": value - other, None: abs(value - other)}[
             self.metric.better
         ]
-        is_judged = (np.minimum(own_rows, other_rows).min(axis=0) >= MIN_UNITS) & (
-            gap > self.min_gap
-        )
+        is_judged = (np.minimum(rows, other_rows).min(axis=0) >= MIN_UNITS) & (gap > self.min_gap)
         if self.metric.better is None:  # Then a slice's rest differs as much.
             is_judged &= over_cells(inside.amount) <= over_cells(rest.amount)
         # The variance half way between the two, as a likelihood ratio would have it.
-        inverse_sizes = ratio(1.0, own_rows).sum(axis=0) + ratio(1.0, other_rows).sum(axis=0)
-        variance = self.model.variance((own + other) / 2)
+        inverse_sizes = ratio(1.0, rows).sum(axis=0) + ratio(1.0, other_rows).sum(axis=0)
+        variance = self.model.variance((value + other) / 2)
         z = ratio(gap, np.sqrt(variance * np.where(is_judged, inverse_sizes, 1)))
         return np.where(is_judged & np.isfinite(z), z, 0)
 
     def _values(self, sums: Sums) -> tuple[Array, Array]:
-        """The metric, and the rows of each group of its basis."""
+        """Return the metric, and the rows of each kind in its basis."""
         if sums.weight_sum is not None:  # Subtraction leaves noise.
             sums = sums._replace(weight_sum=np.maximum(sums.weight_sum, 0) * (sums.rows > 0))
-        metric, rows = self.metric, np.array([own.sum(sums.rows) for own in self.metric.basis])
-        if isinstance(metric, SumMetric):
-            return metric.estimate(sums), rows
-        assert isinstance(metric, RankMetric)
-        pos, neg = (np.ascontiguousarray(sums.amount[..., side]) for side in (POSITIVE, NEGATIVE))
-        tp, fp = pos.cumsum(axis=1), neg.cumsum(axis=1)
-        totals, codes = Totals(tp[:, -1], fp[:, -1], *rows), np.arange(len(pos) + 1)
-        points = pos.ravel(), neg.ravel(), tp.ravel(), fp.ravel()
-        steps = Steps(codes[:-1], codes * pos.shape[1], *points, totals, None)
-        return metric.estimate(metric.reduce(steps), totals), rows
+        rows = np.array([kind.sum(sums.rows) for kind in self.metric.basis])
+        return self.metric.of_table(sums), rows

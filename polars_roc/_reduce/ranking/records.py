@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from operator import attrgetter
+from typing import TypeAlias
 
 import numpy as np
 
@@ -31,8 +32,14 @@ class Tag(Enum):
     WEIGHT = auto()  # The bits of its weight.
     UNIT = auto()  # Who it is in a resample.
     MEMBER = auto()  # The estimate that its influence belongs to.
+    TERM = auto()  # Its bin, or the bits of its term, in a metric of sums.
     BIN = auto()
     CLASS = auto()
+
+
+# Where a tag is needed for each of several metrics, their positions tell them apart.
+TagName: TypeAlias = Tag | tuple[Tag, int]
+Tags: TypeAlias = Mapping[TagName, Array]
 
 
 class Payload:
@@ -45,7 +52,7 @@ class Payload:
     weight_sum: Array | None
     mean_weight: Array | None
     value: Array | None
-    tags: Mapping[Tag, Array]
+    tags: Tags
 
     def __len__(self) -> int:
         return len(self.positive)
@@ -103,7 +110,7 @@ class Records(Payload):
     weight_sum: Array | None = None
     mean_weight: Array | None = None
     value: Array | None = None
-    tags: Mapping[Tag, Array] = field(default_factory=dict)
+    tags: Tags = field(default_factory=dict)
 
     def __sizeof__(self) -> int:
         """Dask asks this, to decide what to spill."""
@@ -187,7 +194,7 @@ class Piece(Payload):
     weight_sum: Array | None
     mean_weight: Array | None
     value: Array | None
-    tags: Mapping[Tag, Array]
+    tags: Tags
 
     @staticmethod
     def of(records: Records) -> Piece:
@@ -217,7 +224,7 @@ class Piece(Payload):
         codes = self.segments.astype(np.min_scalar_type(self.segments[-1]))
         return codes.repeat(differences(self.offsets))
 
-    def plain(self, key: Array | None = None, tags: Mapping[Tag, Array] | None = None) -> Records:
+    def plain(self, key: Array | None = None, tags: Tags | None = None) -> Records:
         """The plain records, under another key and other tags if those are given."""
         key, tags = self.key if key is None else key, self.tags if tags is None else tags
         return Records(self.segment, key, self.positive, *self.amounts, self.value, tags)

@@ -33,6 +33,11 @@ class Totals(NamedTuple):
         """Positives, then negatives."""
         return np.array([self.n_pos, self.n_neg])
 
+    @property
+    def amounts(self) -> Array:
+        """Positives, then negatives."""
+        return np.array([self.pos, self.neg])
+
     def if_both_classes(self, values: Array) -> Array:
         """`values`, undefined for the segments that lack a class."""
         return np.where((self.pos > 0) & (self.neg > 0), values, np.nan)

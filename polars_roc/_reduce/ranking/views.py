@@ -1,7 +1,6 @@
 """Ways to turn a batch into records. Equal views share one ranking."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from polars_roc._inputs.batch import Batch
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.scores import cast_exactly
 from polars_roc._reduce.ranking.keys import sortable, to_keys
-from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.ranking.records import Records, Tag, TagName, Tags
 from polars_roc._util.arrays import Array
 from polars_roc._util.series import portable
 
@@ -62,7 +61,7 @@ class ByScore(View):
         return as_records(batch, score_keys(batch, self.score, self.dtype), tags)
 
 
-def as_records(batch: Batch, key: Array, tags: Mapping[Tag, Array] | None = None) -> Records:
+def as_records(batch: Batch, key: Array, tags: Tags | None = None) -> Records:
     """The batch's rows under the sort key `key`."""
     rows = batch.rows
     return Records(batch.codes, key, rows.class_array(), *rows.amounts(), tags=tags or {})
@@ -73,7 +72,7 @@ def score_keys(batch: Batch, score: Column, dtype: pl.DataType | None = None) ->
     return sortable(scores, score.is_lower)
 
 
-def cluster_tag(batch: Batch, cluster: Column | None) -> dict[Tag, Array]:
+def cluster_tag(batch: Batch, cluster: Column | None) -> dict[TagName, Array]:
     """Integers that tell the clusters apart, and agree between batches and processes."""
     if cluster is None:
         return {}

@@ -203,27 +203,5 @@ class Cells(NamedTuple):
     @staticmethod
     def of(table: Array) -> Cells:
         """From a table of one threshold's `Flags`."""
-        flagged, missed = table.astype(np.result_type(table, np.float64), copy=False).transpose(
-            1, 2, 0
-        )
+        flagged, missed = table.astype(np.float64, copy=False).transpose(1, 2, 0)
         return Cells(flagged[POSITIVE], flagged[NEGATIVE], missed[NEGATIVE], missed[POSITIVE])
-
-    @property
-    def positives(self) -> Array:
-        return self.tp + self.fn
-
-    @property
-    def negatives(self) -> Array:
-        return self.fp + self.tn
-
-    @property
-    def flagged(self) -> Array:
-        return self.tp + self.fp
-
-    @property
-    def unflagged(self) -> Array:
-        return self.tn + self.fn
-
-    @property
-    def total(self) -> Array:
-        return self.flagged + self.unflagged

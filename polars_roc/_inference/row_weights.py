@@ -18,19 +18,19 @@ from polars_roc._util.arrays import Array, share
 _PRIOR_ROWS = 0.1  # With no negative near the top, their weight there is taken to be their mean.
 
 
-class Weights(NamedTuple):
-    """For positives, then negatives: the mean_weight of the rows seen, and that of an unseen one."""
+class RowWeights(NamedTuple):
+    """For positives, then negatives: the mean weight of the rows seen, and of an unseen one."""
 
-    mean_weight: Array
+    seen: Array
     unseen: Array
 
     @staticmethod
-    def even(n_segments: int) -> Weights:
-        return Weights(*np.ones((2, 2, n_segments)))
+    def even(n_segments: int) -> RowWeights:
+        return RowWeights(*np.ones((2, 2, n_segments)))
 
     @staticmethod
-    def of(totals: Totals, mean_weight: Array, high_weight: Array, high_rows: Array) -> Weights:
-        """Given the weight_sum and the rows of the negatives that score high."""
+    def of(totals: Totals, mean_weight: Array, high_weight: Array, high_rows: Array) -> RowWeights:
+        """Return the weights, given the weight and the rows of the negatives that score high."""
         mean_pos, mean_neg = share(totals.pos, totals.n_pos), share(totals.neg, totals.n_neg)
         high = (high_weight + _PRIOR_ROWS * mean_neg) / (high_rows + _PRIOR_ROWS)
         # Squared: the score that chose the sample may be another one, which blurs the contrast.
@@ -38,12 +38,12 @@ class Weights(NamedTuple):
         unseen = np.array(
             [np.maximum(mean_weight[0], low_positive), np.maximum(high, mean_weight.min(axis=0))]
         )
-        return Weights(mean_weight, np.where(unseen > 0, unseen, mean_weight.max(axis=0)))
+        return RowWeights(mean_weight, np.where(unseen > 0, unseen, mean_weight.max(axis=0)))
 
     @staticmethod
-    def of_sums(sums: Sums, totals: Totals) -> Weights:
+    def of_sums(sums: Sums, totals: Totals) -> RowWeights:
         if sums.weight_sum is None or sums.moments is None:
-            return Weights.even(len(sums.rows))
+            return RowWeights.even(len(sums.rows))
         parts = share(sums.weight_sum, sums.weight_sum.sum(axis=1, keepdims=True))
         mean_weight = (parts * sums.moments.mean_weight).sum(axis=1).T[[POSITIVE, NEGATIVE]]
         weight_sum, rows = (
@@ -56,19 +56,19 @@ class Weights(NamedTuple):
                 sums.total[:, 0, NEGATIVE],
                 weight_sum * sums.moments.lightness[:, 0, NEGATIVE],
             )
-        return Weights.of(totals, mean_weight, weight_sum, rows)
+        return RowWeights.of(totals, mean_weight, weight_sum, rows)
 
     def by_cell(self, sums: Sums) -> Array:
-        """The mean_weight of one more row in each cell. The last bin holds the lowest scores."""
+        """Return the weight of one more row in each cell. The last bin holds the lowest scores."""
         assert sums.moments is not None
         mean_weight: Array = np.empty(sums.rows.shape)
         mean_weight[..., POSITIVE], mean_weight[..., NEGATIVE] = (
-            self.mean_weight[0][:, None],
+            self.seen[0][:, None],
             self.unseen[1][:, None],
         )
         mean_weight[:, -1, POSITIVE] = self.unseen[0]
         if mean_weight.shape[1] > 1:
-            mean_weight[:, -1, NEGATIVE] = self.mean_weight[1]
+            mean_weight[:, -1, NEGATIVE] = self.seen[1]
             mean_weight = np.maximum(
                 mean_weight, np.where(sums.rows > 0, sums.moments.mean_weight, 0)
             )

@@ -1,0 +1,222 @@
+"""Estimates of the metrics that need a ranking. For the AUC, their variance is DeLong's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polars_roc._inference.clusters import Influence
+from polars_roc._inference.estimate import Estimate, Pair, RowVariance
+from polars_roc._inference.row_weights import RowWeights
+from polars_roc._inference.score_interval import Z95, ScoreModel, with_floor
+from polars_roc._inputs.columns import Column
+from polars_roc._metrics.metric import FirstPass, RankMetric
+from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.partials import Partials, gather, gather_records, gather_rises
+from polars_roc._reduce.ranking.ranking import Ranking
+from polars_roc._reduce.ranking.records import Records, Tag, Tags
+from polars_roc._reduce.ranking.steps import Steps
+from polars_roc._reduce.ranking.views import ByScore
+from polars_roc._util.arrays import Array, bessel, group_sum, ratio, share, take
+from polars_roc._util.noise import real_variance, without_noise
+from polars_roc.engines.grouping import Grouping
+
+_UNSEEN_ROWS = 3  # By the rule of three, so many of the worst kind may be absent at 95%.
+_SMALLEST_SCALE = 1e-6  # Keeps a model's variance above 0.
+
+
+@dataclass(eq=False)
+class RankEstimate(Estimate):
+    """`partials` are what the first pass over the `ranking` found."""
+
+    metric: RankMetric[Any]
+    ranking: Ranking = field(repr=False)
+    partials: Partials = field(repr=False)
+
+    def influences(self) -> tuple[Ranking, Influence]:
+        if self.partials.is_empty:
+            return self.ranking, lambda block: np.zeros(len(block.records))
+        sums: Any = self.metric.influence_sums
+        first = FirstPass(self.value, self.partials.sum(sums), self.partials.sums_after(sums))
+        return self.ranking, partial(_of_records, self.metric, first)
+
+    def _by_row(self) -> RowVariance:
+        fill_row_variances([self])
+        return self.by_row
+
+    def _score_model(self, level: float | None, *, wilson: bool) -> ScoreModel:
+        """Return Hanley and McNeil's variance as modified by Newcombe, scaled to that observed."""
+        (low, high), value, variance = self.metric.limits, self.value, self.jackknife_variance
+        units = self.clustering.effective if self.clustering else self.by_row.effective_rows
+        is_inside = without_noise((value - low) * (high - value), (high - low) ** 2) > 0
+        is_informative, is_defined = is_inside & ~np.isnan(variance), ~np.isnan(value)
+        rows = np.where(is_informative, self.by_row.effective_rows, units)
+        sizes = np.where(is_defined, np.maximum(self.metric.sizes(*rows), 1), 1)
+        flat = 1 / (sizes[0] * sizes[1])
+        model = ScoreModel.known(self.metric.limits, value)
+        model = replace(model, flat=flat, curved=flat * (sizes.mean(axis=0) - 1))
+        observed = np.where(is_informative, ratio(variance, model.variance()), 1)
+        scale = with_floor(observed, np.where(is_informative, units.min(axis=0), 0))
+        one_row = ratio(
+            self.by_row.weights.unseen, np.array(self.metric.sizes(*self.totals.amounts))
+        )
+        step = _UNSEEN_ROWS / Z95**2 * np.where(is_defined, one_row.max(axis=0), 0)
+        step *= np.maximum(self.design_effect, 1) * (self.doubt() if level else 1)
+        model = model.scaled(np.maximum(scale, _SMALLEST_SCALE))
+        return replace(model, down=step * (value - low), up=step * (high - value))
+
+
+def rank_estimates(
+    ranking: Ranking,
+    metrics: Sequence[RankMetric[Any]],
+    *,
+    with_variance: bool = False,
+    of_rises: Sequence[Callable[[Steps], object]] = (),
+    of_blocks: Sequence[Callable[[Block], object]] = (),
+) -> list[RankEstimate]:
+    """Return the estimates from one pass, whose partials also hold the other measures given."""
+    measures = [*(metric.reduce for metric in metrics), *of_rises]
+    measures += [metric.influence_sums for metric in metrics if with_variance]
+    partials = (
+        gather(ranking, *measures, *of_blocks) if of_blocks else gather_rises(ranking, *measures)
+    )
+
+    def value(metric: RankMetric[Any]) -> Array:
+        if partials.is_empty:
+            return np.full(partials.n_segments, np.nan)
+        return metric.estimate(partials.sum(metric.reduce), partials.totals)
+
+    return [RankEstimate(m, value(m), partials.totals, ranking, partials) for m in metrics]
+
+
+def fill_row_variances(estimates: Sequence[RankEstimate]) -> None:
+    """Work out `by_row` for estimates of one ranking, in one pass between them."""
+    ranking = estimates[0].ranking
+    if wanted := [estimate for estimate in estimates if estimate.metric not in ranking.known]:
+        influences = [
+            estimate.influences()[1] if estimate.metric.has_variance else _unknown
+            for estimate in wanted
+        ]
+        variances = _row_variances(ranking, lambda b: [of(b) for of in influences], len(wanted))
+        ranking.known.update(zip((estimate.metric for estimate in wanted), variances, strict=True))
+    for estimate in estimates:
+        estimate.known_by_row = ranking.known[estimate.metric]
+
+
+def _unknown(block: Block) -> Array:
+    return np.full(len(block.records), np.nan)
+
+
+def rank_pairs(
+    grouping: Grouping, metrics: Sequence[RankMetric[Any]], score: Column, baseline: Column
+) -> list[Pair]:
+    """Return the pairs of two scores on independent rows.
+
+    This ranks by the baseline with the model's key riding along, then the other way round. Each
+    record then knows both its influences, and no row needs an identity.
+    """
+    ranking = grouping.ranking(ByScore(baseline, other=score))
+    baselines = rank_estimates(ranking, metrics, with_variance=True)
+    of_baselines = [estimate.influences()[1] for estimate in baselines]
+    grouping.offer(ByScore(baseline), ranking)
+
+    def by_model(block: Block) -> Records:
+        tags: Tags = {
+            (Tag.OTHER_INFLUENCE, n): of(block).view(np.int64) for n, of in enumerate(of_baselines)
+        }
+        return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
+
+    ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
+    for estimate in baselines:
+        estimate.ranking = ranking  # This lets go of the first.
+    grouping.offer(ByScore(score), ranking)
+    models = rank_estimates(ranking, metrics, with_variance=True)
+    of_models = [estimate.influences()[1] for estimate in models]
+
+    def influences(block: Block) -> Iterator[Array]:
+        for n, of_model in enumerate(of_models):
+            first = of_model(block)
+            second = block.records.tags[Tag.OTHER_INFLUENCE, n].view(np.float64)
+            yield from (first, second, first - second)
+
+    variances, pairs = iter(_row_variances(ranking, influences, 3 * len(metrics))), []
+    for model, other in zip(models, baselines, strict=True):
+        model.known_by_row, other.known_by_row, paired = islice(variances, 3)
+        ranking.known[model.metric] = model.by_row
+        pairs.append(Pair(model, other, paired.variance, paired.variance))
+    return pairs
+
+
+class _Squares(NamedTuple):
+    variances: Array
+    tied: Array
+    weights: Array | None
+
+
+def _row_variances(
+    ranking: Ranking, influences: Callable[[Block], Iterable[Array]], count: int
+) -> list[RowVariance]:
+    """Return the variance from each of `count` kinds of influence."""
+
+    def squares(block: Block) -> _Squares:
+        records, totals = block.records, block.totals
+        scale = bessel(totals.n_pos), bessel(totals.n_neg)
+        if block.is_weighted:
+            factor = records.squared_shares(block.of_class(totals.pos, totals.neg))
+            weights = _weight_sums(block, factor)
+            factor *= block.of_class(*scale)
+        else:
+            factor = block.of_class(
+                share(scale[0], totals.pos**2.0), share(scale[1], totals.neg**2.0)
+            )
+            factor, weights = factor if records.count is None else factor * records.count, None
+        sums = [block.dot_records(factor * values, values) for values in influences(block)]
+        return _Squares(np.array(sums).T, _chance_of_tie(block), weights)
+
+    partials = gather_records(ranking, squares)
+    totals, size = partials.totals, ranking.n_segments
+    nothing = _Squares(np.zeros((size, count)), np.zeros(size), None)
+    sums, weights = nothing if partials.is_empty else partials.sum(squares), RowWeights.even(size)
+    if sums.weights is not None:
+        of_positives, of_negatives, high_share, high_rows = sums.weights.T
+        mean_weight = np.array([of_positives, of_negatives]) * totals.amounts
+        weights = RowWeights.of(totals, mean_weight, high_share * totals.neg, high_rows)
+    variances = np.where(totals.rows.min(axis=0) > 1, real_variance(sums.variances.T), np.nan)
+    # A tie counts half, so a step of the score moves a row by at most that.
+    shared = totals.rows, share(totals.amounts, weights.seen), weights, np.minimum(sums.tied, 0.5)
+    return [RowVariance(variance, *shared) for variance in variances]
+
+
+def _of_records(metric: RankMetric[Any], first: FirstPass, block: Block) -> Array:
+    of_positive, influence = map(block.per_record, metric.influence(block, first))
+    positives = block.records.positive.nonzero()[0]  # Three times as fast as `np.where`.
+    influence[positives] = take(of_positive, positives)
+    return influence
+
+
+def _weight_sums(block: Block, squared_shares: Array) -> Array:
+    """Return each class's squared shares, and the negatives' share and rows by positives below."""
+    records = block.records
+    assert records.weight_sum is not None
+    of_positives = squared_shares * records.positive
+    by_class = of_positives, squared_shares - of_positives
+    sums = [group_sum(squares, records.offsets) for squares in by_class]
+    below = block.per_record(1 - block.of_positives(block.tp - block.pos / 2)) * ~records.positive
+    high_share = share(block.dot_records(below.copy(), records.weight_sum), block.totals.neg)
+    rows = group_sum(below if records.count is None else below * records.count, records.offsets)
+    return np.column_stack([*sums, high_share, rows])
+
+
+def _chance_of_tie(block: Block) -> Array:
+    """Return the chance that two negatives tie. Without ties that is 1 over their number."""
+    if block.is_repeat:
+        return np.zeros(len(block.segments))
+    if block.points is None and block.records.amount is None:
+        return share(block.sum(block.neg), block.totals.neg**2.0)
+    shares = block.of_negatives(block.neg)
+    return block.sum(shares * shares)
