@@ -1,4 +1,4 @@
-"""Whether probabilities can be taken at their word."""
+"""The section on calibration: whether predicted probabilities match the observed rates."""
 
 from collections.abc import Iterator
 
@@ -12,29 +12,30 @@ from polars_roc.report.words import against, listing
 _SIDES = pl.col("predicted"), pl.col("observed")
 
 
-def section(found: Evaluation) -> Section:
-    own = Section("calibration", "Calibration")
-    if not found.probabilities:
-        return own
-    own.notes.append(
+def section(evaluation: Evaluation) -> Section:
+    section = Section("calibration", "Calibration")
+    if not evaluation.probabilities:
+        return section
+    section.notes.append(
         "Scores within 0 and 1 are taken for probabilities here. If you use only their order, "
         "calibration does not matter. Each point is a tenth of the rows, or a tie."
     )
-    rows = found["bins"].filter(pl.col("model").is_in(found.probabilities))
-    own.charts["calibration"] = PlotNamespace(rows).calibration()
-    for model in found.probabilities:
-        own.findings += _of_model(found, model)
-    return own
+    rows = evaluation["bins"].filter(pl.col("model").is_in(evaluation.probabilities))
+    section.charts["calibration"] = PlotNamespace(rows).calibration()
+    for model in evaluation.probabilities:
+        section.findings += _of_model(evaluation, model)
+    return section
 
 
-def _of_model(found: Evaluation, model: str) -> Iterator[Finding]:
-    cells = found.named("confusion").filter(model=model)
+def _of_model(evaluation: Evaluation, model: str) -> Iterator[Finding]:
+    """Yield a model's calibration alarms: overall, or else by bin and by segment."""
+    cells = evaluation.named("confusion").filter(model=model)
     amounts = cells.select(pl.sum_horizontal("tp", "fn", "fp", "tn")).to_series()
     share = (cells["tp"] + cells["fn"]) / amounts
-    rows = found.named("bias").filter(model=model).with_columns(observed=share, amount=amounts)
-    off = _clearly_off(found, rows, 1)
-    bins = found["bins"].filter(model=model).sort("score_low")
-    by_bin = found[f"bias by bin {model}"].filter(pl.col("bias").is_not_null())
+    rows = evaluation.named("bias").filter(model=model).with_columns(observed=share, amount=amounts)
+    off = _clearly_off(evaluation, rows, 1)
+    bins = evaluation["bins"].filter(model=model).sort("score_low")
+    by_bin = evaluation[f"bias by bin {model}"].filter(pl.col("bias").is_not_null())
     by_bin = by_bin.with_columns(bins["bin"], observed=bins["positive_rate"])
     subject = f"As a probability, {model}"
     overall, off = off.filter("is_overall"), off.filter(~pl.col("is_overall"))
@@ -44,36 +45,43 @@ def _of_model(found: Evaluation, model: str) -> Iterator[Finding]:
         text = f"runs too {'high' if row['bias'] > 0 else 'low'}: on average {_gap(row)}"
         yield Finding(f"{subject} {text}.", row["harm"])
         return
-    if not len(overall) and len(wrong := _clearly_off(found, by_bin, len(found.probabilities))):
+    if not len(overall) and len(
+        wrong := _clearly_off(evaluation, by_bin, len(evaluation.probabilities))
+    ):
         ranges = [
             f"bin {row['bin']} of {len(bins)} ({_gap(row)})" for row in wrong.iter_rows(named=True)
         ]
         text = f"is off in {listing(ranges, 3)}; bin 1 holds the likeliest rows"
         yield Finding(f"{subject} {text}.", total_harm(wrong))
     if len(off):
-        places = [f"{found.place(row['name'])} ({_gap(row)})" for row in off.iter_rows(named=True)]
+        places = [
+            f"{evaluation.place(row['name'])} ({_gap(row)})" for row in off.iter_rows(named=True)
+        ]
         yield Finding(f"{subject} is off in {listing(places, 3)}.", total_harm(off))
 
 
 def _is_right_elsewhere(rows: pl.DataFrame, names: pl.Series) -> bool:
-    """Whether the other segments hold a fair share of the rows, and little of the bias."""
-    whole = rows.filter("is_overall").row(0, named=True)
+    """Return whether the other segments hold a fair share of the rows, and little of the bias."""
+    overall = rows.filter("is_overall").row(0, named=True)
     rest = rows.filter(~pl.col("is_overall"), ~pl.col("name").is_in(names.implode()))
     amount, excess = rest.select("amount", pl.col("bias") * pl.col("amount")).sum().row(0)
-    return amount > whole["amount"] / 4 and abs(excess / amount) < abs(whole["bias"]) / 2
+    return amount > overall["amount"] / 4 and abs(excess / amount) < abs(overall["bias"]) / 2
 
 
-def _clearly_off(found: Evaluation, rows: pl.DataFrame, n_tables: int) -> pl.DataFrame:
-    """By the odds, so that probabilities near 1 count as those near 0 do."""
+def _clearly_off(evaluation: Evaluation, rows: pl.DataFrame, n_tables: int) -> pl.DataFrame:
+    """Return the rows whose bias is significant and large, the most harmful first.
+
+    Its size is a ratio of odds, so that probabilities near 1 count as those near 0 do.
+    """
     rows = rows.with_columns(predicted=(pl.col("observed") + pl.col("bias")).clip(0, 1))
     odds = [side / (1 - side) for side in _SIDES]
     is_far = pl.max_horizontal(odds) > LEAST_RATIO["bias"] * pl.min_horizontal(odds)
     # Either way is a fault, and the overall rows are not adjusted for each other.
     allowed = risk(
-        found.request.level, "calibration", 2 * (2 + len(found.probabilities)) * n_tables
+        evaluation.request.level, "calibration", 2 * (2 + len(evaluation.probabilities)) * n_tables
     )
     rows = rows.filter(pl.col("p_adjusted") < allowed, is_far)
-    return rows.with_columns(harm=harm("bias", *_SIDES, found.n_pos)).sort(
+    return rows.with_columns(harm=harm("bias", *_SIDES, evaluation.n_pos)).sort(
         "harm", descending=True, maintain_order=True
     )
 

@@ -1,4 +1,4 @@
-"""Which model, and where not?"""
+"""The report's answer, and its section that compares the models."""
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,9 @@ from polars_roc.report.rivals import beside_leader, extra_false_alarms, loss_pla
 from polars_roc.report.tables import LOW_FPR
 from polars_roc.report.words import TITLES, Row, against, counted, figure, listing, percent
 
-_CROSSING_GAP = 0.05
-_NEAR_CHANCE = 0.52
+_CROSSING_GAP = 0.05  # The least gap in recall for which curves are said to cross.
+_CROSSING_AUC_GAP = 0.005  # The same in AUC.
+_NEAR_CHANCE = 0.52  # A lower AUC is called barely better than guessing.
 _COST = " so the choice depends on their cost. A budget such as `max_fpr` compares like with like."
 # By whether the leader is clearly better (1) or worse (-1): in the metric, and in false alarms.
 _BEATEN, _TOO_FEW = (1, 0), None
@@ -35,42 +36,46 @@ _SENTENCES = {
 }
 
 
-def answer(found: Evaluation, weak_places: list[str]) -> str:
-    """`weak_places` are those where the leading model has an alarm."""
-    if not found.has_both_classes:
+def answer(evaluation: Evaluation, weak_places: list[str]) -> str:
+    """Return the opening paragraph: which model to use, and where it falls short.
+
+    `weak_places` are the segments in which the leading model has an alarm.
+    """
+    if not evaluation.has_both_classes:
         return "No model can be judged: the rows do not hold both positives and negatives."
-    lead, exceptions = found.lead, losses(found)
+    lead, exceptions = evaluation.lead, losses(evaluation)
     sentences = (
-        _overall(found) if found.request.models[1:] else [f"{lead} {_standing(found, lead)}."]
+        _overall(evaluation)
+        if evaluation.request.models[1:]
+        else [f"{lead} {_standing(evaluation, lead)}."]
     )
-    sentences += _doubts(found)
-    if found.request.has_operating_point and found.metric == "auc":
+    sentences += _doubts(evaluation)
+    if evaluation.request.has_operating_point and evaluation.metric == "auc":
         sentences.append("This goes by AUC, since a segment or a model has no threshold.")
-    elif found.metric == "tpr" and found.request.models[1:]:
-        silent = found["confusion"].filter("is_overall", flag_rate=0)["model"].to_list()
+    elif evaluation.metric == "tpr" and evaluation.request.models[1:]:
+        silent = evaluation["confusion"].filter("is_overall", flag_rate=0)["model"].to_list()
         sentences += [f"Nothing at all is flagged by {listing(silent)}."] if silent else []
     if len(exceptions):
-        sentences.append(f"But {lead} loses in {listing(loss_places(found, exceptions), 3)}.")
-    elif found.request.is_paired and found.n_segments:
-        does = "find more" if found.metric == "tpr" else "rank better"
+        sentences.append(f"But {lead} loses in {listing(loss_places(evaluation, exceptions), 3)}.")
+    elif evaluation.request.is_paired and evaluation.n_segments:
+        does = "find more" if evaluation.metric == "tpr" else "rank better"
         sentences.append(f"In no segment does another model clearly {does}.")
-    sentences += extra_false_alarms(found)
-    sentences += [finding.text for finding in missing.findings(found)]
-    small = found.segments("chance", lead).filter(verdict="too few")
-    if n_small := len(small.join(missing.emptied(found), "name", "anti")):
+    sentences += extra_false_alarms(evaluation)
+    sentences += [finding.text for finding in missing.findings(evaluation)]
+    small = evaluation.segments("chance", lead).filter(verdict="too few")
+    if n_small := len(small.join(missing.emptied(evaluation), "name", "anti")):
         sentences.append(
-            f"Too small to judge: {n_small:,} of {counted(found.n_segments, 'segment')}."
+            f"Too small to judge: {n_small:,} of {counted(evaluation.n_segments, 'segment')}."
         )
     if weak_places:
-        sentences.append(
-            f"{lead} is weaker than elsewhere in {listing(list(map(found.place, weak_places)), 3)}."
-        )
+        places = listing(list(map(evaluation.place, weak_places)), 3)
+        sentences.append(f"{lead} is weaker than elsewhere in {places}.")
     return " ".join(sentences)
 
 
-def _doubts(found: Evaluation) -> list[str]:
-    """Whether even the leader is of any use."""
-    row = found.overall("chance", lead := found.lead)
+def _doubts(evaluation: Evaluation) -> list[str]:
+    """Return a warning if even the leading model ranks little better than guessing."""
+    row = evaluation.overall("chance", lead := evaluation.lead)
     if row["verdict"] != "better":
         return [f"These rows do not show that {lead} ranks better than guessing."]
     if row["auc"] < _NEAR_CHANCE:
@@ -78,71 +83,76 @@ def _doubts(found: Evaluation) -> list[str]:
     return []
 
 
-def section(found: Evaluation) -> Section:
-    own, models = Section("models", "The models against each other"), found.request.models
-    if "compare" in found:
+def section(evaluation: Evaluation) -> Section:
+    section, models = Section("models", "The models against each other"), evaluation.request.models
+    if "compare" in evaluation:
         subject = models[1] if len(models) == 2 else "Models"
-        own.charts["compare"] = PlotNamespace(found["compare"]).diff(
+        section.charts["compare"] = PlotNamespace(evaluation["compare"]).diff(
             title=f"AUC: {subject} against {models[0]}"
         )
-    if "rivals tpr" in found:
-        title = f"Recall: the others against {found.lead}"
-        own.charts["compare_recall"] = PlotNamespace(found["rivals tpr"]).diff(title=title)
-    if not found.has_both_classes:
-        return own
-    if len(rows := losses(found)):
-        text = f"{found.lead} loses in {listing(loss_places(found, rows))}."
-        own.findings.append(Finding(text, total_harm(rows)))
-    own.findings += [*_crossings(found), *map(Finding, extra_false_alarms(found))]
-    own.findings += [
-        Finding(f"{model} {_standing(found, model, 'auc')}.")
+    if "rivals tpr" in evaluation:
+        title = f"Recall: the others against {evaluation.lead}"
+        section.charts["compare_recall"] = PlotNamespace(evaluation["rivals tpr"]).diff(title=title)
+    if not evaluation.has_both_classes:
+        return section
+    if len(rows := losses(evaluation)):
+        text = f"{evaluation.lead} loses in {listing(loss_places(evaluation, rows))}."
+        section.findings.append(Finding(text, total_harm(rows)))
+    section.findings += [*_crossings(evaluation), *map(Finding, extra_false_alarms(evaluation))]
+    section.findings += [
+        Finding(f"{model} {_standing(evaluation, model, 'auc')}.")
         for model in models
-        if models[1:] or found.metric != "auc"
+        if models[1:] or evaluation.metric != "auc"
     ]
-    return own
+    return section
 
 
-def _overall(found: Evaluation) -> list[str]:
-    lead, metric = found.lead, found.metric
-    if found.unequal_rows:
+def _overall(evaluation: Evaluation) -> list[str]:
+    """Return the sentences that compare the leading model with each other one, on all rows."""
+    lead, metric = evaluation.lead, evaluation.metric
+    if evaluation.unequal_rows:
         return [
             "The models cannot be compared, since they were not scored on the same rows: "
-            f"{found.unequal_rows}.",
-            f"{lead} {_standing(found, lead)}.",
+            f"{evaluation.unequal_rows}.",
+            f"{lead} {_standing(evaluation, lead)}.",
         ]
-    rows = _paired(found) if found.request.is_paired else _unpaired(found)
+    rows = _paired(evaluation) if evaluation.request.is_paired else _unpaired(evaluation)
     at = " at the threshold" if metric == "tpr" else ""
 
     rivals: dict[tuple[int, int] | None, list[str]] = {verdict: [] for verdict in _SENTENCES}
     for row in rows:
-        figures = against(metric, row["own"], row["rival"])
+        figures = against(metric, row["leader"], row["rival"])
         rivals[row["verdict"]].append(f"{row['model']} ({TITLES[metric]} {figures})")
-    is_useful = not _doubts(found)
+    is_useful = not _doubts(evaluation)
     if is_useful and len(rivals[_BEATEN]) == len(rows):
         return [f"Use {lead}:{at} it beats {listing(rivals[_BEATEN])}."]
-    words = {"lead": lead, "at": at, "units": found.request.units}
+    words = {"lead": lead, "at": at, "units": evaluation.request.units}
     sentences = [
-        _SENTENCES[verdict].format(rivals=listing(own), **words)
-        for verdict, own in rivals.items()
-        if own
+        _SENTENCES[verdict].format(rivals=listing(names), **words)
+        for verdict, names in rivals.items()
+        if names
     ]
     is_settled = is_useful and len(rivals[_BEATEN] + rivals[0, 1]) == len(rows)
-    return [f"Use {lead}."] * is_settled + sentences
+    return [f"Use {lead}.", *sentences] if is_settled else sentences
 
 
 def _verdict(gain: int, saving: int) -> tuple[int, int]:
+    """Return the key of `_SENTENCES`. A saving that agrees with the gain goes unmentioned."""
     return gain, 0 if gain == saving else saving
 
 
-def _paired(found: Evaluation) -> list[Row]:
-    n_models = len(found.request.models)
-    allowed = (1 - found.request.level) / (n_models * (n_models - 1) / 2)  # Any could have led.
-    rows = beside_leader(found, found.metric).filter("is_overall").to_dicts()
-    is_given = found.metric == "tpr" and "given" in found
+def _paired(evaluation: Evaluation) -> list[Row]:
+    """Return a row for each other model, with the `verdict` of a paired test on all rows."""
+    n_models = len(evaluation.request.models)
+    allowed = (1 - evaluation.request.level) / (
+        n_models * (n_models - 1) / 2
+    )  # Any could have led.
+    rows = beside_leader(evaluation, evaluation.metric).filter("is_overall").to_dicts()
+    is_given = evaluation.metric == "tpr" and "given" in evaluation
     for row in rows:
-        if found.metric == "tpr" and not is_given and row["p_value"] is not None:
-            costs = found.overall("rivals fpr", row["model"])
-            curve = found["curve"].filter(model=found.lead, is_overall=True)
+        if evaluation.metric == "tpr" and not is_given and row["p_value"] is not None:
+            costs = evaluation.overall("rivals fpr", row["model"])
+            curve = evaluation["curve"].filter(model=evaluation.lead, is_overall=True)
             slope = slope_at(
                 costs["baseline_fpr"], curve["fpr"].to_numpy(), curve["tpr"].to_numpy()
             )
@@ -152,50 +162,59 @@ def _paired(found: Evaluation) -> list[Row]:
         if row["p_value"] is None:
             row["verdict"] = _TOO_FEW
             continue
-        gain = (row["p_value"] < allowed) * (1 if row["own"] > row["rival"] else -1)
-        row["verdict"] = _verdict(gain, _saving(found, row) if is_given else 0)
+        gain = (row["p_value"] < allowed) * (1 if row["leader"] > row["rival"] else -1)
+        row["verdict"] = _verdict(gain, _saving(evaluation, row) if is_given else 0)
     return rows
 
 
-def _saving(found: Evaluation, recalls: Row) -> int:
-    """Whether the leader raises clearly fewer false alarms (1) or more (-1) than a rival.
+def _saving(evaluation: Evaluation, recalls: Row) -> int:
+    """Return 1 if the leader raises clearly fewer false alarms than a rival, -1 if more, else 0.
 
     A few more do not count if, by its curve, they explain little of its lead.
     """
-    costs = found.overall("rivals fpr", recalls["model"])
-    own, rival = costs["baseline_fpr"], costs["fpr"]
-    curve = found["curve"].filter(model=found.lead, is_overall=True)
-    [bought] = np.diff(np.interp([rival, own], curve["fpr"], curve["tpr"]))
-    if own < LEAST_RATIO["fpr"] * rival and bought < (recalls["own"] - recalls["rival"]) / 4:
+    costs = evaluation.overall("rivals fpr", recalls["model"])
+    leader_fpr, rival_fpr = costs["baseline_fpr"], costs["fpr"]
+    curve = evaluation["curve"].filter(model=evaluation.lead, is_overall=True)
+    [recall_gained] = np.diff(np.interp([rival_fpr, leader_fpr], curve["fpr"], curve["tpr"]))
+    if (
+        leader_fpr < LEAST_RATIO["fpr"] * rival_fpr
+        and recall_gained < (recalls["leader"] - recalls["rival"]) / 4
+    ):
         return int(costs["verdict"] == "worse")
     return (costs["verdict"] == "worse") - (costs["verdict"] == "better")
 
 
-def _unpaired(found: Evaluation) -> list[Row]:
-    """Tallies cannot be paired. Intervals that do not meet still settle it."""
-    metric, table = found.metric, "summary" if found.metric == "auc" else "confusion"
-    own, rows = found.overall(table, found.lead), []
-    for model in found.request.models:
-        rival = found.overall(table, model)
-        saving = _above(rival, own, "fpr") if metric == "tpr" and "given" in found else 0
-        verdict = _verdict(_above(own, rival, metric), saving)
+def _unpaired(evaluation: Evaluation) -> list[Row]:
+    """Return rows like `_paired` for tallies, which cannot be paired.
+
+    A difference counts as clear where the two intervals do not overlap.
+    """
+    metric, table = evaluation.metric, "summary" if evaluation.metric == "auc" else "confusion"
+    leader, rows = evaluation.overall(table, evaluation.lead), []
+    for model in evaluation.request.models:
+        rival = evaluation.overall(table, model)
+        saving = _above(rival, leader, "fpr") if metric == "tpr" and "given" in evaluation else 0
+        verdict = _verdict(_above(leader, rival, metric), saving)
         rows.append(
-            {"model": model, "own": own[metric], "rival": rival[metric], "verdict": verdict}
+            {"model": model, "leader": leader[metric], "rival": rival[metric], "verdict": verdict}
         )
-    return [row for row in rows if row["model"] != found.lead]
+    return [row for row in rows if row["model"] != evaluation.lead]
 
 
 def _above(first: Row, second: Row, metric: str) -> int:
+    """Return 1 if the first interval lies wholly above the second, -1 if below, else 0."""
     low, high = f"{metric}_low", f"{metric}_high"
     return (first[low] > second[high]) - (first[high] < second[low])
 
 
-def _crossings(found: Evaluation) -> list[Finding]:
-    """The AUC and the operating point disagree."""
-    lead, allowed = found.lead, risk(found.request.level, "choice", 3)
-    auc = {model: found.overall("summary", model)["auc"] for model in found.request.models}
-    if "rivals at low fpr" in found:
-        rows = found["rivals at low fpr"].filter(
+def _crossings(evaluation: Evaluation) -> list[Finding]:
+    """Return an alarm for each rival that AUC and the operating point rank differently."""
+    lead, allowed = evaluation.lead, risk(evaluation.request.level, "choice", 3)
+    auc = {
+        model: evaluation.overall("summary", model)["auc"] for model in evaluation.request.models
+    }
+    if "rivals at low fpr" in evaluation:
+        rows = evaluation["rivals at low fpr"].filter(
             pl.col("p_adjusted") < allowed / 4, pl.col("diff") > _CROSSING_GAP
         )
         return [
@@ -214,21 +233,22 @@ def _crossings(found: Evaluation) -> list[Finding]:
             f"The curves cross: {row['model']} has the higher AUC "
             f"({against('auc', auc[row['model']], auc[lead])}), "
             f"but at the threshold it finds less than {lead} (recall "
-            f"{against('tpr', row['rival'], row['own'])}).",
-            row["own"] - row["rival"],
+            f"{against('tpr', row['rival'], row['leader'])}).",
+            row["leader"] - row["rival"],
         )
-        for row in (_paired(found) if "rivals tpr" in found else [])
+        for row in (_paired(evaluation) if "rivals tpr" in evaluation else [])
         if row["verdict"] == _BEATEN
         and row["p_value"] < allowed
-        and auc[row["model"]] > auc[lead] + 0.005
+        and auc[row["model"]] > auc[lead] + _CROSSING_AUC_GAP
     ]
 
 
-def _standing(found: Evaluation, model: str, metric: str | None = None) -> str:
-    metric = metric or found.metric
-    row = found.overall("summary" if metric == "auc" else "confusion", model)
+def _standing(evaluation: Evaluation, model: str, metric: str | None = None) -> str:
+    """Return the rest of a sentence about a model: its overall metric, with the interval."""
+    metric = metric or evaluation.metric
+    row = evaluation.overall("summary" if metric == "auc" else "confusion", model)
     value, low, high = (figure(metric, row[metric + end]) for end in ("", "_low", "_high"))
-    bounds = f"({found.request.level * 100:g}% interval {low} to {high})"
+    bounds = f"({evaluation.request.level * 100:g}% interval {low} to {high})"
     if metric == "auc":
         return f"has an AUC of {value} {bounds}"
     return (

@@ -14,13 +14,14 @@ from polars_roc.report.words import Row
 
 
 def over_time(kind: str, metric: str, is_divided: bool) -> str:
-    """The name of a table of the `kind` "trend" or "periods"."""
-    return kind + f" {metric}" * (metric != "auc") + " by segment" * is_divided
+    """Return the name of a table over time, whose `kind` is "trend" or "periods"."""
+    name = kind if metric == "auc" else f"{kind} {metric}"
+    return f"{name} by segment" if is_divided else name
 
 
 @dataclass
 class Evaluation:
-    """`tables` are public. `checks` are further results, which only findings rest on.
+    """The results behind a report: the public `tables`, and `checks` that only findings use.
 
     `thresholds` has the text of each model's threshold, if all segments share one. If rows were
     left out, `unscored` says for each row of the summary how many lack its model's score.
@@ -41,7 +42,7 @@ class Evaluation:
         return self.tables[name] if name in self.tables else self.checks[name]
 
     def named(self, table: str) -> pl.DataFrame:
-        """A table with a `name` for each row's segment in place of its keys."""
+        """Return a table with a `name` for each row's segment in place of its keys."""
         frame, keys = self[table], list(self.request.keys)
         overall = frame["is_overall"].to_list()
         names = (
@@ -49,11 +50,11 @@ class Evaluation:
             if keys
             else ["All rows"] * len(frame)
         )
-        own = frame[[name for name in frame.columns if name not in keys]]
-        return own.with_columns(name=pl.Series(names, dtype=pl.String))
+        without_keys = frame[[name for name in frame.columns if name not in keys]]
+        return without_keys.with_columns(name=pl.Series(names, dtype=pl.String))
 
     def by_period(self, table: str) -> pl.DataFrame:
-        """A trend with the `name` of each row's segment, if any, and its `period` as text."""
+        """Return a trend with each row's segment as `name`, if any, and its `period` as text."""
         rows = self[table]
         keys, time = [rows[k] for k in self.request.keys if k in rows], rows[str(self.request.time)]
         names = segment_names(keys, None, CROSSING) if keys else [""] * len(rows)
@@ -64,11 +65,12 @@ class Evaluation:
         )
 
     def overall(self, table: str, model: str) -> Row:
+        """Return a model's row for all segments together."""
         rows = self[table].filter(model=model)
         return (rows.filter("is_overall") if "is_overall" in rows else rows).row(0, named=True)
 
     def segments(self, table: str, model: str) -> pl.DataFrame:
-        """A table of cohorts has a row for each segment too."""
+        """Return a model's row for each segment, with its `name`. A cohort is a segment here."""
         if "cohort" in self[table]:
             return (
                 self[table]
@@ -78,7 +80,7 @@ class Evaluation:
         return self.named(table).filter(model=model, is_overall=False)
 
     def place(self, name: str) -> str:
-        """A segment in a sentence."""
+        """Return a segment's name as a sentence uses it, after its key if there is only one."""
         keys = list(self.request.keys.values())
         return f"{keys[0]} {name}" if len(keys) == 1 else name
 
@@ -98,26 +100,30 @@ class Evaluation:
     def probabilities(self) -> list[str]:
         """The models whose scores may be probabilities."""
         fractional = [
-            m
-            for m in self.request.models
-            if not self.is_hard(m)
-            and ((dtype := self.request.score(m).dtype).is_float() or dtype.is_decimal())
+            model
+            for model in self.request.models
+            if not self.is_hard(model)
+            and ((dtype := self.request.score(model).dtype).is_float() or dtype.is_decimal())
         ]
-        ends = {m: self["bins"].filter(model=m)["score_low", "score_high"] for m in fractional}
+        ends = {
+            model: self["bins"].filter(model=model)["score_low", "score_high"]
+            for model in fractional
+        }
         return [
-            m
-            for m, own in ends.items()
+            model
+            for model, score_range in ends.items()
             if self.has_both_classes
-            and own.select(pl.all().is_between(*PROBABILITY_RANGE).all()).row(0) == (True, True)
+            and score_range.select(pl.all().is_between(*PROBABILITY_RANGE).all()).row(0)
+            == (True, True)
         ]
 
     def is_hard(self, model: str) -> bool:
-        """Whether its scores take two values, as predictions do."""
+        """Return whether the model's scores take only two values, as hard predictions do."""
         return len(self["curve"].filter(model=model, is_overall=True)) == 3
 
     @cached_property
     def metric(self) -> str:
-        """What the models are judged by."""
+        """The metric that judges the models: "tpr" at an operating point, or else "auc"."""
         is_applied = (
             self.request.has_operating_point and not self._at_threshold()["tpr"].has_nulls()
         )
@@ -125,7 +131,7 @@ class Evaluation:
 
     @property
     def search_metric(self) -> str:
-        """A weak spot can cut across segments, so it needs one threshold for all."""
+        """The metric for weak spots. They cut across segments, so "tpr" needs one threshold."""
         return self.metric if self.request.shares_thresholds else "auc"
 
     @cached_property

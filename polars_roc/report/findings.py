@@ -8,15 +8,16 @@ import polars as pl
 # The smallest gaps that are worth an alarm, however sure: absolute, and as a ratio.
 LEAST_GAP = {"auc": 0.01, "tpr": 0.03}
 LEAST_RATIO = {"fpr": 1.25, "bias": 1.1}
-# The parts of the risk of a false alarm, which in all is one less the level.
+# Each section's share of the chance of a false alarm, which in all is `1 - level`.
 _RISKS = {"choice": 0.15, "segments": 0.25, "time": 0.35, "calibration": 0.15, "weak spots": 0.1}
-_HARM = {"auc": 2.0, "tpr": 1.0}
+_HARM = {"auc": 2.0, "tpr": 1.0}  # From guessing to perfect, AUC spans half of what recall does.
 
 
 class Finding(NamedTuple):
-    """`harm` is set for an alarm: about the share of the positives that it costs.
+    """One statement of the report. It is an alarm if it has a `harm`.
 
-    `changed` names the model of a finding about a change over time.
+    `harm` is about the share of the positives that the fault costs. `changed` names the model of a
+    finding about a change over time.
     """
 
     text: str
@@ -42,12 +43,12 @@ class Section:
 
 
 def risk(level: float, section: str, n_tables: int = 1) -> float:
-    """The two-sided p-value below which a change for the worse is an alarm."""
+    """Return the two-sided p-value below which a change for the worse is an alarm."""
     return 2 * (1 - level) * _RISKS[section] / max(n_tables, 1)
 
 
 def is_worse(metric: str, value: pl.Expr, reference: pl.Expr) -> pl.Expr:
-    """By enough to matter."""
+    """Return whether `value` is worse than `reference` by enough to matter."""
     if metric == "fpr":
         return value > reference * LEAST_RATIO[metric]
     return (value < reference - LEAST_GAP[metric]) | (value < reference / 2)
@@ -58,7 +59,10 @@ def total_harm(rows: pl.DataFrame) -> float:
 
 
 def harm(metric: str, value: pl.Expr, reference: pl.Expr, n_pos: int) -> pl.Expr:
-    """False alarms and calibration cost no positives, and count for less."""
+    """Return about the share of all positives that a row's gap costs, by which alarms are sorted.
+
+    False alarms and calibration cost no positives, and count for less.
+    """
     if metric in _HARM:
         loss = (reference - value) * _HARM[metric] / (reference if metric == "tpr" else 1)
     else:

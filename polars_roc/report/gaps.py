@@ -13,33 +13,37 @@ from polars_roc.report.missing import LEAST_ROWS, is_local
 from polars_roc.report.stories import spans
 from polars_roc.report.words import listing, percent
 
-_LEAST_PERIODS = 8
+_LEAST_PERIODS = 8  # To tell a break from the regular steps.
+_LEAST_STEADY_PERIODS = 4  # To say that a segment has stopped.
 _LEAST_RISE = 0.25  # In the share of rows that lack a value.
 _LONG_BREAK = 2.5  # Times the next longest step between periods.
 
 
-def alarms(found: Evaluation) -> Iterator[Finding]:
+def alarms(evaluation: Evaluation) -> Iterator[Finding]:
+    """Yield alarms for periods in which many rows were left out, and for segments that stopped."""
     # Only in tallies can the models have different rows.
-    models = found.request.models if found.request.inputs.is_tallied else [found.lead]
-    lost = {model: _lost(found, model) for model in models}
+    models = (
+        evaluation.request.models if evaluation.request.inputs.is_tallied else [evaluation.lead]
+    )
+    lost = {model: _lost(evaluation, model) for model in models}
     for places in filter(None, dict.fromkeys(lost.values())):
-        own = [model for model in models if lost[model] == places]
-        what = "a value" if own == models else f"a score of {listing(own)}"
+        affected = [model for model in models if lost[model] == places]
+        what = "a value" if affected == models else f"a score of {listing(affected)}"
         yield Finding(f"Rows lack {what} and were left out {places}.", 1.0)
 
-    periods = _counts(found, "trend", found.lead)["period"].to_list()
+    periods = _counts(evaluation, "trend", evaluation.lead)["period"].to_list()
     stopped = [
-        f"{found.place(own['name'][0])} after {own['period'][-1]}"
-        for own in _by_segment(found, found.lead)
-        if _has_stopped(own, periods)
+        f"{evaluation.place(series['name'][0])} after {series['period'][-1]}"
+        for series in _by_segment(evaluation, evaluation.lead)
+        if _has_stopped(series, periods)
     ]
     if stopped:
         yield Finding(f"There are no more rows in {listing(stopped, 3)}.", 0.5)
 
 
-def unjudged(found: Evaluation) -> Iterator[Finding]:
-    """The latest periods lack a class that earlier ones had, as when labels come late."""
-    rows = _counts(found, "trend", found.lead)
+def unjudged(evaluation: Evaluation) -> Iterator[Finding]:
+    """Yield a finding if only the latest periods are short of a class, as when labels come late."""
+    rows = _counts(evaluation, "trend", evaluation.lead)
     is_short = pl.min_horizontal("n_pos", "n_neg") < MIN_UNITS
     is_latest = rows.select(is_short.cum_min(reverse=True).cast(pl.Boolean)).to_series()
     latest = rows.filter(is_latest)
@@ -50,26 +54,31 @@ def unjudged(found: Evaluation) -> Iterator[Finding]:
         yield Finding(f"There are too few {few} for a verdict {when}.")
 
 
-def breaks(found: Evaluation) -> Iterator[Finding]:
-    """One break in the rows that is far longer than any regular one, such as a weekend."""
-    whole = _counts(found, "trend", found.lead)
-    times, places = whole[str(found.request.time)], {p: n for n, p in enumerate(whole["period"])}
+def breaks(evaluation: Evaluation) -> Iterator[Finding]:
+    """Yield a finding for a break in the rows far longer than a regular one, such as a weekend."""
+    overall = _counts(evaluation, "trend", evaluation.lead)
+    times, places = (
+        overall[str(evaluation.request.time)],
+        {p: n for n, p in enumerate(overall["period"])},
+    )
     is_measured = times.dtype.is_numeric() or times.dtype.is_temporal()
-    spots = [_break(whole, times.to_physical().cast(pl.Float64).to_numpy())] if is_measured else []
-    for own in _by_segment(found, found.lead):
-        if span := _break(own, np.array([places[period] for period in own["period"]])):
-            spots.append(f"in {found.place(own['name'][0])} {span}")
+    spots = (
+        [_break(overall, times.to_physical().cast(pl.Float64).to_numpy())] if is_measured else []
+    )
+    for series in _by_segment(evaluation, evaluation.lead):
+        if span := _break(series, np.array([places[period] for period in series["period"]])):
+            spots.append(f"in {evaluation.place(series['name'][0])} {span}")
     if spots := list(filter(None, spots)):
         yield Finding(f"There are no rows {listing(spots, 3)}.")
 
 
-def _lost(found: Evaluation, model: str) -> str:
-    """Where and when many more rows than usual were left out."""
-    whole, parts = _counts(found, "trend", model), _by_segment(found, model)
-    hit = [own for own in parts if own["is_lost"].any()]
-    if not is_local(len(hit), len(parts)) and whole["is_lost"].any():
-        return _when_lost(whole)
-    places = [f"in {found.place(own['name'][0])} {_when_lost(own)}" for own in hit]
+def _lost(evaluation: Evaluation, model: str) -> str:
+    """Return where and when many more rows than usual were left out, in words."""
+    overall, segments = _counts(evaluation, "trend", model), _by_segment(evaluation, model)
+    hit = [series for series in segments if series["is_lost"].any()]
+    if not is_local(len(hit), len(segments)) and overall["is_lost"].any():
+        return _when_lost(overall)
+    places = [f"in {evaluation.place(series['name'][0])} {_when_lost(series)}" for series in hit]
     return listing(places, 3) if places else ""
 
 
@@ -79,6 +88,7 @@ def _when_lost(series: pl.DataFrame) -> str:
 
 
 def _break(series: pl.DataFrame, positions: Array) -> str:
+    """Return "between x and y" for the longest step between periods, if it stands out."""
     steps = np.diff(positions)
     if len(series) < _LEAST_PERIODS or not (series["rows"] >= LEAST_ROWS).all():
         return ""
@@ -89,19 +99,23 @@ def _break(series: pl.DataFrame, positions: Array) -> str:
 
 
 def _has_stopped(series: pl.DataFrame, periods: list[str]) -> bool:
-    """It had rows enough in each of several periods, and has none in the latest."""
+    """Return whether a segment had enough rows in several periods, and has none in the latest."""
     first, last = (periods.index(series["period"][end]) for end in (0, -1))
-    is_steady = len(series) == last - first + 1 >= 4 and (series["rows"] >= LEAST_ROWS).all()
+    is_steady = (
+        len(series) == last - first + 1 >= _LEAST_STEADY_PERIODS
+        and (series["rows"] >= LEAST_ROWS).all()
+    )
     return is_steady and last < len(periods) - 1
 
 
-def _by_segment(found: Evaluation, model: str) -> list[pl.DataFrame]:
+def _by_segment(evaluation: Evaluation, model: str) -> list[pl.DataFrame]:
     divided = over_time("trend", "tpr", True)
-    return _counts(found, divided, model).partition_by("name") if divided in found else []
+    return _counts(evaluation, divided, model).partition_by("name") if divided in evaluation else []
 
 
-def _counts(found: Evaluation, table: str, model: str) -> pl.DataFrame:
-    rows = found.by_period(table).filter(pl.col("is_timed"), model=model)
+def _counts(evaluation: Evaluation, table: str, model: str) -> pl.DataFrame:
+    """Return a model's periods, with `is_lost` where many more rows than usual were left out."""
+    rows = evaluation.by_period(table).filter(pl.col("is_timed"), model=model)
     missing = pl.col("n_missing") if "n_missing" in rows else pl.lit(0)
     rows = rows.with_columns(missing=missing, rows=missing + pl.col("n_pos") + pl.col("n_neg"))
     share = pl.col("missing") / pl.col("rows")

@@ -30,20 +30,20 @@ def count(column: str) -> Cell:
 
 
 def listed(
-    found: Evaluation, rows: pl.DataFrame, cells: Mapping[str, Cell], name: str | None = None
+    evaluation: Evaluation, rows: pl.DataFrame, cells: Mapping[str, Cell], name: str | None = None
 ) -> Listing:
-    """Every row, the overall ones first. Those that are `is_alarm` stand out."""
-    name = name or " \N{MULTIPLICATION SIGN} ".join(found.request.keys.values())
+    """Return a table of all rows, the overall ones first. Those with `is_alarm` stand out."""
+    name = name or " \N{MULTIPLICATION SIGN} ".join(evaluation.request.keys.values())
     names = {name: "name"} if name else {}
-    names |= {"Model": "model"} if found.request.models[1:] or not name else {}
+    names |= {"Model": "model"} if evaluation.request.models[1:] or not name else {}
     if "is_overall" in rows:
         rows = rows.sort(~pl.col("is_overall"), maintain_order=True)
     lines = []
     for row in rows.iter_rows(named=True):
         kind = "overall" if row.get("is_overall") else "alarm" if row.get("is_alarm") else ""
-        own = [
+        figures = [
             (text(row), float("nan") if row[key] is None else row[key])
             for key, text in cells.values()
         ]
-        lines.append((kind, [*((row[column], None) for column in names.values()), *own]))
+        lines.append((kind, [*((row[column], None) for column in names.values()), *figures]))
     return Listing([*names, *cells], lines)

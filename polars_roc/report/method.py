@@ -11,35 +11,38 @@ from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO, Finding, Section
 from polars_roc.report.words import counted, listing, percent
 
 
-def section(found: Evaluation) -> Section:
+def section(evaluation: Evaluation) -> Section:
     parts = _rows, _missing, _unjudged, _threshold, _not_probabilities, _alarms
-    own = Section("method", "How this was made", [text for part in parts for text in part(found)])
-    own.findings += [
+    section = Section(
+        "method", "How this was made", [text for part in parts for text in part(evaluation)]
+    )
+    section.findings += [
         Finding(
             f"{model} has only two values, as hard predictions do. Its scores would give a higher "
             "AUC and a choice of thresholds, if it has any."
         )
-        for model in found.request.models
-        if found.is_hard(model)
+        for model in evaluation.request.models
+        if evaluation.is_hard(model)
     ]
-    own.findings += missing.findings(found)
-    return own
+    section.findings += missing.findings(evaluation)
+    return section
 
 
-def scope(found: Evaluation) -> str:
-    row, keys = found.overall("summary", found.lead), found.request.keys.values()
+def scope(evaluation: Evaluation) -> str:
+    """Return the line under the title: the number of rows and positives, and the keys."""
+    row, keys = evaluation.overall("summary", evaluation.lead), evaluation.request.keys.values()
     rows = f"{counted(row['n_pos'] + row['n_neg'], 'row')}, {row['n_pos']:,} of them positive"
     return rows + (f", by {', '.join(keys)}." if keys else ".")
 
 
-def _rows(found: Evaluation) -> Iterator[str]:
-    request, inputs = found.request, found.request.inputs
+def _rows(evaluation: Evaluation) -> Iterator[str]:
+    request, inputs = evaluation.request, evaluation.request.inputs
     if inputs.is_tallied:
         yield (
             "It rests on tallies, so rates are within their tolerance of those of the rows, and "
             "models cannot be paired."
         )
-    if counts := [own.name for own in (inputs.trials, inputs.count) if own]:
+    if counts := [column.name for column in (inputs.trials, inputs.count) if column]:
         yield f"Each row stands for as many as {' times '.join(counts)} says."
     if inputs.is_weighted:
         by = f" by {inputs.weight.name}" if inputs.weight else ""
@@ -59,42 +62,45 @@ def _rows(found: Evaluation) -> Iterator[str]:
     )
 
 
-def _missing(found: Evaluation) -> Iterator[str]:
-    overall = found["summary"].filter("is_overall")
-    if found.unscored is not None:
+def _missing(evaluation: Evaluation) -> Iterator[str]:
+    overall = evaluation["summary"].filter("is_overall")
+    if evaluation.unscored is not None:
         rows = overall.select("model", "n_missing", share=pl.col("n_missing") / missing.ALL_ROWS)
         texts = {m: f"{counted(n, 'row')} ({percent(share)})" for m, n, share in rows.rows()}
-        own = [f"{text} of {model}" for model, text in texts.items()]
+        by_model = [f"{text} of {model}" for model, text in texts.items()]
         is_shared = len(set(texts.values())) == 1
-        yield f"Left out for a missing value: {texts[found.lead] if is_shared else listing(own)}."
+        left_out = texts[evaluation.lead] if is_shared else listing(by_model)
+        yield f"Left out for a missing value: {left_out}."
     else:
         yield "No row was left out for a missing value."
-    if time := found.request.time:
-        untimed = found["trend"].filter(found["trend"][time].is_null(), model=found.lead)
+    if time := evaluation.request.time:
+        untimed = evaluation["trend"].filter(
+            evaluation["trend"][time].is_null(), model=evaluation.lead
+        )
         if n_untimed := int((untimed["n_pos"] + untimed["n_neg"]).sum()):
             yield f"Without a time, and so in no period: {counted(n_untimed, 'row')}."
-        if found.request.keys and over_time("trend", "tpr", True) not in found:
+        if evaluation.request.keys and over_time("trend", "tpr", True) not in evaluation:
             yield "Segments have no trends of their own here."
 
 
-def _unjudged(found: Evaluation) -> Iterator[str]:
-    rows = found.segments("chance", found.lead)
+def _unjudged(evaluation: Evaluation) -> Iterator[str]:
+    rows = evaluation.segments("chance", evaluation.lead)
     undefined = rows.filter(pl.col("auc").is_null())["name"].to_list()
     small = rows.filter(pl.col("auc").is_not_null(), verdict="too few")["name"].to_list()
     if undefined:
         yield f"No AUC, because a class has no usable rows: {listing(undefined)}."
     if small:
-        units = f"{MIN_UNITS} {found.request.units}"
+        units = f"{MIN_UNITS} {evaluation.request.units}"
         yield f"Too small to judge, with under {units} in a class: {listing(small)}."
     if len(rows) and not undefined and not small:
         yield "Every segment is large enough to judge."
 
 
-def _threshold(found: Evaluation) -> Iterator[str]:
-    rule = found.request.rule
-    if "threshold" not in found:
+def _threshold(evaluation: Evaluation) -> Iterator[str]:
+    rule = evaluation.request.rule
+    if "threshold" not in evaluation:
         yield "The thresholds were given."
-        if not found.request.shares_thresholds:
+        if not evaluation.request.shares_thresholds:
             yield "Each segment has its own, which its rows also meet in the overall figures."
         return
     aim = "has the widest gap between recall and false positive rate (Youden's rule)"
@@ -113,18 +119,19 @@ def _threshold(found: Evaluation) -> Iterator[str]:
     )
 
 
-def _not_probabilities(found: Evaluation) -> Iterator[str]:
-    others = [model for model in found.request.models if model not in found.probabilities]
-    if others and found.has_both_classes:
+def _not_probabilities(evaluation: Evaluation) -> Iterator[str]:
+    others = [model for model in evaluation.request.models if model not in evaluation.probabilities]
+    if others and evaluation.has_both_classes:
         yield (
             f"Calibration was not checked for {listing(others)}: that takes graded scores within 0 "
             "and 1."
         )
 
 
-def _alarms(found: Evaluation) -> Iterator[str]:
+def _alarms(evaluation: Evaluation) -> Iterator[str]:
+    false_alarm_rate = 1 - evaluation.request.level
     yield (
-        f"The tests are set so that about {(1 - found.request.level) * 100:.3g}% of reports raise "
+        f"The tests are set so that about {false_alarm_rate * 100:.3g}% of reports raise "
         "an alarm where nothing is wrong, however many segments and periods there are. A verdict "
         "in a chart allows only for that chart. Unless it is about a broken budget, an alarm also "
         f"needs a gap of {LEAST_GAP['auc']} in AUC, {LEAST_GAP['tpr'] * 100:g} points or half of "

@@ -43,17 +43,20 @@ class Report:
         `compare`, `cohorts` and `trend`. Replace one to change the page.
     """
 
-    def __init__(self, found: Evaluation, title: str) -> None:
-        self.title, self.tables, self._scope = title, found.tables, method.scope(found)
-        self._sections = [section(found) for section in _SECTIONS]
+    def __init__(self, evaluation: Evaluation, title: str) -> None:
+        self.title, self.tables, self._scope = title, evaluation.tables, method.scope(evaluation)
+        self._sections = [build(evaluation) for build in _SECTIONS]
         findings = [finding for section in self._sections for finding in section.findings]
         alarms = sorted((f for f in findings if f.harm is not None), key=lambda f: -(f.harm or 0))
-        weak_places = segments.weak(found, found.lead, found.metric)["name"].to_list()
-        changes = [finding.text for finding in alarms if finding.changed == found.lead]
-        self.answer = " ".join([choice.answer(found, weak_places), *changes[:1]])
+        weak_segments = segments.weak(evaluation, evaluation.lead, evaluation.metric)
+        weak_places = weak_segments["name"].to_list()
+        changes = [finding.text for finding in alarms if finding.changed == evaluation.lead]
+        self.answer = " ".join([choice.answer(evaluation, weak_places), *changes[:1]])
         self.alarms = [finding.text for finding in alarms]
         self.findings = self.alarms + [f.text for f in findings if f.harm is None] or [self.answer]
-        self.charts = {name: chart for own in self._sections for name, chart in own.charts.items()}
+        self.charts = {
+            name: chart for section in self._sections for name, chart in section.charts.items()
+        }
 
     def to_html(self) -> str:
         """The whole page, which needs no network.
@@ -68,7 +71,7 @@ class Report:
             scope=self._scope,
             answer=self.answer,
             findings=[(text, text in self.alarms) for text in self.findings if text != self.answer],
-            sections=[own for own in self._sections if own.charts or own.notes],
+            sections=[section for section in self._sections if section.charts or section.notes],
             specs={name: to_spec(chart, validate=False) for name, chart in self.charts.items()},
         )
 

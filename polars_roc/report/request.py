@@ -31,12 +31,18 @@ _RESULTS = (
         results.comparison("bias"),
     ),
 )
-_TAKEN = {"model", "is_overall", "name", "direction", *(c for own in _RESULTS for c in own.columns)}
+_TAKEN = {
+    "model",
+    "is_overall",
+    "name",
+    "direction",
+    *(name for result in _RESULTS for name in result.columns),
+}
 
 
 @dataclass(frozen=True)
 class Request:
-    """The first model is the baseline.
+    """The checked arguments of `report`. The first model is the baseline.
 
     Attributes
     ----------
@@ -96,11 +102,13 @@ class Request:
         searched = (
             [] if features is None else list(map(names.of, resolve_features(resolver, features)))
         )
-        own: Any = {role: names.of(getattr(inputs, role)) for role in call.optional_columns}
+        optional_columns: Any = {
+            role: names.of(getattr(inputs, role)) for role in call.optional_columns
+        }
         direction: Any = {
             name: score.direction for name, score in zip(models, inputs.scores, strict=True)
         }
-        own_call = replace(
+        renamed_call = replace(
             call,
             label=names.of(inputs.label.column),
             score=models,
@@ -108,11 +116,11 @@ class Request:
             threshold=None,
             # A tally has already left its missing rows out. This has the results count them.
             missing="drop_each" if inputs.is_tallied else call.missing,
-            **own,
+            **optional_columns,
         )
         named_tally_keys = list(map(names.of, all_keys))
         return Request(
-            own_call,
+            renamed_call,
             inputs,
             names.columns,
             models,
@@ -136,7 +144,7 @@ class Request:
 
     @property
     def units(self) -> str:
-        """What a test needs enough of."""
+        """The independent units that a test needs enough of, in words: rows or clusters."""
         return f"values of {self.inputs.cluster.name}" if self.inputs.cluster else "rows"
 
     @property
@@ -148,7 +156,7 @@ class Request:
 
 
 def _as_deployed(thresholds: pl.DataFrame) -> pl.DataFrame:
-    """Where segments have thresholds of their own, no row meets the overall one."""
+    """Return the thresholds without the overall one, which no row meets if segments have theirs."""
     if "is_overall" not in thresholds or thresholds["is_overall"].all():
         return thresholds
     return thresholds.remove("is_overall")
@@ -161,7 +169,7 @@ class _Names:
         self.columns: dict[str, Column] = {}
 
     def of_key(self, column: Column, others: Mapping[str, str] | None = None) -> str:
-        """A key cannot be named as a column of the tables, or as another key."""
+        """Return a name for a key that no column of the tables and no other key has."""
         is_taken = self.columns.get(column.name, column).slot != column.slot
         return self.of(
             column, " (key)" if is_taken or column.name in {*_TAKEN, *(others or ())} else ""

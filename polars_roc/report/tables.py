@@ -69,33 +69,35 @@ def evaluate(parts: Sequence[Frame], request: Request, engine: Engine | None) ->
 
 
 class _Work:
+    """The queries of one report, which fill an `Evaluation`."""
+
     def __init__(self, parts: Sequence[Frame], request: Request, engine: Engine) -> None:
         self._parts, self._request, self._engine = parts, request, engine
-        self._rows, self._found = Source(parts).lazy(), Evaluation(request)
+        self._rows, self._evaluation = Source(parts).lazy(), Evaluation(request)
         self._keys, self._models = list(request.keys), request.models
         self._inference = Inference(level=request.level, adjust="holm")
         self._thresholds = request.inputs.thresholds
         self._jobs = Together(parts, request.call, engine)
 
     def run(self) -> Evaluation:
-        request, found = self._request, self._found
+        request, evaluation = self._request, self._evaluation
         is_trend_divided = self._check_sizes()
-        found.unequal_rows = self._unequal_rows()
+        evaluation.unequal_rows = self._unequal_rows()
         self._rank(is_trend_divided=is_trend_divided)
         self._collect()
-        self._thresholds = self._thresholds or read_thresholds(found["threshold"], [])
+        self._thresholds = self._thresholds or read_thresholds(evaluation["threshold"], [])
 
         self._apply_thresholds(is_trend_divided=is_trend_divided)
-        self._hold_the_lead_against_the_others()
+        self._compare_with_leader()
         self._check_calibration()
         self._collect()
-        found.thresholds, found.unscored = self._threshold_texts(), self._unscored()
+        evaluation.thresholds, evaluation.unscored = self._threshold_texts(), self._unscored()
         if request.features:
-            found.tables["weak_spots"] = self._weak_spots()
-        return found
+            evaluation.tables["weak_spots"] = self._weak_spots()
+        return evaluation
 
     def _check_sizes(self) -> bool:
-        """Whether each segment can have a trend of its own."""
+        """Refuse too many segments or periods, and return whether each segment can have a trend."""
         time, n_periods = self._request.time, 0
         n_segments = (
             self._distinct(self._keys).select(pl.len()).collect().item() if self._keys else 0
@@ -111,6 +113,7 @@ class _Work:
         return 0 < n_segments * n_periods <= MAX_SEGMENT_PERIODS
 
     def _unequal_rows(self) -> str | None:
+        """Return where a tally's models were not scored on the same rows, if anywhere."""
         if not self._request.tally_keys:
             return None
         resolver = Resolver(self._rows.collect_schema())
@@ -123,6 +126,7 @@ class _Work:
         return self._rows.group_by(map(literal_column, names)).agg()
 
     def _rank(self, *, is_trend_divided: bool) -> None:
+        """Queue the first round: the queries that need no chosen threshold and no bins."""
         request, (first, *others), auc = self._request, self._models, _metric("auc")
         if request.is_paired:  # First, since its rankings can serve all the others.
             self._by_segment("compare", Compare(auc, self._inference), score=others, baseline=first)
@@ -159,15 +163,15 @@ class _Work:
                 "budget", Compare(_metric("fpr"), self._inference, request.rule.max_fpr), **at
             )
 
-    def _hold_the_lead_against_the_others(self) -> None:
-        found = self._found
+    def _compare_with_leader(self) -> None:
+        evaluation = self._evaluation
         if not self._request.is_paired:
             return
         pair = {
-            "score": [model for model in self._models if model != found.lead],
-            "baseline": found.lead,
+            "score": [model for model in self._models if model != evaluation.lead],
+            "baseline": evaluation.lead,
         }
-        if found.metric == "tpr":
+        if evaluation.metric == "tpr":
             for name in ("tpr", "fpr"):
                 self._by_segment(
                     f"rivals {name}",
@@ -175,38 +179,43 @@ class _Work:
                     threshold=self._thresholds,
                     **pair,
                 )
-        elif len(self._models) > 2 and found.lead != self._models[0]:
+        elif len(self._models) > 2 and evaluation.lead != self._models[0]:
             self._by_segment("rivals auc", Compare(_metric("auc"), self._inference), **pair)
-        if "low fpr" in found:
-            call = self._call(threshold=found["low fpr"], **pair)
+        if "low fpr" in evaluation:
+            call = self._call(threshold=evaluation["low fpr"], **pair)
             self._jobs.add("rivals at low fpr", Compare(_metric("tpr"), self._inference), call)
 
     def _check_calibration(self) -> None:
         unbiased = Compare(_metric("bias"), self._inference, known=0)
-        if models := self._found.probabilities:
+        if models := self._evaluation.probabilities:
             self._by_segment("bias", unbiased, score=models)
         for model in models:
-            lows = self._found["bins"].filter(model=model)["score_low"].sort()[1:]
-            passed = (self._score(model) >= pl.lit(low, lows.dtype) for low in lows)
-            place = pl.sum_horizontal(pl.lit(0, pl.UInt8), *(own.cast(pl.UInt8) for own in passed))
+            lows = self._evaluation["bins"].filter(model=model)["score_low"].sort()[1:]
+            above_edges = (self._score(model) >= pl.lit(low, lows.dtype) for low in lows)
+            bin_number = pl.sum_horizontal(
+                pl.lit(0, pl.UInt8), *(is_above.cast(pl.UInt8) for is_above in above_edges)
+            )
             self._jobs.add(
-                f"bias by bin {model}", unbiased, self._call(score=model), place.alias("bin")
+                f"bias by bin {model}", unbiased, self._call(score=model), bin_number.alias("bin")
             )
 
     def _weak_spots(self) -> pl.DataFrame:
-        request, name = self._request, self._found.search_metric
+        request, name = self._request, self._evaluation.search_metric
         level = 1 - risk(request.level, "weak spots") / 2
         spots = WeakSpots(_metric(name), request.features, min_gap=LEAST_GAP[name], level=level)
         call = self._call(threshold=self._thresholds if name == "tpr" else None)
         return SearchQuery(spots, Source(self._parts), call, None, False, self._engine).collect()
 
     def _threshold_texts(self) -> dict[str, str]:
-        """A chosen threshold is shown as the shortest number short of the next score."""
-        found, texts = self._found, {}
+        """Return each model's threshold as text, if all segments share it.
+
+        A chosen threshold is shown as the shortest number that flags the same rows.
+        """
+        evaluation, texts = self._evaluation, {}
         assert self._thresholds is not None
         is_chosen = isinstance(self._thresholds, ThresholdFrame)
         for model in self._models if self._request.shares_thresholds else []:
-            row = found["confusion"].filter(model=model, is_overall=True)["threshold"]
+            row = evaluation["confusion"].filter(model=model, is_overall=True)["threshold"]
             value, score, beyond = row.item(), self._score(model), None
             if not is_chosen:  # As it was typed, though another model's may have widened it.
                 row = self._thresholds.cuts(self._request.score(model), [], []).values
@@ -224,7 +233,8 @@ class _Work:
         return texts
 
     def _unscored(self) -> pl.Series | None:
-        summary, call = self._found["summary"], self._request.call
+        """Return how many rows lack the model's score, for each row of the summary."""
+        summary, call = self._evaluation["summary"], self._request.call
         if "n_missing" not in summary or not summary["n_missing"].sum():
             return None
         if self._request.inputs.is_tallied:
@@ -233,9 +243,9 @@ class _Work:
         scores = (self._score(model).to_physical().cast(pl.Float64) for model in self._models)
         flags = [score.fill_nan(None).is_null() for score in scores]
         counts = [
-            literal_column(str(own)).cast(pl.Int64)
-            for own in (call.count, call.trials)
-            if own is not None
+            literal_column(str(name)).cast(pl.Int64)
+            for name in (call.count, call.trials)
+            if name is not None
         ]
         call = Call(
             pl.lit(False),
@@ -264,7 +274,10 @@ class _Work:
             )
 
     def _over_time(self, name: str, *, is_divided: bool, **changes: Any) -> None:
-        """Against the first periods, and against all others: the first may be the faulty ones."""
+        """Queue two tests of each period: against the first periods, and against all others.
+
+        The second is needed because the first periods may be the faulty ones.
+        """
         if (time := self._request.time) is None:
             return
         call = self._call(**changes)
@@ -279,7 +292,7 @@ class _Work:
 
     def _collect(self) -> None:
         for name, table in self._jobs.collect().items():
-            (self._found.tables if name in _PUBLIC else self._found.checks)[name] = table
+            (self._evaluation.tables if name in _PUBLIC else self._evaluation.checks)[name] = table
         self._jobs = Together(self._parts, self._request.call, self._engine)
 
 

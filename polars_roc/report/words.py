@@ -17,6 +17,7 @@ def percent(rate: float | None) -> str:
 
 
 def figure(metric: str, value: float | None) -> str:
+    """Return an AUC as a decimal, with more digits near 1, and any other value as a percentage."""
     if metric != "auc" or value is None:
         return percent(value)
     return (
@@ -27,7 +28,7 @@ def figure(metric: str, value: float | None) -> str:
 
 
 def against(metric: str, value: float, other: float) -> str:
-    """Two figures, with as many digits as it takes to tell them apart."""
+    """Return "x against y", with as many digits as it takes to tell the two apart."""
     texts = figure(metric, value), figure(metric, other)
     for digits in range(2, 8):
         if texts[0] == texts[1] and value != other:
@@ -41,6 +42,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def listing(items: Sequence[str], most: int = _LISTED) -> str:
-    """The first few in words, and the number of the others."""
+    """Return "a, b and 3 more": the first few items, and the number of the others."""
     shown = [*items[:most], *([f"{len(items) - most:,} more"] if len(items) > most else [])]
     return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
