@@ -42,11 +42,16 @@ from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
 MAX_BINS = 10_000
-_SUMMED_EDGES = 100, 10  # Without and with segments, each of which holds a table.
+# Up to this many edges, sums replace the sort. With segments, each holds a table of its own.
+_SUMMED_EDGES, _SUMMED_EDGES_BY_SEGMENT = 100, 10
+_WINDOW_SEGMENTS = 1024  # Whose sums are turned into parts at a time.
 
 
 class _Parts(NamedTuple):
-    """What blocks hold of each bin. `scores` is their sum, by share of the segment."""
+    """The part of each bin that lies in one block. Parts of the same bin add up.
+
+    `scores` is the sum of the scores, each weighted by its share of the segment.
+    """
 
     segment: Array
     bin: Array
@@ -84,21 +89,20 @@ class Bins(PerModel):
 
     def rows(self, grouping: Grouping, score: Column) -> Iterator[ResultRows]:
         edges, schema = self._edges(score), BINS.schema(grouping.inputs)
-        found: Iterator[_Parts]
+        stream: Iterator[_Parts]
         if isinstance(view := _view(score, edges, grouping.inputs), SumView):
-            found = (
-                _summed_parts(grouping.sums(view), w, score) for w in spans(grouping.size, 1 << 10)
-            )
+            windows = spans(grouping.size, _WINDOW_SEGMENTS)
+            stream = (_summed_parts(grouping.sums(view), window, score) for window in windows)
         else:
-            found = grouping.ranking(view).map(partial(self._parts, score, edges))
+            stream = grouping.ranking(view).map(partial(self._parts, score, edges))
         n_fixed = None if edges is None else len(edges) + 1
-        for window, [parts] in whole_segments([found], grouping.size):
-            for some in spans(window.stop - window.start, max(1, PIECE // (n_fixed or 1))):
-                codes = np.arange(some.start, some.stop) + window.start
-                own = parts and pick(
+        for window, [parts] in whole_segments([stream], grouping.size):
+            for span in spans(window.stop - window.start, max(1, PIECE // (n_fixed or 1))):
+                codes = np.arange(span.start, span.stop) + window.start
+                span_parts = parts and pick(
                     parts, slice(*parts.segment.searchsorted(codes[[0, -1]] + [0, 1]))
                 )
-                segment, values = self._table(own, codes, n_fixed, score, grouping.inputs)
+                segment, values = self._table(span_parts, codes, n_fixed, score, grouping.inputs)
                 values["n_missing"] = grouping.n_missing(score)[segment]
                 yield ResultRows.of(schema, values, segment)
 
@@ -107,7 +111,11 @@ class Bins(PerModel):
         return FixedThresholds.of(self.edges)
 
     def _edges(self, score: Column) -> pl.Series | None:
-        """Ascending, in the dtype in which the score meets them. Each grade has its own bin."""
+        """Return the ascending edges in the dtype that the score is compared in, or None.
+
+        None stands for `n` bins of equal amounts. Without `edges`, an Enum gets a bin for each
+        grade.
+        """
         if self.edges is None:
             is_graded = isinstance(score.dtype, pl.Enum)
             return score.dtype.categories[1:].cast(score.dtype) if is_graded else None  # type: ignore[attr-defined]
@@ -125,13 +133,13 @@ class Bins(PerModel):
 
         def bins_at(points: Array) -> Array:
             if edges is None:  # A tie goes where its middle lies.
-                own = block.pos[points] + block.neg[points]
-                middle = block.tp[points] + block.fp[points] - own / 2
+                amount = block.pos[points] + block.neg[points]
+                middle = block.tp[points] + block.fp[points] - amount / 2
                 total = totals.repeat(differences(points.searchsorted(block.offsets)))
-                found = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
-                return np.minimum(found, self.n - 1)
-            own_keys = to_keys(scores.gather(points).cast(edges.dtype))
-            above = to_keys(edges)[::-1].searchsorted(own_keys)
+                bins = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
+                return np.minimum(bins, self.n - 1)
+            point_keys = to_keys(scores.gather(points).cast(edges.dtype))
+            above = to_keys(edges)[::-1].searchsorted(point_keys)
             return len(edges) - above if score.is_lower else above
 
         first, cells = changes(
@@ -149,7 +157,11 @@ class Bins(PerModel):
     def _table(
         self, parts: _Parts | None, codes: Array, n_fixed: int | None, score: Column, inputs: Inputs
     ) -> tuple[Array, Values]:
-        """A row for each fixed bin; else for each that has rows, and one for an empty segment."""
+        """Return the segment of each result row, and the result's columns.
+
+        With fixed edges every bin gets a row. Otherwise only bins with rows do, and an empty
+        segment gets one.
+        """
         if parts is None or not len(parts.segment):
             parts = _no_parts(score, inputs)
         cell = parts.segment * MAX_BINS + parts.bin
@@ -161,29 +173,28 @@ class Bins(PerModel):
         sums: ClassSums = fieldwise(lambda a: group_sum(a[0], offsets), [parts.sums])
         by_segment = group_offsets(segment)
         totals = group_sum(sums.amount, by_segment).repeat(differences(by_segment), axis=0)
-        pos, both = sums.amount[:, POSITIVE], sums.amount.sum(axis=1)
-        rate, cumulative = ratio(pos, both), {}
+        pos, amount = sums.amount[:, POSITIVE], sums.amount.sum(axis=1)
+        rate, cumulative = ratio(pos, amount), {}
         for name, side in ("tpr", POSITIVE), ("fpr", NEGATIVE):
             running = group_cumsum(np.ascontiguousarray(sums.amount[:, side]), by_segment)
             last = running[by_segment[1:] - 1].repeat(differences(by_segment))
             cumulative[name] = ratio(running, last)
         [(low, high)] = rate_bounds({Precision(): rate}, _as_flagged(sums, totals), self.level)
         ends = [
-            _scores(keys, rows, both == 0, score, threshold_dtype(inputs.scores))
+            _scores(keys, rows, amount == 0, score, threshold_dtype(inputs.scores))
             for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))
         ]
-        if (
-            isinstance(score.dtype, pl.Enum) and self.edges is None
-        ):  # An empty grade has a name too.
+        # An empty grade has a name too.
+        if isinstance(score.dtype, pl.Enum) and self.edges is None:
             grades = score.dtype.categories.cast(score.dtype).sort(descending=not score.is_lower)
             ends = [grades.gather(cells % MAX_BINS)] * 2
         with np.errstate(invalid="ignore"):
-            mean = ratio(group_sum(parts.scores, offsets), ratio(both, totals.sum(axis=1)))
+            mean = ratio(group_sum(parts.scores, offsets), ratio(amount, totals.sum(axis=1)))
         return segment, {
             "bin": group_cumsum(np.ones(len(cells), np.int64), by_segment),
             "score_low": ends[score.is_lower],
             "score_high": ends[not score.is_lower],
-            "mean_score": mean if score.dtype == pl.Enum else _between(mean, ends),
+            "mean_score": mean if score.dtype == pl.Enum else _clipped(mean, ends),
             "positive_rate": rate,
             "positive_rate_low": low,
             "positive_rate_high": high,
@@ -196,57 +207,59 @@ class Bins(PerModel):
 
 
 def _view(score: Column, edges: pl.Series | None, inputs: Inputs) -> ByScore | SumView:
-    """The usual reliability table, of floats between a few edges, needs no sort."""
-    most = _SUMMED_EDGES[inputs.is_segmented]
+    """Return sums for unweighted floats between a few edges, which need no sort; else a ranking."""
+    most = _SUMMED_EDGES_BY_SEGMENT if inputs.is_segmented else _SUMMED_EDGES
     if edges is None or len(edges) > most or inputs.is_weighted or not score.dtype.is_float():
         return ByScore(score)
     return SumView(Intervals(score, tuple(edges)))
 
 
 def _summed_parts(sums: Sums, window: slice, score: Column) -> _Parts:
-    own = sums.within(window)
-    assert own.total is not None
-    assert own.least is not None
-    assert own.most is not None
-    cells = segment, bins = own.rows.sum(axis=2).nonzero()
-    is_empty = own.rows[cells] == 0
+    window_sums = sums.within(window)
+    assert window_sums.total is not None
+    assert window_sums.least is not None
+    assert window_sums.most is not None
+    cells = segment, bins = window_sums.rows.sum(axis=2).nonzero()
+    is_empty = window_sums.rows[cells] == 0
     low, high = (
         to_keys(pl.Series(values).cast(ranked_dtype(score)), score.is_lower)
         for values in (
-            np.where(is_empty, np.inf, own.least[cells]).min(axis=1),
-            np.where(is_empty, -np.inf, own.most[cells]).max(axis=1),
+            np.where(is_empty, np.inf, window_sums.least[cells]).min(axis=1),
+            np.where(is_empty, -np.inf, window_sums.most[cells]).max(axis=1),
         )
     )
     with np.errstate(invalid="ignore", over="ignore"):
-        scores = own.total[cells].sum(axis=1) / own.rows.sum(axis=(1, 2))[segment]
+        scores = window_sums.total[cells].sum(axis=1) / window_sums.rows.sum(axis=(1, 2))[segment]
     ends = (low, high) if score.is_lower else (high, low)
     return _Parts(
-        segment + window.start, bins, *ends, scores, ClassSums(own.rows[cells], None, None)
+        segment + window.start, bins, *ends, scores, ClassSums(window_sums.rows[cells], None, None)
     )
 
 
 def _no_parts(score: Column, inputs: Inputs) -> _Parts:
-    whole, weight_sum = np.zeros(0, np.int64), np.zeros((0, 2)) if inputs.is_weighted else None
+    no_integers = np.zeros(0, np.int64)
+    weight_sum = np.zeros((0, 2)) if inputs.is_weighted else None
     sums = ClassSums(np.zeros((0, 2), np.int64), weight_sum, weight_sum)
-    return _Parts(whole, whole, whole, whole, np.zeros(0), sums)
+    return _Parts(no_integers, no_integers, no_integers, no_integers, np.zeros(0), sums)
 
 
 def _scores(
     keys: Array, rows: Array, is_empty: Array, score: Column, dtype: pl.DataType
 ) -> pl.Series:
+    """Return the scores of the keys at `rows`, with null for an empty bin."""
     if not len(keys):
         return pl.Series(dtype=dtype).clear(len(rows))
     scores = from_keys(keys.take(rows, mode="clip"), ranked_dtype(score), score.is_lower)
     return with_nulls(cast_exactly(scores, dtype, score.name), is_empty.nonzero()[0])
 
 
-def _between(mean: Array, ends: Sequence[pl.Series]) -> Array:
-    """Rounding must not take the mean of one score away from it."""
+def _clipped(mean: Array, ends: Sequence[pl.Series]) -> Array:
+    """Return each bin's mean score clipped to its ends, which rounding could take it past."""
     return mean.clip(*np.sort([end.cast(pl.Float64).to_numpy() for end in ends], axis=0))
 
 
 def _as_flagged(sums: ClassSums, totals: Array) -> Sums:
-    """A bin's share of positives is the precision of flagging it, among no other rows."""
+    """Return sums in which a bin's rows are all flagged, so that precision is its positive rate."""
 
     def table(values: Array) -> Array:
         return np.stack([values, np.zeros_like(values)], axis=1)

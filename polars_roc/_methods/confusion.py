@@ -20,7 +20,7 @@ from polars_roc.errors import InputError
 MAX_RESULT_ROWS = 10**8
 # With more thresholds for each of an unknown number of segments, the sums might not fit in memory.
 MAX_SUMMED_THRESHOLDS = 32
-_ROW_BYTES, _BOUND_BYTES = 500, 1500
+_ROW_BYTES, _BOUND_BYTES = 500, 1500  # Memory for a result row, without and with intervals.
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,8 @@ class Confusion(PerModel):
                 f"{count:,} thresholds in {grouping.size:,} segments exceed the limit of "
                 f"{MAX_RESULT_ROWS:,} result rows. Pass fewer thresholds."
             )
-        for window in grouping.windows(
-            (_BOUND_BYTES if self.level else _ROW_BYTES) * count * len(inputs.scores)
-        ):
+        row_bytes = _BOUND_BYTES if self.level else _ROW_BYTES
+        for window in grouping.windows(row_bytes * count * len(inputs.scores)):
             values = self._matrices(window, score)
             yield ResultRows.of(self.result.schema(inputs), values, window.codes.repeat(count))
 
@@ -65,9 +64,8 @@ class Confusion(PerModel):
             sums = grouping.sums(view)
         else:
             ranking = grouping.ranking(view)
-            sums = ranked_sums(
-                ranking, bin_of, n_cuts + 1, with_variance=bool(self.level and inputs.is_weighted)
-            )
+            with_variance = bool(self.level and inputs.is_weighted)
+            sums = ranked_sums(ranking, bin_of, n_cuts + 1, with_variance=with_variance)
             clusters = (grouping.dataset, ranking, bin_of) if inputs.cluster else None
 
         cuts, sums = grouping.cuts(score), at_each_threshold(sums)
@@ -77,13 +75,11 @@ class Confusion(PerModel):
         columns = matrix_columns(Cells.of(amount))
         if self.level:
             columns |= bound_columns(sums, columns, self.level, clusters)
-        shown = cuts.values
+        thresholds = cuts.values
         if cuts.is_known is None and grouping.size != 1:
-            shown = shown.gather(np.tile(np.arange(n_cuts), grouping.size))
+            thresholds = thresholds.gather(np.tile(np.arange(n_cuts), grouping.size))
         if n_cuts > 1:
-            order = (
-                np.arange(grouping.size)[:, None] * n_cuts
-                + bin_positions(cuts.values, score.is_lower)
-            ).ravel()
+            positions = bin_positions(cuts.values, score.is_lower)
+            order = (np.arange(grouping.size)[:, None] * n_cuts + positions).ravel()
             columns = {name: column[order] for name, column in columns.items()}
-        return {"threshold": shown, **columns, "direction": score.direction}
+        return {"threshold": thresholds, **columns, "direction": score.direction}

@@ -57,12 +57,12 @@ class Curve(PerModel):
         inputs, limit = grouping.inputs, self.max_points or MAX_POINTS
         ranking = grouping.ranking(ByScore(score, dtype=threshold_dtype(inputs.scores)))
         # The areas come first. A second pass for the points is spared where those fit in memory.
-        choose = partial(candidates, limit=limit)
+        find_candidates = partial(candidates, limit=limit)
         n_bytes = _POINT_BYTES * limit * grouping.size * len(inputs.scores)
         is_held = self.max_points is not None and n_bytes <= grouping.dataset.spare_bytes
         measures: list[Callable[[Block], object]] = [
             *([_n_points] if self.max_points else []),
-            *([choose] if is_held else []),
+            *([find_candidates] if is_held else []),
         ]
         auc, precision = measure_ranking(ranking, [Auc(), AveragePrecision()], of_blocks=measures)
         writer = CurveWriter(CURVE.schema(inputs), score, auc.totals, auc.value, precision.value)
@@ -71,7 +71,7 @@ class Curve(PerModel):
         if auc.partials.is_empty:
             points = []
         elif self.max_points is not None:
-            parts = auc.partials.each(choose) if is_held else ranking.map(choose)
+            parts = auc.partials.each(find_candidates) if is_held else ranking.map(find_candidates)
             points = thinned(parts, auc.partials.sum(_n_points) < limit, writer)
         elif self.hull:
             points = hull_rows(ranking, writer)

@@ -23,7 +23,10 @@ class _Points(NamedTuple):
 
 
 def hull_rows(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
-    """A corner of the whole hull is a corner of its own block's."""
+    """Yield the rows of each segment's convex hull.
+
+    A corner of the whole hull is also a corner of its block's hull, so each block is reduced first.
+    """
     totals = writer.totals
 
     def of_block(block: Block) -> _Points:
@@ -49,7 +52,10 @@ def hull_rows(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
 
 
 def _corners(segment: Array, tp: Array, fp: Array, totals: Totals) -> Array:
-    """Quickhull for all segments at once: each edge takes in the point furthest above it."""
+    """Return the positions of the hull's corners, by Quickhull on all segments at once.
+
+    In each round, every edge takes in the point furthest above it.
+    """
     is_exact = not totals.is_weighted and int(tp.max()) * int(fp.max()) < 2**62
     x, y = (
         (fp, tp) if is_exact else (share(fp, totals.neg[segment]), share(tp, totals.pos[segment]))
@@ -59,9 +65,12 @@ def _corners(segment: Array, tp: Array, fp: Array, totals: Totals) -> Array:
     while not is_corner.all():
         corners = is_corner.nonzero()[0]
         sizes = differences(corners)
-        wide, high = (differences(own[corners]).repeat(sizes) for own in (x, y))
-        right, up = (own[:-1] - own[corners[:-1]].repeat(sizes) for own in (x, y))
-        height, noise = up * wide - right * high, 0 if is_exact else SUM_NOISE * (wide + high)
+        edge_x, edge_y = (differences(axis[corners]).repeat(sizes) for axis in (x, y))
+        point_x, point_y = (axis[:-1] - axis[corners[:-1]].repeat(sizes) for axis in (x, y))
+        height, noise = (
+            point_y * edge_x - point_x * edge_y,
+            0 if is_exact else SUM_NOISE * (edge_x + edge_y),
+        )
         is_above = height > noise
         highest = np.maximum.reduceat(height, corners[:-1]).repeat(sizes)
         furthest = np.flatnonzero(is_above & (height >= highest - noise))

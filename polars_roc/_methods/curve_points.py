@@ -25,7 +25,10 @@ from polars_roc._util.threads import PIECE
 
 
 def corners(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
-    """The points where the direction changes. The next block decides on a block's last one."""
+    """Yield the rows of the points at which the curve changes direction.
+
+    A block's rows are held back, since only the next block shows whether its last point is one.
+    """
 
     def of_block(block: Block) -> tuple[ResultRows, bool, Array]:
         keep = np.empty(len(block.pos), np.bool_)
@@ -48,7 +51,7 @@ def corners(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
 
 
 def _turns(pos: Array, neg: Array) -> Array:
-    """Whether each step differs in slope from the next."""
+    """Return whether each step differs in slope from the next."""
     if pos.dtype.kind != "f" and int(pos.max()) * int(neg.max()) < 2**63:
         return pos[:-1] * neg[1:] != neg[:-1] * pos[1:]
     size = pos + neg
@@ -57,7 +60,7 @@ def _turns(pos: Array, neg: Array) -> Array:
 
 
 class Candidates(NamedTuple):
-    """Points that thinning may keep, once it knows the blocks around theirs."""
+    """Points that thinning may keep. `advance` is by how many cells each passes the one before."""
 
     segment: Array
     key: Array
@@ -67,12 +70,12 @@ class Candidates(NamedTuple):
 
 
 def candidates(block: Block, limit: int) -> Candidates:
-    """The points that thinning may keep, once it knows the blocks around this one."""
+    """Return the block's points that thinning may keep, once it knows the neighbouring blocks."""
     sizes, totals = differences(block.offsets), block.totals
 
     def cells_at(points: Array) -> Array:
         offsets = points.searchsorted(block.offsets)
-        pos, neg, n_pos, n_neg = (broadcast(own, offsets) for own in totals)
+        pos, neg, n_pos, n_neg = (broadcast(total, offsets) for total in totals)
         rates = share(block.fp[points], neg), share(block.tp[points], pos)
         return thinning.cells(*rates, n_neg, n_pos, limit - 1)
 
@@ -89,20 +92,20 @@ def candidates(block: Block, limit: int) -> Candidates:
     keep = thinning.select(advance) | broadcast(sizes < limit, offsets)
     keep[offsets[1:] - 1] = True
     kept = points[keep]
-    found = block.keys_at(kept), block.tp[kept], block.fp[kept], advance[keep]
-    return Candidates(segments_at(block, kept), *found)
+    columns = block.keys_at(kept), block.tp[kept], block.fp[kept], advance[keep]
+    return Candidates(segments_at(block, kept), *columns)
 
 
 def thinned(
     parts: Iterable[Candidates], is_short: Array, writer: CurveWriter
 ) -> Iterator[ResultRows]:
-    """The kept points, and all points of the segments that are `is_short`."""
+    """Yield the rows that thinning keeps, and all rows of the segments that are `is_short`."""
     latest = -1
-    for found, is_last in _bunches(parts):
-        keep = thinning.select(found.advance) | is_short[found.segment]
-        keep |= starts_group(found.segment)[1:]
+    for chunk, is_last in _chunks(parts):
+        keep = thinning.select(chunk.advance) | is_short[chunk.segment]
+        keep |= starts_group(chunk.segment)[1:]
         keep[-1] = is_last
-        segment, *points, _ = (column[keep] for column in found)
+        segment, *points, _ = (column[keep] for column in chunk)
         if len(segment):
             offsets = group_offsets(segment)
             yield writer.rows(
@@ -111,14 +114,17 @@ def thinned(
             latest = segment[-1]
 
 
-def _bunches(parts: Iterable[Candidates]) -> Iterator[tuple[Candidates, bool]]:
-    """Each bunch but the last ends in a point that the next one begins with, and decides on."""
+def _chunks(parts: Iterable[Candidates]) -> Iterator[tuple[Candidates, bool]]:
+    """Yield the candidates joined into larger chunks, each with whether it is the last.
+
+    A chunk's last point also begins the next chunk, which decides whether to keep it.
+    """
     held, size = [], 0
     for part in parts:
         held.append(part)
         if (size := size + len(part.key)) > PIECE // 4:
-            bunch = fieldwise(np.concatenate, held)
-            held, size = [Candidates(*(column[-1:] for column in bunch))], 1
-            yield bunch, False
+            chunk = fieldwise(np.concatenate, held)
+            held, size = [Candidates(*(column[-1:] for column in chunk))], 1
+            yield chunk, False
     if held:
         yield fieldwise(np.concatenate, held), True

@@ -16,10 +16,12 @@ from polars_roc._reduce.ranking.steps import Totals
 from polars_roc._util.arrays import Array, broadcast, constant, differences, ratio
 from polars_roc._util.series import with_nulls
 
+_MAX_BUFFERS = 4  # The two areas, of a curve and of the next.
+
 
 @dataclass(slots=True)
 class CurveWriter:
-    """Turns points into result rows, with what is known per segment."""
+    """Turns a curve's points into result rows, which repeat their segment's two areas."""
 
     schema: Schema
     score: Column
@@ -29,14 +31,15 @@ class CurveWriter:
     _buffers: dict[float, pl.Series] = field(default_factory=dict, init=False)
 
     def full(self, block: Block) -> ResultRows:
+        """Return a row for every point of the block."""
         points = block.keys_at(), block.tp, block.fp
         return self.rows(block.segments, block.offsets, *points, continues=block.continues)
 
     def rows(
         self, segments: Array, offsets: Array, key: Array, tp: Array, fp: Array, *, continues: bool
     ) -> ResultRows:
-        """The points, with an origin before each curve that starts here."""
-        sizes, starts = differences(offsets), offsets[int(continues) : -1]
+        """Return rows for these points, with an origin before each curve that starts here."""
+        sizes = differences(offsets)
         sizes[int(continues) :] += 1
         offsets = np.append(0, sizes.cumsum())
         origins = offsets[int(continues) : -1]
@@ -53,7 +56,7 @@ class CurveWriter:
             return self._repeated(values[segments[0]], len(key))
 
         values: Values = {
-            "threshold": with_nulls(threshold, origins) if len(starts) else threshold,
+            "threshold": with_nulls(threshold, origins) if len(origins) else threshold,
             "fpr": ratio(fp, broadcast(self.totals.neg[segments], offsets)),
             "tpr": ratio(tp, broadcast(self.totals.pos[segments], offsets)),
             "precision": ratio(tp, tp + fp),
@@ -67,17 +70,17 @@ class CurveWriter:
         return ResultRows.of(self.schema, values, segment)
 
     def _repeated(self, value: float, length: int) -> pl.Series:
-        """The blocks of a long curve share one buffer, since fresh memory is what they cost."""
+        """Return a constant column. Blocks share its buffer, since fresh memory is their cost."""
         column = self._buffers.get(value)
         if column is None or len(column) < length:
             column = pl.Series(np.full(length + length // 8, value), nan_to_null=True)
-            if len(self._buffers) > 3:
+            if len(self._buffers) >= _MAX_BUFFERS:
                 self._buffers.clear()
             self._buffers[value] = column
         return column.head(length)
 
     def lone_origins(self) -> list[ResultRows]:
-        """The one row that a segment without usable rows keeps."""
+        """Return the one row that each segment without usable rows keeps."""
         empty = ((self.totals.pos == 0) & (self.totals.neg == 0)).nonzero()[0]
         if not len(empty):
             return []

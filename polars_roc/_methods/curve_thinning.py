@@ -11,18 +11,21 @@ import numpy as np
 
 from polars_roc._util.arrays import Array
 
+# The shares of a curve's progress. The linear one counts for each rate, so that they sum to 1.
+_LINEAR, _LOG_FPR, _LOG_TPR = 0.3, 0.25, 0.15
+
 
 def cells(fpr: Array, tpr: Array, n_neg: Array, n_pos: Array, n_cells: int) -> Array:
-    """Each point's cell: 0 at the origin, below `n_cells` everywhere."""
-    progress = 0.3 * (fpr + tpr)
-    progress += np.log1p(fpr * n_neg) * (0.25 / np.log1p(np.maximum(n_neg, 1)))
-    progress += np.log1p(tpr * n_pos) * (0.15 / np.log1p(np.maximum(n_pos, 1)))
+    """Return each point's cell: 0 at the origin, and below `n_cells` everywhere."""
+    progress = _LINEAR * (fpr + tpr)
+    progress += np.log1p(fpr * n_neg) * (_LOG_FPR / np.log1p(np.maximum(n_neg, 1)))
+    progress += np.log1p(tpr * n_pos) * (_LOG_TPR / np.log1p(np.maximum(n_pos, 1)))
     progress *= n_cells
     return np.minimum(progress.astype(np.int32), n_cells - 1)
 
 
 def select(advance: Array) -> Array:
-    """Which consecutive points to keep, given by how many cells each one advances."""
+    """Return a mask of the points to keep, given by how many cells each one advances."""
     keep: Array = advance > 0
     keep[:-1] |= advance[1:] > 1
     return keep

@@ -35,7 +35,7 @@ _POINT_BYTES = 100
 
 
 class _Folds(NamedTuple):
-    """Groups of curves: their parent and number, their mean, and the squares around it.
+    """Groups of curves: their parent segment, number, mean and sum of squared deviations.
 
     Each curve is its TPR at the grid points, and then its AUC.
     """
@@ -46,7 +46,7 @@ class _Folds(NamedTuple):
     squares: Array
 
     def pooled(self) -> "_Folds":
-        """One group for each parent."""
+        """Return the groups merged into one for each parent segment."""
         offsets = group_offsets(self.parent)
         count = group_sum(self.count, offsets)
         mean = share(group_sum(self.count * self.mean, offsets), count)
@@ -79,10 +79,8 @@ class MeanCurve(PerModel):
                 f"{MAX_GRID_CELLS:,} values. Lower `n_points`, or check that `fold` is the fold."
             )
         if not grouping.size:
-            nothing = np.zeros((grouping.parents.size, self.n_points + 1))
-            yield self._rows(
-                _Folds(np.arange(len(nothing)), nothing[:, :1], nothing, nothing), grouping
-            )
+            zeros = np.zeros((grouping.parents.size, self.n_points + 1))
+            yield self._rows(_Folds(np.arange(len(zeros)), zeros[:, :1], zeros, zeros), grouping)
             return
 
         # The last parent of a window may have more folds in the next.
@@ -122,7 +120,7 @@ class MeanCurve(PerModel):
         return ResultRows.of(schema, values, folds.parent.repeat(self.n_points))
 
     def _interpolate(self, block: Block) -> Array:
-        """The TPR at the grid points that the block's steps pass; 0 at the others."""
+        """Return the TPR at the grid points that the block's steps pass, and 0 at the others."""
         last = self.n_points - 1
 
         def grid_points_before(fpr: Array) -> Array:

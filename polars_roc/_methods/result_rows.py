@@ -31,14 +31,14 @@ class ResultRows:
     def of(
         schema: Schema, values: Mapping[str, Array | pl.Series | str], segment: Array | None = None
     ) -> ResultRows:
-        """One row per segment unless `segment` says otherwise. NaN becomes null; text repeats."""
+        """Build rows from columns, by default one per segment. NaN becomes null; text repeats."""
         height = len(values[next(iter(schema))])
         frame = pl.DataFrame([_column(n, values[n], dtype, height) for n, dtype in schema.items()])
         return ResultRows(np.arange(len(frame)) if segment is None else segment, frame)
 
 
 def row_counts(totals: Totals, grouping: Grouping, score: Column) -> dict[str, Array]:
-    """The columns of a declaration that `counts_rows`."""
+    """Return `n_pos`, `n_neg` and `n_missing`, for a result that `counts_rows`."""
     return {"n_pos": totals.n_pos, "n_neg": totals.n_neg, "n_missing": grouping.n_missing(score)}
 
 
@@ -56,7 +56,7 @@ def _column(
 
 
 def interleave(streams: Sequence[Iterable[ResultRows]]) -> Iterator[ResultRows]:
-    """Rows in segment order, and within a segment in the order of the streams."""
+    """Yield the streams' rows in segment order, and within a segment in the streams' order."""
     sources = [(rows for rows in stream if len(rows.segment)) for stream in streams]
     heads = {n: rows for n, source in enumerate(sources) if (rows := next(source, None))}
     while len(heads) > 1:

@@ -42,13 +42,14 @@ from polars_roc._util.series import with_nulls
 from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
-_FEW_SCORES = 10  # Over the tolerance: a segment with no more distinct scores keeps them all.
-_MISSING = 2  # After the two classes.
+_FEW_SCORES = 10  # A segment keeps all its distinct scores if they are at most this / tolerance.
+_MISSING = 2  # The slot for missing rows, after those of the two classes.
+_SLOTS = 3  # For each segment.
 _RELIABLE_SHARE = 1e-6  # A smaller remainder of a total may be mostly rounding.
 
 
 class _Stretches(NamedTuple):
-    """Single scores, and the gaps between them. `is_marked` is by class."""
+    """Single scores, and the gaps between them. `is_marked` has a column for each class."""
 
     segment: Array
     key: Array
@@ -58,7 +59,7 @@ class _Stretches(NamedTuple):
 
 
 class _Entries(NamedTuple):
-    """A model's entries by their `place`, which is their segment and then their class."""
+    """A model's entries, sorted by `place`, which is `_SLOTS * segment` plus the class."""
 
     place: Array
     fields: pl.DataFrame
@@ -86,7 +87,7 @@ class Tally(Method):
         check_number("tolerance", self.tolerance, 0.0001, 0.1)
 
     def check(self, inputs: Inputs) -> None:
-        """A reader would not know of these options, and by default take the opposite."""
+        """Refuse `positive` and `direction` where a reader would by default assume the opposite."""
         positive = inputs.label.positive if isinstance(inputs.label, BinaryLabel) else None
         if positive in (0, -1) or any(score.is_lower for score in inputs.scores):
             option = f"positive={positive!r}" if positive in (0, -1) else 'direction="lower"'
@@ -112,10 +113,10 @@ class Tally(Method):
             values = inputs.label.values(grouping.dataset.labels)
         labels = pl.Series(label, [*values, None], strict=False).cast(dtype, strict=False)
         streams = [grouping.ranking(ByScore(s)).map(self._stretches) for s in inputs.scores]
-        for window, found in whole_segments(streams, grouping.size):
+        for window, model_stretches in whole_segments(streams, grouping.size):
             by_model = [
-                self._entries(own, score, window, grouping.n_missing(score)[window])
-                for own, score in zip(found, inputs.scores, strict=True)
+                self._entries(stretches, score, window, grouping.n_missing(score)[window])
+                for stretches, score in zip(model_stretches, inputs.scores, strict=True)
             ]
             place, columns = _side_by_side(by_model)
             tallies = {
@@ -123,11 +124,14 @@ class Tally(Method):
                 for score, column in zip(inputs.scores, columns, strict=True)
             }
             if len(place):
-                frame = pl.DataFrame({label: labels.gather(place % 3), **tallies})
-                yield ResultRows(place // 3, frame)
+                frame = pl.DataFrame({label: labels.gather(place % _SLOTS), **tallies})
+                yield ResultRows(place // _SLOTS, frame)
 
     def _stretches(self, block: Block) -> _Stretches:
-        """A segment's part here is kept whole while the segment may yet turn out to be short."""
+        """Return the block's marked scores, and the gaps between them.
+
+        A segment keeps all its scores here while it may yet turn out to be short.
+        """
         sizes = differences(block.offsets)
         is_short = sizes <= _FEW_SCORES / self.tolerance
         starts = np.append(is_short.repeat(sizes), True)
@@ -143,21 +147,21 @@ class Tally(Method):
                 marked[side].append(points)
         offsets = starts.nonzero()[0]
         first, is_marked = offsets[:-1], np.zeros((len(offsets) - 1, 2), np.bool_)
-        for side, found in enumerate(marked):
-            is_marked[first.searchsorted(np.concatenate(found)), side] = True
+        for side, side_points in enumerate(marked):
+            is_marked[first.searchsorted(np.concatenate(side_points)), side] = True
         sums = ClassSums.of(block, offsets)
         return _Stretches(
             segments_at(block, first), block.keys_at(first), differences(offsets), is_marked, sums
         )
 
     def _marked(self, block: Block, position: int, side: int) -> Array:
-        """The points of one segment of the block that hold a mark of one class."""
+        """Return the points of one segment of the block that hold a mark of one class."""
         points = slice(*block.offsets[position : position + 2])
-        own, running = (block.neg, block.fp) if side == NEGATIVE else (block.pos, block.tp)
+        amounts, running = (block.neg, block.fp) if side == NEGATIVE else (block.pos, block.tp)
         total = (block.totals.neg, block.totals.pos)[side][position]
-        own, running = own[points], running[points]
+        amounts, running = amounts[points], running[points]
         before = block.before[1 - side] if position == 0 else 0
-        if running[-1] == before and not own.any():
+        if running[-1] == before and not amounts.any():
             return np.zeros(0, int)
         if not block.is_weighted:
             ranks = _ranks(self.tolerance)
@@ -166,36 +170,41 @@ class Tally(Method):
             return running.searchsorted(ranks[(ranks > before) & (ranks <= running[-1])])
         # From the far end the sums are taken anew: a difference would lose the light rows.
         later = total - running[-1] if total - running[-1] > total * _RELIABLE_SHARE else 0
-        from_top = _holders(own, before, total, self.tolerance)
-        from_bottom = len(own) - 1 - _holders(own[::-1], later, total, self.tolerance)
+        from_top = _holders(amounts, before, total, self.tolerance)
+        from_bottom = len(amounts) - 1 - _holders(amounts[::-1], later, total, self.tolerance)
         if not later and position == len(block.segments) - 1 and block.has_more(side == POSITIVE):
             # These marks are then out of step with the last block's, so no gap may span both.
-            from_top = np.append(from_top, (own > 0).argmax())
+            from_top = np.append(from_top, (amounts > 0).argmax())
         return np.concatenate([from_top, from_bottom])
 
     def _entries(
-        self, found: _Stretches | None, score: Column, window: slice, n_missing: Array
+        self, stretches: _Stretches | None, score: Column, window: slice, n_missing: Array
     ) -> _Entries:
         lacking = n_missing.nonzero()[0]
-        places = [3 * (lacking + window.start) + _MISSING]
+        places = [_SLOTS * (lacking + window.start) + _MISSING]
         fields = [pl.DataFrame({"rows": n_missing[lacking]})]
-        if found is not None:
-            offsets = group_offsets(found.segment)
-            is_short = group_sum(found.n_scores, offsets) <= _FEW_SCORES / self.tolerance
-            is_kept = found.is_marked | is_short.repeat(differences(offsets))[:, None]
-            found = found._replace(is_marked=is_kept)
+        if stretches is not None:
+            offsets = group_offsets(stretches.segment)
+            is_short = group_sum(stretches.n_scores, offsets) <= _FEW_SCORES / self.tolerance
+            is_kept = stretches.is_marked | is_short.repeat(differences(offsets))[:, None]
+            stretches = stretches._replace(is_marked=is_kept)
             for side in (NEGATIVE, POSITIVE):
-                if len(present := found.sums.rows[:, side].nonzero()[0]):
-                    segment, own = _merge_gaps(pick(found, present), side, ranked_dtype(score))
-                    places.append(3 * segment + side)
-                    fields.append(own)
+                if len(present := stretches.sums.rows[:, side].nonzero()[0]):
+                    segment, class_fields = _merge_gaps(
+                        pick(stretches, present), side, ranked_dtype(score)
+                    )
+                    places.append(_SLOTS * segment + side)
+                    fields.append(class_fields)
         order = np.argsort(place := np.concatenate(places), kind="stable")
         return _Entries(place[order], pl.concat(fields, how="diagonal")[order])
 
 
 @cache
 def _ranks(tolerance: float) -> Array:
-    """Half of the rows between two of these, rounded up, is within the tolerance of the first."""
+    """Return the ranks that hold a mark, for unweighted rows.
+
+    Half of the rows between two of them, rounded up, is within the tolerance of the first.
+    """
     ranks = [1]
     while ranks[-1] < MAX_ROWS:
         ranks.append(ranks[-1] + max(1, int(2 * tolerance * ranks[-1])))
@@ -203,7 +212,10 @@ def _ranks(tolerance: float) -> Array:
 
 
 def _holders(amounts: Array, before: float, total: float, tolerance: float) -> Array:
-    """Which of these amounts, that follow on `before`, hold a mark up to just past the middle."""
+    """Return the positions of the weights that hold a mark, up to just past the class's middle.
+
+    `before` is the class's weight ahead of `amounts`.
+    """
     step = np.log1p(1.99 * tolerance)  # A little less than allowed, for rounding.
     running, first = amounts.cumsum() + before, (amounts > 0).argmax()
     highest = np.log(total) + np.log(0.5) + 1.37 * step  # Off the round shares that sums can hit.
@@ -213,23 +225,26 @@ def _holders(amounts: Array, before: float, total: float, tolerance: float) -> A
     return held if before else np.append(held, first)
 
 
-def _merge_gaps(found: _Stretches, side: int, dtype: pl.DataType) -> tuple[Array, pl.DataFrame]:
-    """The marked scores of one class, of which each segment's first and last are two."""
-    kept = found.is_marked[:, side].nonzero()[0]
-    segment, offsets = found.segment[kept], np.append(kept, len(found.segment))
+def _merge_gaps(stretches: _Stretches, side: int, dtype: pl.DataType) -> tuple[Array, pl.DataFrame]:
+    """Return the segments and fields of one class's marked scores, each with half of its gaps.
+
+    A segment's first and last scores are always marked.
+    """
+    kept = stretches.is_marked[:, side].nonzero()[0]
+    segment, offsets = stretches.segment[kept], np.append(kept, len(stretches.segment))
     by_segment = group_offsets(segment)
 
     def with_gaps(values: Array) -> Array:
         if len(kept) == len(values):
             return values
-        gaps = group_sum(values * ~found.is_marked[:, side], offsets)
+        gaps = group_sum(values * ~stretches.is_marked[:, side], offsets)
         upper = gaps / 2
         if values.dtype.kind != "f":  # Odd rows go up and down by turns.
             upper = (gaps + group_cumsum(gaps, by_segment) % 2) // 2
         return values[kept] + upper + np.append(0, (gaps - upper)[:-1])
 
-    sums: ClassSums = fieldwise(lambda arrays: with_gaps(arrays[0][:, side]), [found.sums])
-    fields = {"score": from_keys(found.key[kept], dtype), "rows": sums.rows}
+    sums: ClassSums = fieldwise(lambda arrays: with_gaps(arrays[0][:, side]), [stretches.sums])
+    fields = {"score": from_keys(stretches.key[kept], dtype), "rows": sums.rows}
     if sums.weight_sum is not None:
         totals = group_sum(sums.weight_sum, by_segment).repeat(differences(by_segment))
         fields |= {"weight": sums.weight_sum, "grain": sums.mean_weight(totals)}
@@ -239,17 +254,22 @@ def _merge_gaps(found: _Stretches, side: int, dtype: pl.DataType) -> tuple[Array
 def _side_by_side(
     by_model: Sequence[_Entries],
 ) -> tuple[Array, list[tuple[pl.DataFrame, pl.Series]]]:
-    """Each place gets the rows that its longest model needs. Others have nulls for the rest."""
-    joined = np.sort(np.concatenate([own.place for own in by_model]), kind="stable")
+    """Return the place of each result row, and each model's fields with its row numbers in them.
+
+    A place gets as many rows as its longest model needs. The other models have nulls for the rest.
+    """
+    joined = np.sort(np.concatenate([entries.place for entries in by_model]), kind="stable")
     places = joined[starts_group(joined)[:-1]]
-    starts = [np.append(own.place.searchsorted(places), len(own.place)) for own in by_model]
-    sizes = np.max([differences(own) for own in starts], axis=0)
+    starts = [
+        np.append(entries.place.searchsorted(places), len(entries.place)) for entries in by_model
+    ]
+    sizes = np.max([differences(offsets) for offsets in starts], axis=0)
     within = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
     columns = []
-    for own, offsets in zip(by_model, starts, strict=True):
+    for entries, offsets in zip(by_model, starts, strict=True):
         is_padding = within >= differences(offsets).repeat(sizes)
         rows = pl.Series(offsets[:-1].repeat(sizes) + within)
-        columns.append((own.fields, with_nulls(rows, is_padding.nonzero()[0])))
+        columns.append((entries.fields, with_nulls(rows, is_padding.nonzero()[0])))
     return places.repeat(sizes), columns
 
 

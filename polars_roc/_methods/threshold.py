@@ -13,7 +13,7 @@ from polars_roc._methods.method import PerSegment, Views
 from polars_roc._methods.result_rows import Values
 from polars_roc._methods.results import MATRIX, MATRIX_WITH_BOUNDS, Declaration
 from polars_roc._methods.threshold_choice import Choice, WithCosts, cheapest, choose
-from polars_roc._methods.threshold_confidence import assured
+from polars_roc._methods.threshold_confidence import choose_with_confidence
 from polars_roc._methods.threshold_rule import BOUNDED, Rule
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.keys import from_keys
@@ -60,21 +60,22 @@ class Threshold(PerSegment):
         if rule.cost_columns:
             return cheapest(ranking)
         if rule.confidence and not (inputs.is_weighted or inputs.cluster):
-            return assured(ranking, rule, np.ones(grouping.size))
-        plain = choose(
+            return choose_with_confidence(ranking, rule, np.ones(grouping.size))
+        choice = choose(
             ranking,
             lambda tp, fp, pos, neg, _: rule.merit(tp, fp, pos, neg),
             rule.tolerance(is_weighted=inputs.is_weighted),
             prefers_last=rule.prefers_last,
             needs_both_classes=not rule.is_alert_budget,
         )
-        if plain is None or rule.confidence is None:
-            return plain
-        return assured(ranking, rule, _unit(rule, plain, *_sums(grouping, ranking, plain)))
+        if choice is None or rule.confidence is None:
+            return choice
+        row_amount = _amount_per_effective_row(rule, choice, *_sums(grouping, ranking, choice))
+        return choose_with_confidence(ranking, rule, row_amount)
 
 
 def _views(score: Column, inputs: Inputs) -> list[ByScore]:
-    """The ranking to choose by, and another for the clusters if that one cannot hold them."""
+    """Return the ranking to choose by, and another for the clusters if that one holds costs."""
     dtype = threshold_dtype(inputs.scores)
     plain = ByScore(score, inputs.cluster, dtype)
     if inputs.cost_fp is None:
@@ -88,7 +89,7 @@ def _cells(choice: Choice) -> Cells:
 
 
 def _sums(grouping: Grouping, ranking: Ranking, choice: Choice) -> tuple[Sums, Clusters | None]:
-    """What intervals at the chosen points need."""
+    """Return the sums and clusters that intervals at the chosen points need."""
 
     def bins(block: Block) -> Array:
         cut, is_used = (block.of_segment(column[block.segments]) for column in choice[:2])
@@ -102,13 +103,19 @@ def _sums(grouping: Grouping, ranking: Ranking, choice: Choice) -> tuple[Sums, C
     return sums, (grouping.dataset, ranking, bins) if grouping.inputs.cluster else None
 
 
-def _unit(rule: Rule, plain: Choice, sums: Sums, clusters: Clusters | None) -> Array:
-    """The amount per effective row, as the bounded rate's interval at the `plain` choice has it."""
+def _amount_per_effective_row(
+    rule: Rule, choice: Choice, sums: Sums, clusters: Clusters | None
+) -> Array:
+    """Return, per segment, the amount that is as informative as one independent row.
+
+    It follows from the variance model of the bounded rate at `choice`, which was made without
+    `confidence`.
+    """
     assert rule.confidence is not None
     rate, level = BOUNDED[str(rule.option)], 2 * rule.confidence - 1
-    [model] = rate_models({rate: rate.of_cells(_cells(plain))}, sums, level, clusters)
+    [model] = rate_models({rate: rate.of_cells(_cells(choice))}, sums, level, clusters)
     is_cap = str(rule.option).startswith("max")
     unseen = ratio(model.up, 1 - model.value) if is_cap else ratio(model.down, model.value)
-    whole = rule.fraction(plain.tp, plain.fp, plain.totals.pos, plain.totals.neg)[1]
-    unit = whole * np.fmax(model.flat, unseen)
-    return np.where(unit > 0, unit, np.inf)
+    denominator = rule.fraction(choice.tp, choice.fp, choice.totals.pos, choice.totals.neg)[1]
+    row_amount = denominator * np.fmax(model.flat, unseen)
+    return np.where(row_amount > 0, row_amount, np.inf)

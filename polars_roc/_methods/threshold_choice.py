@@ -16,14 +16,18 @@ from polars_roc._reduce.ranking.views import ByScore
 from polars_roc._util.arrays import Array, broadcast, group_cumsum, group_offsets, group_sum
 from polars_roc._util.noise import SUM_NOISE
 
-# From values per segment to those of the points at hand.
+# Maps an array with a value per segment to one with a value per point.
 At: TypeAlias = Callable[[Array], Array]
-# From `tp`, `fp` and the two classes' totals to a merit, where minus infinity does not qualify.
+# Scores points from `tp`, `fp` and the classes' totals. Minus infinity rules a point out.
 Merit: TypeAlias = Callable[[Array, Array, Array, Array, At], Array]
 
 
 class Choice(NamedTuple):
-    """Per segment. `flags` is false at the origin, and the amounts are NaN without an answer."""
+    """The chosen point of each segment.
+
+    `flags` is false at the origin, where nothing is flagged. Without an answer, `tp` and `fp` are
+    NaN.
+    """
 
     key: Array
     flags: Array
@@ -40,7 +44,7 @@ class _Point(NamedTuple):
 
 
 class _Saving(NamedTuple):
-    """A block's best point; and what flagging all of the block saves, and puts at stake."""
+    """A block's best point, what flagging the whole block saves, and the sum of its costs."""
 
     point: _Point
     saved: Array
@@ -49,7 +53,7 @@ class _Saving(NamedTuple):
 
 @dataclass(frozen=True)
 class WithCosts(ByScore):
-    """A record's value is the cost of getting it wrong."""
+    """A ranking in which each record's value is the cost of misclassifying it."""
 
     def records(self, batch: Batch) -> Records:
         return replace(super().records(batch), value=batch.rows.cost)
@@ -63,25 +67,30 @@ def choose(
     prefers_last: bool = False,
     needs_both_classes: bool = True,
 ) -> Choice | None:
-    """None where no segment has a row."""
+    """Return each segment's point of highest merit, or None if no segment has a row."""
 
     def of_block(block: Block) -> _Point:
         totals = block.broadcast(block.totals.pos), block.broadcast(block.totals.neg)
-        own = merit(block.tp, block.fp, *totals, lambda v: block.broadcast(v[block.segments]))
-        return _point(block, own, tolerance, prefers_last)
+        merits = merit(
+            block.tp, block.fp, *totals, lambda values: block.broadcast(values[block.segments])
+        )
+        return _point(block, merits, tolerance, prefers_last)
 
     partials = gather(ranking, of_block)
     if partials.is_empty:
         return None
-    totals, nothing = partials.totals, np.zeros_like(partials.totals.pos)
-    at_origin = merit(nothing, nothing, totals.pos, totals.neg, lambda values: values)
-    tolerances = np.full(len(nothing), tolerance)
+    totals, zeros = partials.totals, np.zeros_like(partials.totals.pos)
+    at_origin = merit(zeros, zeros, totals.pos, totals.neg, lambda values: values)
+    tolerances = np.full(len(zeros), tolerance)
     points = partials.joined(of_block)
     return _best_of(partials, points, at_origin, tolerances, prefers_last, needs_both_classes)
 
 
 def cheapest(ranking: Ranking) -> Choice | None:
-    """Of a ranking `WithCosts`. The merit is what a point saves over flagging nothing."""
+    """Return each segment's point of least cost, from a ranking `WithCosts`.
+
+    A point's merit is what it saves over flagging nothing.
+    """
 
     def of_block(block: Block) -> _Saving:
         records = block.records
@@ -110,6 +119,7 @@ def _point(block: Block, merit: Array, tolerance: Array | float, prefers_last: b
 
 
 def _best(merit: Array, offsets: Array, tolerance: Array | float, prefers_last: bool) -> Array:
+    """Return the position of each group's first best point, or its last if `prefers_last`."""
     highest = np.maximum.reduceat(merit, offsets[:-1])
     equals = (merit >= broadcast(highest - tolerance, offsets)).nonzero()[0]
     if prefers_last:
@@ -125,7 +135,7 @@ def _best_of(
     prefers_last: bool,
     needs_both_classes: bool,
 ) -> Choice:
-    """Among the blocks' best points and the origin, which is the point before all others."""
+    """Return the best of the blocks' best points and the origin, which comes before them all."""
     offsets, totals = group_offsets(partials.segment), partials.totals
     present, best = partials.segment[offsets[:-1]], np.zeros(partials.n_segments, np.intp)
     best[present] = _best(points.merit, offsets, tolerance[present], prefers_last)

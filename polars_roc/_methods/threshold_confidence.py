@@ -12,11 +12,14 @@ from polars_roc._methods.threshold_rule import Rule
 from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._util.arrays import Array
 
-_START_SHARE = 0.25  # Of the risk.
+_START_SHARE = 0.25  # The share of the risk that is spent on finding the sequence's start.
 
 
-def assured(ranking: Ranking, rule: Rule, unit: Array) -> Choice | None:
-    """`unit` is, per segment, the amount that tells as much as one independent row."""
+def choose_with_confidence(ranking: Ranking, rule: Rule, row_amount: Array) -> Choice | None:
+    """Return each segment's best point among those that meet the bound with `rule.confidence`.
+
+    `row_amount` is, per segment, the amount that is as informative as one independent row.
+    """
     assert rule.confidence is not None
     risk, is_cap = 1 - rule.confidence, str(rule.option).startswith("max")
     floor = 1 - rule.bound if is_cap else rule.bound
@@ -24,7 +27,7 @@ def assured(ranking: Ranking, rule: Rule, unit: Array) -> Choice | None:
     def trials(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> tuple[Array, Array]:
         part, whole = rule.fraction(tp, fp, pos, neg)
         hits, n = np.broadcast_arrays(
-            (whole - part if is_cap else part) / at(unit), whole / at(unit)
+            (whole - part if is_cap else part) / at(row_amount), whole / at(row_amount)
         )
         return hits, n
 
@@ -43,7 +46,7 @@ def assured(ranking: Ranking, rule: Rule, unit: Array) -> Choice | None:
     def may_start(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
         hits, n = trials(tp, fp, pos, neg, at)
         needed = np.log(np.sqrt(np.maximum(n, 1)) / (risk * _START_SHARE))
-        return rule.among(_evidence(hits, n, floor) >= needed, tp, fp)
+        return rule.among(_log_likelihood_ratio(hits, n, floor) >= needed, tp, fp)
 
     def fails(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
         passes = _passes(*trials(tp, fp, pos, neg, at), floor, risk * (1 - _START_SHARE))
@@ -62,18 +65,21 @@ def _flagged(choice: Choice | None) -> Array:
 
 
 def _passes(hits: Array, n: Array, floor: float, risk: float) -> Array:
-    """Clopper and Pearson's test that a share is above `floor`. Chernoff's bound spares most."""
+    """Return whether Clopper and Pearson's test shows a share to be above `floor`.
+
+    Chernoff's bound settles most points, which spares them the exact test.
+    """
     from scipy.special import betainc
 
-    evidence = _evidence(hits, n, floor)
+    evidence = _log_likelihood_ratio(hits, n, floor)
     passes = evidence >= -np.log(risk)
     close = np.flatnonzero((evidence > 0) & ~passes)
     passes[close] = betainc(hits[close], n[close] - hits[close] + 1, floor) <= risk
     return passes | (floor == 0)
 
 
-def _evidence(hits: Array, n: Array, floor: float) -> Array:
-    """The log likelihood ratio against a share of `floor`, where the share is above that."""
+def _log_likelihood_ratio(hits: Array, n: Array, floor: float) -> Array:
+    """Return the log likelihood ratio against a share of `floor`, or 0 if it is not above that."""
     from scipy.special import rel_entr
 
     evidence, above = np.zeros(len(hits)), np.flatnonzero(hits > n * floor)

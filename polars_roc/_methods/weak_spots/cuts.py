@@ -12,9 +12,9 @@ from polars_roc._util.arrays import Array
 from polars_roc._util.numbers import as_typed, decimal_steps, decimal_text, rounded_down
 
 N_QUANTILES = 128
-_CENTRES = 2, 4, *range(8, 121, 8), 124, 126
-_FEW_VALUES = 25
-_HEAVY_TIE = 8  # Quantiles.
+_CENTRES = 2, 4, *range(8, 121, 8), 124, 126  # The quantiles to cut near, denser in the tails.
+_FEW_VALUES = 25  # Up to this many distinct values, each gets a range of its own.
+_HEAVY_TIE = 8  # So does a value that spans this many quantiles.
 _SECOND = 10**6
 _DAY = 86_400 * _SECOND
 _FURTHEST = 290 * 365.0 * _DAY  # From the epoch. Nanoseconds fit 64 bits up to here.
@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 
 def as_numbers(values: pl.Series) -> pl.Series:
-    """Float64, and for times microseconds."""
+    """Return the values as Float64, with times in microseconds."""
     dtype = values.dtype
     if dtype == pl.Date:
         return values.to_physical().cast(pl.Float64) * _DAY
@@ -33,7 +33,10 @@ def as_numbers(values: pl.Series) -> pl.Series:
 
 
 def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
-    """`quantiles` run from the least value to the greatest. Each cut begins a range."""
+    """Return the cuts of an ordered feature as SQL literals. Each cut begins a range.
+
+    `quantiles` run from the least value to the greatest.
+    """
     if dtype.is_temporal():  # A sentinel such as `datetime.max` lies beyond what SQL can write.
         quantiles = quantiles.clip(-_FURTHEST, _FURTHEST)
     distinct, counts = np.unique(quantiles, return_counts=True)
@@ -50,13 +53,13 @@ def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
 
 
 def _roundest(low: float, high: float, dtype: pl.DataType) -> Decimal:
-    """A value above `low` and up to `high`."""
+    """Return the roundest value above `low` and up to `high`."""
     lowest, highest = as_typed(low, dtype), as_typed(high, dtype)
     return next((c for c in _rounded_down(highest, lowest, dtype) if c > lowest), highest)
 
 
 def _rounded_down(value: Decimal, low: Decimal, dtype: pl.DataType) -> Iterator[Decimal]:
-    """From the roundest on."""
+    """Yield `value` rounded down to ever finer steps."""
     if dtype in (pl.Date, pl.Datetime):
         month = (_EPOCH + timedelta(microseconds=int(value))).date().replace(day=1)
         yield Decimal((month - _EPOCH.date()).days * _DAY)

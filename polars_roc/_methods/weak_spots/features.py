@@ -15,7 +15,7 @@ import polars as pl
 from polars_roc._inputs.columns import Column
 
 _NAN = "CAST('NaN' AS DOUBLE)"
-_WINDOW = 4
+_WINDOW = 4  # The width, in codes, of the closed ranges that the coarse search takes.
 
 
 class Condition(NamedTuple):
@@ -26,7 +26,7 @@ class Condition(NamedTuple):
     cost
         The logarithm of the number of conditions like it, for which a p-value must allow.
     is_coarse
-        Whether the first look takes it in.
+        Whether the first, coarse pass of the search tries it.
     """
 
     start: int
@@ -37,10 +37,10 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """`literals` are SQL: the cuts of an ordered feature, or else its most common values.
+    """A feature whose values are numbered by codes.
 
-    Their codes come first, with one more for the last range or the other values. Then come null
-    and NaN.
+    `literals` are SQL: the cuts of an ordered feature, or else its most common values. Their codes
+    come first, with one more for the last range or the other values. Then come null and NaN.
     """
 
     column: Column
@@ -57,15 +57,17 @@ class Feature:
 
     @property
     def codes(self) -> pl.Expr:
-        """From the very SQL that `text` gives, so that the two pick the same rows."""
+        """Each row's code, from the same SQL that `text` gives, so that both pick the same rows."""
         value, last = pl.col(self.column.slot), len(self.literals)
-        subject = self._subject(self.column.slot)
+        subject = self._comparable(self.column.slot)
         if self.is_ordered:
-            tests = (f"{subject} >= {self._subject(cut)}" for cut in self.literals)
+            tests = (f"{subject} >= {self._comparable(cut)}" for cut in self.literals)
             reached = (pl.sql_expr(test).cast(pl.UInt8) for test in tests)
             code = pl.sum_horizontal(pl.lit(0, pl.UInt8), *reached)
         else:
-            levels = [pl.select(pl.sql_expr(own).cast(pl.String)).item() for own in self.literals]
+            levels = [
+                pl.select(pl.sql_expr(literal).cast(pl.String)).item() for literal in self.literals
+            ]
             code = value.cast(pl.String).replace_strict(
                 levels, range(last), default=last, return_dtype=pl.UInt8
             )
@@ -77,7 +79,7 @@ class Feature:
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        """Ranges that are open at one end share half of the risk, and closed ones the rest."""
+        """All conditions to try. Open-ended ranges share half the risk, closed ones the rest."""
         last = len(self.literals)
         missing = [(last + 1, last + 2), (last + 2, last + 3)][: 1 + self.column.dtype.is_float()]
         if not self.is_ordered:
@@ -96,29 +98,33 @@ class Feature:
         ]
 
     def text(self, condition: Condition, *, has_nan: bool) -> str:
+        """Return the condition as SQL."""
         (start, stop, *_), last = condition, len(self.literals)
         name = _identifier(self.column.name)
         if start > last:
             return f"{name} = {_NAN}" if start == self.nan_code else f"{name} IS NULL"
         if not self.is_ordered:
             return f"{name} = {self.literals[start]}"
-        subject, parts = self._subject(name), []
+        subject, parts = self._comparable(name), []
         if start > 0:
-            parts.append(f"{subject} >= {self._subject(self.literals[start - 1])}")
+            parts.append(f"{subject} >= {self._comparable(self.literals[start - 1])}")
         if stop <= last:
-            parts.append(f"{subject} < {self._subject(self.literals[stop - 1])}")
+            parts.append(f"{subject} < {self._comparable(self.literals[stop - 1])}")
         elif has_nan and self.column.dtype.is_float():  # Polars puts NaN above all numbers.
             parts.append(f"{name} <> {_NAN}")
         return " AND ".join(parts) or f"{name} IS NOT NULL"
 
-    def _subject(self, name: str) -> str:
-        """Polars' SQL has no literal with a time zone, and other engines cast in their own."""
+    def _comparable(self, name: str) -> str:
+        """Return a column or literal as SQL compares it: a time with a zone by its epoch.
+
+        Polars' SQL has no literal with a time zone, and other engines cast in their own zone.
+        """
         is_zoned = isinstance(dtype := self.column.dtype, pl.Datetime) and dtype.time_zone
         return f"EXTRACT(EPOCH FROM {name})" if is_zoned else name
 
 
 def _identifier(name: str) -> str:
-    """Bare only if SQL reads it as that column, which it does not for a keyword."""
+    """Return the name for SQL, in quotes unless SQL reads it bare as that column."""
     with suppress(pl.exceptions.PolarsError):
         if name.isascii() and name.isidentifier():
             query = pl.LazyFrame({name: [0, 1]}).filter(pl.sql_expr(f"{name} >= 1 AND {name} < 2"))

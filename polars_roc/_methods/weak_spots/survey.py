@@ -24,12 +24,12 @@ from polars_roc.engines.plan import GroupingPlan
 from polars_roc.errors import InputError
 
 MAX_VALUES = 100_000
-_SEARCHED_VALUES = 100
+_SEARCHED_VALUES = 100  # Only a feature's most common values are tried.
 
 
 @dataclass(frozen=True)
 class _AmountByValue(Amount):
-    """It stops the read as soon as the feature that divides the rows has too many values."""
+    """The amount of each value of a feature. It stops the read once there are too many values."""
 
     feature: Column
 
@@ -40,6 +40,8 @@ class _AmountByValue(Amount):
 
 @dataclass(frozen=True)
 class _ByValue(View):
+    """A ranking of the rows by a feature's finite values, lowest first."""
+
     feature: Column
 
     def records(self, batch: Batch) -> Records:
@@ -50,8 +52,8 @@ class _ByValue(View):
 
 
 def check_feature(feature: Column) -> None:
-    named = *TEXT, pl.Boolean, pl.Null
-    if not _is_ordered(feature) and feature.dtype not in named:
+    categorical = *TEXT, pl.Boolean, pl.Null
+    if not _is_ordered(feature) and feature.dtype not in categorical:
         raise InputError(
             f"The feature {feature.name!r} is {feature.dtype}. Give numbers, times, text, "
             "categories or Booleans."
@@ -65,9 +67,10 @@ def survey_needs(feature: Column, score: Column) -> GroupingPlan:
 
 
 def surveyed(dataset: Dataset, position: int, feature: Column, needs: GroupingPlan) -> Feature:
+    """Return the feature with its cuts or most common values, from the views of `survey_needs`."""
     if _is_ordered(feature):
-        found = list(dataset.ranking(position, needs.ranked[0]).map(_quantiles))
-        quantiles = np.concatenate(found) if found else np.zeros(0)
+        by_block = list(dataset.ranking(position, needs.ranked[0]).map(_quantiles))
+        quantiles = np.concatenate(by_block) if by_block else np.zeros(0)
         return Feature(feature, cut_literals(quantiles, feature.dtype), is_ordered=True)
     [values] = dataset.segments(position).keys
     _check_values(feature, len(values))
@@ -91,11 +94,14 @@ def _check_values(feature: Column, count: int) -> None:
 
 
 def _quantiles(block: Block) -> Array:
-    """Those that lie in the block. The ranking is of negated values, so it ascends."""
+    """Return the quantiles that lie in the block, with the least and greatest value of all.
+
+    The ranking is of negated values, so it ascends.
+    """
     reached, total = block.tp + block.fp, block.totals.pos[0] + block.totals.neg[0]
     marks = np.arange(1, N_QUANTILES) * (total / N_QUANTILES * (1 - 100 * SUM_NOISE))
     points = reached.searchsorted(marks[(marks > block.before.sum()) & (marks <= reached[-1])])
-    first, last = [0] * (not block.continues), [len(reached) - 1] * (not block.goes_on)
+    first, last = [] if block.continues else [0], [] if block.goes_on else [len(reached) - 1]
     keys = block.keys_at(np.array([*first, *points, *last], np.intp))
     return 0 - from_keys(keys, pl.Float64()).to_numpy()
 
