@@ -21,7 +21,7 @@ from polars_roc.errors import InputError
 CURVE_COLUMNS = "threshold", "fpr", "tpr", "tp", "fp", "auc"
 HUGE = 1e300  # JSON has no infinity.
 MAX_CURVES = 200
-_FEW_POINTS = 200
+_FEW_POINTS = 200  # A longer curve is taken to be thinned.
 _POINTS_PER_CURVE = 1000
 _POINTS_PER_CHART = 10_000
 
@@ -35,7 +35,7 @@ class Line:
     sign
         1 where high scores are flagged, and -1 where low ones are.
     beyond
-        For each point that is left of a longer curve, the next score out if that is known.
+        After `filter`: for each point, the nearest score that it does not flag, where known.
     """
 
     series: Series
@@ -62,19 +62,22 @@ class Line:
 
     @property
     def is_whole(self) -> bool:
-        """Whether it is short, and has lost no point that would change its area."""
+        """Whether the curve is short, and has lost no point that would change its area."""
         area = np.trapezoid(self["tpr"], self["fpr"]) if len(self.points) <= _FEW_POINTS else np.nan
         return bool(abs(area - self.last("auc")) < 1e-12)
 
     def texts(self) -> list[str]:
-        """The thresholds, each as a number that flags the same rows."""
+        """Return the thresholds as text, each as a number that flags the same rows."""
         return threshold_texts(self.points["threshold"], self._beyond())
 
     def _beyond(self) -> pl.Series:
-        """Points may be left out, so the next one is the next score only if it adds one row."""
+        """Return the nearest score that each point does not flag, or null if that is unknown.
+
+        Points may be left out, so the next point holds that score only if it adds one row.
+        """
         if self.beyond is not None:
             return self.beyond
-        if "tp" not in self.points or not self.points["tp"].dtype.is_integer():
+        if not self._is_counted:
             return pl.Series().clear(len(self.points))
         added = (pl.col("tp") + pl.col("fp")).diff().shift(-1)
         return self.points.select(
@@ -82,13 +85,16 @@ class Line:
         ).to_series()
 
     @property
-    def is_minor(self) -> bool:
+    def is_small(self) -> bool:
         """Whether a class has so few rows that an extreme AUC means little."""
-        is_counted = "tp" in self.points and self.points["tp"].dtype.is_integer()
-        return is_counted and min(self.last("tp"), self.last("fp")) < MIN_UNITS
+        return self._is_counted and min(self.last("tp"), self.last("fp")) < MIN_UNITS
+
+    @property
+    def _is_counted(self) -> bool:
+        return "tp" in self.points and self.points["tp"].dtype.is_integer()
 
     def selection(self, n_curves: int) -> Array:
-        """Which points to draw in a chart of `n_curves`."""
+        """Return a mask of the points to draw in a chart of `n_curves`."""
         limit = min(_POINTS_PER_CURVE, _POINTS_PER_CHART // n_curves)
         if len(self.points) <= limit:
             return np.ones(len(self.points), np.bool_)
@@ -107,7 +113,7 @@ class Line:
         return replace(self, points=self.points.filter(mask), beyond=self._beyond().filter(mask))
 
     def numbers(self, column: str) -> list[float | None]:
-        """A column for the spec, at more precision than a screen or tooltip shows."""
+        """Return a column for the spec, at more precision than a screen or tooltip shows."""
         return self.points[column].cast(pl.Float64).round_sig_figs(6).to_list()
 
 
@@ -123,12 +129,12 @@ def curve_styles(
     curves: Sequence[Line], result: Result, column: str, measure: str, **options: Any
 ) -> Styles:
     series, values = [curve.series for curve in curves], [curve.last(column) for curve in curves]
-    minor = [curve.series for curve in curves if curve.is_minor]
-    return Styles(series, values, measure, result.key_title, minor=minor, **options)
+    small = [curve.series for curve in curves if curve.is_small]
+    return Styles(series, values, measure, result.key_title, small=small, **options)
 
 
 def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Line], list[str]]:
-    """The curves that can be drawn, and notes on those that are not."""
+    """Return the curves that can be drawn, and notes on those that are not."""
     frame, codes, signs = result.frame, result.codes, np.where(result.is_lower, -1, 1)
     fpr, tpr = frame["fpr"].to_numpy(), frame["tpr"].to_numpy()
     is_backwards = (fpr[1:] < fpr[:-1]) | (tpr[1:] < tpr[:-1])
@@ -147,9 +153,8 @@ def read_curves(result: Result, limit: int = MAX_CURVES) -> tuple[list[Line], li
         Line(result.series[i], frame[offsets[i] : offsets[i + 1]], int(signs[offsets[i]]))
         for i in defined[kept]
     ]
-    if any(
-        ((c.points["fpr"] == 0) & (c.points["tpr"] == 0)).sum() > 1 for c in curves if "tp" in frame
-    ):
+    n_origins = (((curve["fpr"] == 0) & (curve["tpr"] == 0)).sum() for curve in curves)
+    if "tp" in frame and any(count > 1 for count in n_origins):
         raise InputError(
             "Several curves share the same keys. Name the column that differs in `by`."
         )

@@ -16,9 +16,9 @@ from polars_roc.charts._curves import HUGE, Line
 from polars_roc.charts._scales import LINEAR, LOG, LOGIT, SIGNED_LOG, Scale
 
 _BINS = 40
-_TAIL = 0.005
-_COARSE_LEVELS = 2000
-_WORTH_A_TRANSFORM = 0.5  # In entropy: the bars must spread over two thirds as many bins again.
+_TAIL = 0.005  # The share of a class that may lie beyond either end of the axis.
+_COARSE_LEVELS = 2000  # On a finer grid, scores count as continuous.
+_WORTH_A_TRANSFORM = 0.5  # The gain in entropy that it takes: bars over 1.65 times as many bins.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Histogram:
 
     @staticmethod
     def by_model(curves: Sequence[Line]) -> dict[str, Histogram]:
-        """The same for all of a model's segments, so that they can be compared."""
+        """Return each model's bins, which all its segments share so that they can be compared."""
         models = dict.fromkeys(curve.series.model for curve in curves)
         return {m: _best([c for c in curves if c.series.model == m]) for m in models}
 
@@ -46,22 +46,21 @@ class Histogram:
             return {
                 n: theme.safe(short[name]) for n, name in enumerate(self.grades) if not n % every
             }
-        ticks = [
-            t
-            for t in self.scale.ticks(4 if self.scale.transform is LOGIT else 5)
-            if self.step < 1 or t % 1 == 0
-        ]
         is_logit = self.scale.transform is LOGIT
+        ticks = self.scale.ticks(4 if is_logit else 5)
+        if self.step >= 1:
+            ticks = [tick for tick in ticks if tick % 1 == 0]
         texts = {
-            t: f"1\u2212{1 - t:.0e}" if is_logit and t > 0.9995 else f"{t:.15g}" for t in ticks
+            tick: f"1\u2212{1 - tick:.0e}" if is_logit and tick > 0.9995 else f"{tick:.15g}"
+            for tick in ticks
         }
-        return {t: text.replace("e-0", "e-").replace("e+0", "e") for t, text in texts.items()}
+        return {tick: text.replace("e-0", "e-").replace("e+0", "e") for tick, text in texts.items()}
 
     def shares(self, curve: Line) -> Array:
-        """Of the positives, then of the negatives."""
+        """Return each bin's share of the positives, and of the negatives."""
         edges, sign = self.edges, curve.sign
         forward = self.scale.place
-        found = []
+        by_class = []
         for rate in (curve["tpr"], curve["fpr"]):
             if self.step or curve.is_whole:
                 flagged = rate[np.searchsorted(-sign * curve.cuts, -sign * edges, "right") - 1]
@@ -69,22 +68,22 @@ class Histogram:
                 flagged = np.interp(forward(edges), forward(curve.cuts)[::-sign], rate[::-sign])
             above = flagged if sign > 0 else 1 - flagged
             above[0], above[-1] = 1, 0
-            found.append(above[:-1] - above[1:])
-        return np.array(found)
+            by_class.append(above[:-1] - above[1:])
+        return np.array(by_class)
 
     def row(self, curve: Line, *, is_placed: bool = False) -> dict[str, Any]:
-        """For `bars`. With `is_placed` they run from 0 to 1."""
+        """Return the data row for `bars`. With `is_placed`, its edges run from 0 to 1."""
         positives, negatives = self.shares(curve).round(4).tolist()
         ends = zip(self.edges[:-1] + self.step / 2, self.edges[1:] - self.step / 2, strict=True)
         digits = 4 + max(0, int(np.log10(abs(self.scale.high) / np.diff(self.edges).max() + 1)))
-        spans = [" to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in own)) for own in ends]
+        spans = [" to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in pair)) for pair in ends]
         edges = (np.linspace(0, 1, self.count + 1) if is_placed else self.edges).tolist()
         names = [theme.safe(name) for name in self.grades] or spans
         return {"Positives": positives, "Negatives": negatives, "edges": edges, "span": names}
 
 
 def bars(rows: alt.Chart, x: dict[str, Any]) -> alt.Chart:
-    """Overlapping histograms."""
+    """Return the two classes' overlapping histograms."""
     colours: Any = {"domain": ["Positives", "Negatives"], "range": [theme.VERMILION, theme.BLUE]}
     share = theme.axis("Share of the class", format=theme.PERCENT, tickCount=4)
     return (
@@ -113,6 +112,7 @@ def bars(rows: alt.Chart, x: dict[str, Any]) -> alt.Chart:
 
 
 def _best(curves: Sequence[Line]) -> Histogram:
+    """Return the bins, on a linear or transformed scale, that spread the bars most evenly."""
     if isinstance(dtype := curves[0].points["threshold"].dtype, pl.Enum):
         grades = dtype.categories.to_list()
         return Histogram(Scale(LINEAR, -0.5, len(grades) - 0.5), len(grades), 1, grades)
@@ -127,34 +127,29 @@ def _best(curves: Sequence[Line]) -> Histogram:
     low, high = (ends.min(), ends.max()) if np.ptp(ends) else scores[[0, -1]]
     choices = [_linear(float(low), float(high), _step(scores))]
     inside = scores[(scores >= low) & (scores <= high)]
-    for transform, usable in (
-        (LOG, inside[inside > 0] if low >= 0 and scores[-1] > 1 else inside[:0]),
-        (
-            LOGIT,
-            inside[(inside > 0) & (inside < 1)] if 0 <= scores[0] < scores[-1] <= 1 else inside[:0],
-        ),
-        (SIGNED_LOG, inside if low < 0 else inside[:0]),
+    for transform, applies, usable in (
+        (LOG, low >= 0 and scores[-1] > 1, inside[inside > 0]),
+        (LOGIT, 0 <= scores[0] < scores[-1] <= 1, inside[(inside > 0) & (inside < 1)]),
+        (SIGNED_LOG, low < 0, inside),
     ):
-        if len(usable) > _BINS:
-            least = (
-                max(float(usable[0]), 1e-16)
-                if transform is LOGIT and usable[-1] > 1e-8
-                else float(usable[0])
-            )
+        if applies and len(usable) > _BINS:
+            least = float(usable[0])
+            if transform is LOGIT and usable[-1] > 1e-8:
+                least = max(least, 1e-16)
             choices.append(Histogram(Scale(transform, least, float(usable[-1]))))
     largest = max(curves, key=lambda curve: curve.size)
     return max(choices, key=lambda b: _entropy(b, largest) + _WORTH_A_TRANSFORM * (b is choices[0]))
 
 
 def _body(curve: Line) -> Array:
-    """The scores between the thin outer tails of both classes."""
+    """Return the two scores between which both classes lie, but for their thin tails."""
     rates = curve["tpr"], curve["fpr"]
     first = min(rate.searchsorted(_TAIL) for rate in rates)
     return curve.cuts[[first, max(rate.searchsorted(1 - _TAIL) for rate in rates)]]
 
 
 def _step(scores: Array) -> float:
-    """The spacing of a grid that all scores lie on, such as points or hundredths; or else 0."""
+    """Return the spacing of a grid that all scores lie on, such as hundredths, or else 0."""
     for step in (float(f"{np.diff(scores).min():.6g}"), 1.0):
         levels = (scores - scores[0]) / step
         if levels[-1] < _COARSE_LEVELS and np.abs(levels - levels.round()).max() < 0.01:
@@ -163,7 +158,7 @@ def _step(scores: Array) -> float:
 
 
 def _linear(low: float, high: float, step: float) -> Histogram:
-    """On a grid each bin holds equally many of its values, or the bars would form a comb."""
+    """Return linear bins. On a grid each holds equally many levels, or the bars form a comb."""
     if not step:
         return Histogram(Scale(LINEAR, low, high))
     levels = round((high - low) / step) + 1

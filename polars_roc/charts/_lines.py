@@ -12,11 +12,12 @@ from polars_roc.charts._scales import Axis
 from polars_roc.charts._styles import Styles
 
 FPR, TPR = "False positive rate", "True positive rate"
+MAX_DOTS = 200  # With more points, a dot shows only under the pointer.
 
 
 @dataclass(frozen=True)
 class Plane:
-    """What a kind of curve chart plots. `refine` may add points to a curve."""
+    """The axes, further columns and tooltips of a kind of chart. `refine` may add points."""
 
     x: Axis
     y: Axis
@@ -26,12 +27,12 @@ class Plane:
     refine: Callable[[Line], Line] = lambda curve: curve
 
     def place(self, chart: alt.Chart) -> alt.Chart:
-        """Give rows of rates their place on the axes."""
+        """Return the chart with its rows of rates placed on the axes."""
         placed = chart.transform_calculate(x=self.x.position, y=self.y.position)
         return placed.encode(alt.X(**self.x.encoding("x")), alt.Y(**self.y.encoding("y")))
 
     def guide(self, rows: Sequence[dict[str, Any]]) -> alt.Chart:
-        """Dashed reference lines, one per value of `guide`."""
+        """Return dashed reference lines, one per value of the field `guide`."""
         line = theme.chart(rows).mark_line(
             color=theme.GREY, strokeDash=[4, 4], strokeWidth=1.2, aria=False, clip=True
         )
@@ -41,7 +42,7 @@ class Plane:
 def lines(
     curves: Sequence[Line], styles: Styles, plane: Plane, n_curves: int, **legend: Any
 ) -> list[alt.Chart]:
-    """The layers for `curves`, in a chart that holds `n_curves` in all."""
+    """Return the layers for `curves`, in a chart that holds `n_curves` in all."""
     rows, columns = [], ["order", "fpr", "tpr"]
     for number, full in enumerate(map(plane.refine, curves)):
         curve = full.filter(full.selection(n_curves))
@@ -75,7 +76,7 @@ def interactive(
     has_menu: bool = True,
     **legend: Any,
 ) -> list[alt.Chart]:
-    """Lines through placed `points`, wider unseen ones to hover on, and dots with a tooltip."""
+    """Return three layers: lines, wider invisible ones to hover on, and dots with a tooltip."""
     is_chosen, choices = _choices(styles, has_menu=has_menu)
     on_line, on_dot = (
         alt.selection_point(
@@ -84,8 +85,8 @@ def interactive(
         for fields in (["curve"], ["curve", "order"])
     )
     is_hovered = " || ".join(
-        f"(isValid({own.name}.curve) && {own.name}.curve[0] === datum.curve)"
-        for own in (on_line, on_dot)
+        f"(isValid({hover.name}.curve) && {hover.name}.curve[0] === datum.curve)"
+        for hover in (on_line, on_dot)
     )
     widths: Any = {
         "condition": [
@@ -109,8 +110,8 @@ def interactive(
     # Dimmed curves cannot be hovered, so that a chosen one can among many.
     chosen = points.transform_filter(is_chosen)
     # A line has its tooltip only near its points. An area without height has it all along.
-    unseen: Any = {"stroke": theme.GREY, "strokeWidth": 7, "opacity": 0, "orient": "vertical"}
-    halo = chosen.mark_area(aria=False, **unseen, **mark).encode(
+    invisible: Any = {"stroke": theme.GREY, "strokeWidth": 7, "opacity": 0, "orient": "vertical"}
+    halo = chosen.mark_area(aria=False, **invisible, **mark).encode(
         y2=f"{y}:Q",
         detail="curve:N",
         order="order:Q",
@@ -131,7 +132,10 @@ def interactive(
 
 
 def _choices(styles: Styles, *, has_menu: bool) -> tuple[str, list[alt.Parameter]]:
-    """The test of a chosen line; and the legends, with a menu for keyboards and grey lines."""
+    """Return the Vega test of whether a line is selected, and the parameters that select.
+
+    Those are the legends, and a menu that serves keyboards and grey lines.
+    """
     tests, choices = [], []
     for name in [styles.field, *([styles.model_field] if styles.has_dashes else [])]:
         choice = alt.selection_point(
@@ -151,7 +155,7 @@ def _choices(styles: Styles, *, has_menu: bool) -> tuple[str, list[alt.Parameter
 
 
 def band(rows: Sequence[dict[str, Any]]) -> alt.Chart:
-    """Shaded areas in their lines' colours, one per value of `band`, up to the field `high`."""
+    """Return shaded areas in their lines' colours, one per `band`, up to the field `high`."""
     area = theme.chart([row for row in rows if row["depth"]]).mark_area(
         fill=theme.OWN_COLOUR, opacity=0.15, aria=False
     )

@@ -12,7 +12,8 @@ from scipy.special import expit, logit, ndtr, ndtri
 from polars_roc._util.arrays import Array
 from polars_roc.charts import _theme as theme
 
-_KNOTS = 81
+_KNOTS = 81  # The ends of the straight pieces that stand in for a transform.
+_TICK_ROOM = 0.85  # The least distance between ticks, as a share of an even spacing.
 _DECADES = 10.0 ** np.arange(-30, 0)
 _RATE_TICKS = (*_DECADES, 0.5, *(1 - _DECADES[:-13:-1]))
 
@@ -43,7 +44,7 @@ class Scale:
             object.__setattr__(self, end, float(getattr(self, end)))
 
     def place(self, values: Array) -> Array:
-        """From 0 to 1."""
+        """Return each value's position along the axis, from 0 to 1."""
         low, high = self._ends
         return (self.transform.forward(np.clip(values, self.low, self.high)) - low) / (high - low)
 
@@ -53,7 +54,7 @@ class Scale:
         return np.array([self.low, *inner, self.high])
 
     def ticks(self, most: int = 6) -> list[float]:
-        """Round values that leave each other room."""
+        """Return round values that leave each other room."""
         ticks = [float(tick) for tick in self.transform.ticks if self.low <= tick <= self.high]
         if len(ticks) < 2:
             rough = (self.high - self.low) / most
@@ -63,11 +64,12 @@ class Scale:
             ticks = [float(f"{tick:.15g}") for tick in multiples * step]
         kept = ticks[:1]
         for tick in ticks[1:]:
-            kept += [tick] if np.ptp(self.place(np.array([kept[-1], tick]))) > 0.85 / most else []
+            if np.ptp(self.place(np.array([kept[-1], tick]))) > _TICK_ROOM / most:
+                kept.append(tick)
         return kept
 
     def spec(self, length: int, *, is_vertical: bool = False) -> dict[str, Any]:
-        """Vega lacks most of these transforms, so they are made of short straight pieces."""
+        """Return the Vega-Lite scale. A transform that Vega lacks is made of straight pieces."""
         common = {"nice": False, "zero": False}
         if self.transform in (LINEAR, LOG):
             kind = "linear" if self.transform is LINEAR else "log"
@@ -97,7 +99,7 @@ class Axis:
 
     @staticmethod
     def of_rates(title: str, position: str, scale: Scale, *, is_vertical: bool = False) -> Axis:
-        """A rate of 0 has no place on a log scale, and would blank the chart."""
+        """Return an axis of rates. A log scale clamps them, since 0 would blank the chart."""
         if scale.transform is LOG:
             position = f"clamp({position}, {scale.low!r}, {scale.high!r})"
         ticks = {"values": scale.ticks(), "format": ".8~p", "labelFlush": False}
@@ -117,14 +119,13 @@ class Axis:
 
 
 def log_rates(rates: Array, high: float = 1.0) -> Scale:
-    """From the decade of the least rate that is not 0."""
+    """Return a log scale that starts at the decade of the least rate above 0."""
     least = max(rates[rates > 0].min(initial=high / 100), high * 1e-9)
     return Scale(LOG, float(10 ** np.floor(np.log10(least))), high)
 
 
 def round_up(value: float) -> float:
-    """To a round number of the same size."""
+    """Return the next round number of the same order of magnitude."""
     power = 10 ** np.floor(np.log10(value))
-    return float(
-        f"{next(d for d in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if d * power >= value) * power:.3g}"
-    )
+    factor = next(factor for factor in (1, 1.5, 2, 3, 4, 5, 6, 8, 10) if factor * power >= value)
+    return float(f"{factor * power:.3g}")

@@ -20,6 +20,7 @@ from polars_roc.errors import InputError
 Keys: TypeAlias = str | Sequence[str] | None
 
 _ROLES = "model", "is_overall"
+_ROW_KEYS = "dimension", "cohort", "slice", "bin"  # Declared columns that tell rows apart.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,10 @@ class Result:
         *,
         without: Sequence[str] = (),
     ) -> Result:
-        """`source` names the methods with these `kinds` of result; a chart `needs` some columns."""
+        """Read a frame of one of these `kinds`, which must have the columns that a chart `needs`.
+
+        `source` names the methods that give such a frame, for the error message.
+        """
         frame = result if isinstance(result, pl.DataFrame) else result.collect()
         if absent := [name for name in needs if name not in frame]:
             raise InputError(f"This frame lacks the columns {absent}. Pass the result of {source}.")
@@ -85,27 +89,34 @@ class Result:
 
     @property
     def is_lower(self) -> Array:
-        """By row."""
+        """For each row, whether a lower score means more positive."""
         if not _has_direction(self.frame, self.kind):
             return np.zeros(len(self.frame), np.bool_)
         return (self.frame["direction"] == "lower").fill_null(False).to_numpy()
 
     def rows(self) -> list[tuple[Series, dict[str, Any]]]:
-        """Each row's series, and its values."""
+        """Return each row's series, and its values."""
         values = self.frame.iter_rows(named=True)
         return [(self.series[code], row) for code, row in zip(self.codes, values, strict=True)]
 
 
 def recognise(frame: pl.DataFrame, kinds: Sequence[Declaration]) -> Declaration:
-    """The result that shares the most columns with `frame`, and then lacks the fewest."""
+    """Return the kind that shares the most columns with `frame`, and then lacks the fewest."""
     present = set(frame.columns)
     return max(kinds, key=lambda k: (len(present.intersection(k.columns)), -len(k.columns)))
 
 
 def _has_direction(frame: pl.DataFrame, kind: Declaration) -> bool:
-    """A key of that name stands before the result's own columns."""
-    own = list(dropwhile(lambda name: name not in kind.columns, frame.columns))
-    if not kind.holds_scores or "direction" not in own or frame["direction"].dtype != pl.String:
+    """Return whether the frame has the result's `direction` column, and not a key of that name.
+
+    Keys stand before the declared columns.
+    """
+    from_declared = list(dropwhile(lambda name: name not in kind.columns, frame.columns))
+    if (
+        not kind.holds_scores
+        or "direction" not in from_declared
+        or frame["direction"].dtype != pl.String
+    ):
         return False
     return set(frame["direction"].unique()) <= {"higher", "lower", None}
 
@@ -113,9 +124,9 @@ def _has_direction(frame: pl.DataFrame, kind: Declaration) -> bool:
 def _key_columns(
     frame: pl.DataFrame, kind: Declaration, named: Sequence[str], axes: Sequence[str]
 ) -> list[str]:
-    """Those that are `named`, and the columns that the result does not declare.
+    """Return the columns that tell series apart: those `named`, and undeclared ones.
 
-    After the result's own, the user may have added any column. Such a one is a key only if it
+    The user may have added any column after the declared ones. Such a one is a key only if it
     tells apart series that would otherwise share a name, or have none.
     """
     leading = takewhile(lambda name: name not in kind.columns, frame.columns)
@@ -123,27 +134,20 @@ def _key_columns(
     starts = _first_rows(frame, kind)
     others = [name for name in frame.columns if name not in (*keys, *axes, *kind.columns)]
     others = [name for name in others if name != "direction" or not _has_direction(frame, kind)]
+    row_keys = [name for name in _ROW_KEYS if name in kind.columns and name in frame]
     # Floats come last: most are measurements.
     for name in sorted(others, key=lambda name: frame[name].dtype.is_float()):
-        known = [
-            *keys,
-            *axes,
-            *(
-                n
-                for n in ("dimension", "cohort", "slice", "bin")
-                if n in kind.columns and n in frame
-            ),
-        ]
+        known = [*keys, *axes, *row_keys]
         is_unnamed = not set(keys) - set(_ROLES) and not frame[name].dtype.is_float()
-        found = _n_distinct(starts, [*known, name])
-        is_per_series = found == _n_distinct(frame, [*known, name]) or starts is frame
-        if is_per_series and (is_unnamed or found > _n_distinct(starts, known)):
+        n_series = _n_distinct(starts, [*known, name])
+        is_per_series = n_series == _n_distinct(frame, [*known, name]) or starts is frame
+        if is_per_series and (is_unnamed or n_series > _n_distinct(starts, known)):
             keys.append(name)
     return keys
 
 
 def _first_rows(frame: pl.DataFrame, kind: Declaration) -> pl.DataFrame:
-    """One row of each series."""
+    """Return the origin of each curve, or all rows of any other result."""
     if kind in (CURVE, MEAN_CURVE):
         return frame.filter(pl.col("fpr").fill_null(0) == 0, pl.col("tpr").fill_null(0) == 0)
     return frame
@@ -170,7 +174,10 @@ def undefined_note(names: Sequence[str], reason: str = "a class has no usable ro
 def drawable(
     series: Sequence[Series], sizes: Sequence[float], limit: int
 ) -> tuple[list[int], list[str]]:
-    """The positions of the series to draw, overall and largest first, and notes on the rest."""
+    """Return the positions of the series to draw, and notes on the rest.
+
+    Beyond `limit`, the overall series and then the largest are kept.
+    """
     models = list(dict.fromkeys(one.model for one in series))
     dropped = models[len(theme.DASHES) :] if any(one.segment for one in series) else []
     notes = [f"Models not drawn: {theme.listing(dropped)}"] if dropped else []

@@ -15,7 +15,7 @@ class Styles:
     """Colour for segments and dashes for models; colour for models where there are no segments.
 
     Beyond the palette's size, the lowest and highest groups by `values` keep a colour, unless
-    they are among the `minor` series, and the rest share one grey legend entry. A group that is
+    they are among the `small` series, and the rest share one grey legend entry. A group that is
     `familiar` from other panels has the same colour as there.
     """
 
@@ -26,7 +26,7 @@ class Styles:
         measure: str | None,
         title: str,
         *,
-        minor: Collection[Series] = (),
+        small: Collection[Series] = (),
         familiar: dict[str, str] | None = None,
     ) -> None:
         self.models = list(dict.fromkeys(one.model for one in series))
@@ -42,9 +42,9 @@ class Styles:
         ranked = sorted((g for g in groups if g not in overall), key=lambda g: np.mean(groups[g]))
         coloured = [group for group in groups if group not in overall]
         if len(ranked) > len(theme.PALETTE):
-            tiny = {self._group(one) for one in minor}
-            sound = [group for group in ranked if group not in tiny] or ranked
-            coloured = list(dict.fromkeys(sound[:3] + sound[-2:]))
+            small_groups = {self._group(one) for one in small}
+            eligible = [group for group in ranked if group not in small_groups] or ranked
+            coloured = list(dict.fromkeys(eligible[:3] + eligible[-2:]))
 
         self.menu = [*groups, *(f"model {name}" for name in self.models if self.has_dashes)]
         self._numbers = {group: number for number, group in enumerate(groups)}
@@ -55,21 +55,23 @@ class Styles:
         self.n_grey = len(ranked) - len(coloured)
         self._others = f"{self.n_grey:,} others"
 
-        colours = _assign_colours(coloured, {} if familiar is None else familiar)
-        self._range = [*[theme.INK] * len(overall), *colours.values(), theme.GREY]
-        self._colours = colours
+        self._colours = _assign_colours(coloured, {} if familiar is None else familiar)
+        self._range = [*[theme.INK] * len(overall), *self._colours.values(), theme.GREY]
 
     @property
     def has_dashes(self) -> bool:
         return self._by_segment and len(self.models) > 1
 
-    def knows(self, series: Series) -> bool:
+    def _has_entry(self, series: Series) -> bool:
         return self._group(series) in self._entries
 
     def fields(self, series: Series) -> dict[str, Any]:
-        """What a data row needs for `colour`, `dash` and `tips`."""
+        """Return the fields that a data row needs for `colour`, `dash` and `tips`.
+
+        `depth` is the drawing order: 0 for grey lines, 1 for coloured ones and 2 for the overall.
+        """
         entry = self._entries.get(self._group(series), self._others)
-        depth = 2 if series.is_overall else int(self.knows(series))
+        depth = 2 if series.is_overall else int(self._has_entry(series))
         entries = [
             self._numbers[self._group(series)],
             len(self._numbers) + self.models.index(series.model),
@@ -85,21 +87,15 @@ class Styles:
         return {
             "band": series.name,
             "colour": self._colours.get(self._group(series)),
-            "depth": int(self.knows(series) or not self.n_grey),
+            "depth": int(self._has_entry(series) or not self.n_grey),
         }
 
-    @property
-    def scale(self) -> Any:
-        domain = [*self._entries.values(), *[self._others] * bool(self.n_grey)]
-        return {"domain": domain, "range": self._range[: len(domain)]}
-
     def colour(self, **legend: Any) -> alt.Color:
+        domain = [*self._entries.values(), *([self._others] if self.n_grey else [])]
+        scale: Any = {"domain": domain, "range": self._range[: len(domain)]}
         shown = theme.legend(self._title, symbolOpacity=1, symbolStrokeWidth=3, **legend)
         return alt.Color(
-            f"{self.field}:N",
-            title="Curve",
-            scale=self.scale,
-            legend=shown if any(self.scale["domain"]) else None,
+            f"{self.field}:N", title="Curve", scale=scale, legend=shown if any(domain) else None
         )
 
     def dash(self) -> dict[str, Any]:
@@ -123,7 +119,7 @@ class Styles:
 
 
 def _assign_colours(groups: Sequence[str], familiar: dict[str, str]) -> dict[str, str]:
-    """A different colour for each group: its familiar one if it can, else one not yet seen."""
+    """Return a different colour for each group: its familiar one if it can, else an unused one."""
     colours = {group: familiar[group] for group in groups if group in familiar}
     for group in groups:
         if group not in colours or list(colours.values()).count(colours[group]) > 1:

@@ -16,7 +16,7 @@ ChartT = TypeVar("ChartT", alt.LayerChart, alt.ConcatChart)
 
 
 def _by_background(on_light: str, on_dark: str) -> Any:
-    """A host's theme sets the background, and nothing that is set on a chart's parts."""
+    """Return a colour that follows the background, which is all that a host's theme changes."""
     return {"expr": f"(luminance(background) < 0.25 ? '{on_dark}' : '{on_light}')"}
 
 
@@ -33,6 +33,7 @@ SIDE = 340
 PERCENT = ".3~%"
 
 _TEXT = {"labelFontSize": 11, "labelColor": MUTED, "titleFontSize": 12, "titleColor": INK}
+_TITLE, _PANEL_TITLE = (42, 15), (34, 12)  # Characters a line, and font size.
 _numbers = count(1)
 # Vega fails on a text that names a property of JavaScript's `Object`.
 _UNSAFE = re.compile(
@@ -42,19 +43,17 @@ _UNSAFE = re.compile(
 
 
 def safe(text: str) -> str:
-    """Text that looks the same, but cannot close a `<script>` or derail Vega's parser."""
+    """Return text that looks the same, but cannot close a `<script>` or derail Vega's parser."""
     return _UNSAFE.sub("\\g<0>\N{WORD JOINER}", text)
 
 
 def abbreviate(names: Sequence[str], width: int = 40) -> dict[str, str]:
-    """Short forms of long names. They keep both ends, and the part in which they differ."""
+    """Return a short form of each name, which keeps both ends and the part in which they differ."""
 
     def cut(name: str, head: int) -> str:
-        return (
-            name
-            if len(name) <= width
-            else f"{name[:head]}\u2026{name[len(name) + head + 1 - width :]}"
-        )
+        if len(name) <= width:
+            return name
+        return f"{name[:head]}\u2026{name[len(name) + head + 1 - width :]}"
 
     for head in (width // 3, 2 * width // 3, 0, width - 1):
         short = {name: cut(name, head) for name in names}
@@ -64,24 +63,24 @@ def abbreviate(names: Sequence[str], width: int = 40) -> dict[str, str]:
 
 
 def percent(rate: str) -> str:
-    """The Vega expression for what `_util.numbers.percent` does."""
+    """Return the Vega expression for what `_util.numbers.percent` does."""
     nearest = f"min({rate}, 1 - {rate})"
     decimals = f"({nearest} > 0 ? clamp(-1 - floor(log({nearest}) / log(10)), 1, 9) : 1)"
     return f"format({rate}, '.' + {decimals} + '%')"
 
 
 def unique_name(purpose: str) -> str:
-    """A name for a view, parameter or data set that will not clash when charts are combined."""
+    """Return a name for a view, parameter or data set that cannot clash in a combined chart."""
     return f"roc_{purpose}_{next(_numbers)}"
 
 
 def literal(value: object) -> str:
-    """A value as JSON, which is also a Vega expression, without any `<`."""
+    """Return a value as JSON, which is also a Vega expression, without any `<`."""
     return json.dumps(value, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
 def chart(rows: Sequence[Mapping[str, Any]]) -> alt.Chart:
-    """The data is a JSON string, which no row limit, validator or data transformer touches.
+    """Return a chart of `rows`, held as JSON text that no row limit or transformer touches.
 
     With a name it stays out of the spec's `datasets`, each of which Streamlit makes a frame of.
     """
@@ -100,67 +99,65 @@ def legend(title: str | None, **options: Any) -> Any:
 
 
 def tip(field: str, title: str, number_format: str | None = None) -> Any:
-    """One line of a tooltip. Vega-Lite does not escape titles, so they are never the user's."""
+    """Return a tooltip's line. Vega-Lite does not escape `title`, so it must not be the user's."""
     if number_format is None:
         return alt.Tooltip(field=field, type="nominal", title=title)
     return alt.Tooltip(field=field, type="quantitative", title=title, format=number_format)
 
 
 def panel(layers: Sequence[alt.Chart], width: int = SIDE, height: Any = None) -> alt.LayerChart:
-    """Layers, wrapped twice so that they survive being combined with other charts.
+    """Return the layers as one chart, wrapped twice so that it can be combined with others.
 
     Altair renames the views one level down and attaches every selection to all of them, which
     Vega rejects. And Vega-Lite would merge the legends of unrelated charts.
     """
     independent = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
-    own = holding(
+    inner = holding(
         alt.LayerChart(resolve={"scale": independent}), [holding(alt.LayerChart(), layers)]
     )
-    return holding(alt.LayerChart(width=width, height=height or width), [own])
+    return holding(alt.LayerChart(width=width, height=height or width), [inner])
 
 
-def holding(whole: ChartT, parts: Sequence[Any]) -> ChartT:
-    """An empty chart with these parts, and their parameters. Altair's own way copies all deeply.
+def holding(container: ChartT, parts: Sequence[Any]) -> ChartT:
+    """Put `parts` and their parameters into an empty layer or concat chart, and return it.
 
-    It also moves shared data up, and at the top Streamlit would take that for a frame.
+    Altair's own way copies everything deeply. It also moves shared data up, and at the top
+    Streamlit would take that for a frame.
     """
     params = []
     for part in parts:
         for param in [] if part.params is alt.Undefined else part.params:
-            is_own = isinstance(param, alt.SelectionParameter)
-            params.append(
-                alt.TopLevelSelectionParameter(**param._kwds, views=[part.name])
-                if is_own
-                else param
-            )
+            if isinstance(param, alt.SelectionParameter):
+                param = alt.TopLevelSelectionParameter(**param._kwds, views=[part.name])
+            params.append(param)
         part.params = alt.Undefined
-    whole["layer" if isinstance(whole, alt.LayerChart) else "concat"] = list(parts)
-    whole.params = params or alt.Undefined
-    return whole
+    container["layer" if isinstance(container, alt.LayerChart) else "concat"] = list(parts)
+    container.params = params or alt.Undefined
+    return container
 
 
 def grid(
     panels: Sequence[alt.LayerChart], title: str, notes: Sequence[str], columns: int = 3
 ) -> alt.ConcatChart:
-    """Wrapped, because `|` would add another chart to the grid itself."""
+    """Return a titled grid of panels, wrapped so that `|` does not add to the grid itself."""
     inner = holding(
         alt.ConcatChart(columns=columns, resolve={"scale": {"color": "independent"}}), panels
     )
-    return _with_data_once(holding(alt.ConcatChart(), [_with_title(inner, title, notes, 42, 15)]))
+    return _with_data_once(holding(alt.ConcatChart(), [_with_title(inner, title, notes, *_TITLE)]))
 
 
 def titled(chart: alt.LayerChart, title: str, notes: Sequence[str] = ()) -> alt.LayerChart:
-    """A finished chart, with notes under the title such as what was left out."""
+    """Return the finished chart, with notes under the title such as what was left out."""
     # The menus of charts that stand side by side come in one list, so each names its chart.
     for parameter in chart.params if isinstance(chart.params, list) else []:
         if getattr(parameter.bind, "name", None) == LINE_MENU:
             [short] = abbreviate([safe(title)]).values()
             parameter.bind.name = f"{short}: {LINE_MENU}"
-    return _with_data_once(_with_title(chart, title, notes, 42, 15))
+    return _with_data_once(_with_title(chart, title, notes, *_TITLE))
 
 
 def named_panel(chart: alt.LayerChart, name: str, notes: Sequence[str] = ()) -> alt.LayerChart:
-    return _with_title(chart, name, notes, 34, 12)
+    return _with_title(chart, name, notes, *_PANEL_TITLE)
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:
@@ -183,13 +180,13 @@ def _with_title(chart: ChartT, title: str, notes: Sequence[str], width: int, siz
 
 
 def _with_data_once(chart: ChartT) -> ChartT:
-    """The first mark that uses a data set holds it, and the others name it."""
+    """Return the chart with each data set held by its first mark. The others only name it."""
     seen = set()
 
     def settle(part: Any) -> None:
         if isinstance(part, alt.LayerChart | alt.ConcatChart):
-            for own in part.layer if isinstance(part, alt.LayerChart) else part.concat:
-                settle(own)
+            for child in part.layer if isinstance(part, alt.LayerChart) else part.concat:
+                settle(child)
         elif (name := part.data["name"]) in seen:
             part.data = {"name": name}
         else:

@@ -10,7 +10,7 @@ import polars as pl
 from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._methods.results import BINS
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._lines import Plane, interactive, style_notes
+from polars_roc.charts._lines import MAX_DOTS, Plane, interactive, style_notes
 from polars_roc.charts._scales import LINEAR, Axis, Scale, log_rates, round_up
 from polars_roc.charts._series import Keys, Result, Series, drawable
 from polars_roc.charts._styles import Styles
@@ -19,19 +19,17 @@ from polars_roc.charts.trend import MAX_LINES, trend_chart
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
-_WITH_INTERVALS = 6
+_WITH_INTERVALS = 6  # With more lines, intervals would hide each other.
 _RATES = "positive_rate", "positive_rate_low", "positive_rate_high"
 
 
 def lift_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
-    table = Result.of(frame, [BINS], ("bin", "lift", *_RATES), "`bins`", by).frame
+    result = Result.of(frame, [BINS], ("bin", "lift", *_RATES), "`bins`", by)
     kind = replace(BINS, headline="lift", bounds=_RATES[1:])
-    keys = Result.of(table, [BINS], (), "`bins`", by).codes
-    # A series' lifts are its rates over one share of positives.
-    factor = (pl.col("lift").max() / pl.col("positive_rate").max()).over(pl.Series(keys))
-    table = table.with_columns(pl.col(_RATES[1:]) * factor).filter(
-        pl.col("n_pos") + pl.col("n_neg") > 0
-    )
+    # Within a series, lift is the positive rate times one factor, which also scales its bounds.
+    factor = (pl.col("lift").max() / pl.col("positive_rate").max()).over(pl.Series(result.codes))
+    table = result.frame.with_columns(pl.col(_RATES[1:]) * factor)
+    table = table.filter(pl.col("n_pos") + pl.col("n_neg") > 0)
     return trend_chart(table, Measure([kind], "`bins`", "lift", "Lift", guide=1), by, title, "bin")
 
 
@@ -41,10 +39,10 @@ def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
     for (series, row), is_lower in zip(result.rows(), result.is_lower, strict=True):
         if row["positive_rate"] is not None:
             by_series.setdefault(series, []).append(_point(row, is_lower))
-    found = list(by_series)
-    sizes = [sum(point["rows"] for point in by_series[series]) for series in found]
-    kept, notes = drawable(found, sizes, MAX_LINES)
-    drawn = [found[n] for n in kept]
+    all_series = list(by_series)
+    sizes = [sum(point["rows"] for point in by_series[series]) for series in all_series]
+    kept, notes = drawable(all_series, sizes, MAX_LINES)
+    drawn = [all_series[n] for n in kept]
     errors = [_mean_error(by_series[series]) for series in drawn]
     styles = Styles(drawn, errors, None, result.key_title)
     rows = [
@@ -69,7 +67,7 @@ def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
         )
     tips = [theme.tip("order", "Bin"), theme.tip("predicted", "Predicted", ".3~p")]
     tips += [theme.tip("observed", "Observed", ".3~p"), theme.tip("rows", "Rows", ",")]
-    layers += interactive(plane.place(points), styles, tips, mark={}, dots=len(rows) <= 200)
+    layers += interactive(plane.place(points), styles, tips, mark={}, dots=len(rows) <= MAX_DOTS)
     if scale.low and any(row["observed"] == 0 for row in rows):
         notes.append("Bins without a positive lie on the floor")
     if any(row["predicted"] < scale.low for row in rows):
@@ -95,7 +93,7 @@ def _mean_error(points: list[dict[str, Any]]) -> float:
 
 
 def _scale(rows: list[dict[str, Any]]) -> Scale:
-    """Logarithmic where most bins would crowd into one corner."""
+    """Return the scale of both axes: logarithmic where most bins would crowd into one corner."""
     predicted, observed = (
         np.array([row[name] for row in rows]) for name in ("predicted", "observed")
     )

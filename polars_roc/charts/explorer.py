@@ -25,7 +25,7 @@ from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
 MAX_CURVES = 120
-_SMALL_FPR = 0.02
+_SMALL_FPR = 0.02  # A start below this gets a log axis.
 _FLAGGED = "(datum.tp + datum.fp)"
 _PRECISION = f"{_FLAGGED} ? {theme.percent(f'datum.tp / {_FLAGGED}')} : 'undefined'"
 _RATES = f"'Precision ' + ({_PRECISION}) + ', flagged ' + " + theme.percent(
@@ -88,7 +88,8 @@ def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> 
     counts = matrix(current)
     counts.layer.append(_caption(current, _RATES, SIDE + 16))
     panels = [
-        theme.holding(alt.LayerChart(width=SIDE, height=SIDE), own) for own in (roc, distributions)
+        theme.holding(alt.LayerChart(width=SIDE, height=SIDE), layers)
+        for layers in (roc, distributions)
     ]
     chart = theme.grid([*panels, counts], title, notes)
     chart.params = [control.param for control in controls]
@@ -114,7 +115,7 @@ def _check_start(start: Start, result: Result) -> None:
 
 
 def _controls(rows: Sequence[dict[str, Any]]) -> tuple[str, str, list[alt.Parameter]]:
-    """The name of the shown curve's number, the test of a point that is flagged, and the inputs."""
+    """Return the shown curve's parameter name, the Vega test of a flagged point, and the inputs."""
     shown, steps, typed, model, typed_at, moved_at = (
         theme.unique_name(name) for name in ("shown", "steps", "typed", "model", "at", "at")
     )
@@ -168,34 +169,30 @@ def _rows(curves: Sequence[Line], start: Start) -> list[dict[str, Any]]:
         if dtype in (pl.Float16, pl.Float32):
             cuts = np.array([float(as_typed(c, dtype)) if abs(c) < HUGE else c for c in cuts])
         tp, fp = (curve.points[name].to_list() for name in ("tp", "fp"))
-        rows.append(
-            bins.row(full, is_placed=True)
-            | {
-                "curve": number,
-                "series": names[curve.series.name],
-                "model": list(by_model).index(model),
-            }
-            | {"start": int(keep[:first].sum()), "sign": curve.sign, "grades": list(bins.grades)}
-            | {
-                "cut": cuts.tolist(),
-                "text": curve.texts(),
-                "tp": tp,
-                "fp": fp,
-                "pos": tp[-1],
-                "neg": fp[-1],
-            }
-            | {"place": bins.scale.place(cuts - curve.sign * bins.step / 2).round(4).tolist()}
-            | {
-                "tick": bins.scale.place(np.array(list(ticks))).tolist(),
-                "label": list(ticks.values()),
-            }
-            | {"axis": bins.scale.labelled("Score")}
-        )
+        row = {
+            "curve": number,
+            "series": names[curve.series.name],
+            "model": list(by_model).index(model),
+            "start": int(keep[:first].sum()),
+            "sign": curve.sign,
+            "grades": list(bins.grades),
+            "cut": cuts.tolist(),
+            "text": curve.texts(),
+            "tp": tp,
+            "fp": fp,
+            "pos": tp[-1],
+            "neg": fp[-1],
+            "place": bins.scale.place(cuts - curve.sign * bins.step / 2).round(4).tolist(),
+            "tick": bins.scale.place(np.array(list(ticks))).tolist(),
+            "label": list(ticks.values()),
+            "axis": bins.scale.labelled("Score"),
+        }
+        rows.append(bins.row(full, is_placed=True) | row)
     return rows
 
 
 def _start(curve: Line, start: Start) -> float:
-    """On the scale of `Line.cuts`. A model whose start is None flags nothing."""
+    """Return the first threshold, on the scale of `Line.cuts`. A model's None flags nothing."""
     dtype = curve.points["threshold"].dtype
     given = start
     if isinstance(start, Mapping):

@@ -49,13 +49,13 @@ def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
 
 
 def to_spec(chart: Any, *, validate: bool = True) -> dict[str, Any]:
-    """With all data inside it, whichever data transformer is on."""
+    """Return the Vega-Lite spec with all data inside it, whichever data transformer is on."""
     with alt.data_transformers.enable("default", max_rows=None):
         return chart.to_dict(validate=validate)
 
 
 def render(template: str, **values: Any) -> str:
-    """An HTML page that carries its own copy of Vega, so that it works offline."""
+    """Return an HTML page that carries its own copy of Vega, so that it works offline."""
     return _templates().get_template(template).render(vega=_vega(), **values)
 
 

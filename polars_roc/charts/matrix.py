@@ -26,25 +26,20 @@ def confusion_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt
     table = Result.of(
         result, [MATRIX_WITH_BOUNDS], ("threshold", *CELLS), "`confusion` or `threshold`", by
     )
-    texts = zip(
-        table.rows(), threshold_texts(table.frame["threshold"]), table.is_lower, strict=True
-    )
-    found = [((series, row), _rule(row, text, is_lower)) for (series, row), text, is_lower in texts]
-    unanswered = [series.name for (series, row), _ in found if row["tp"] is None]
-    rows = [
-        (s, {cell: row[cell] for cell in CELLS}, text)
-        for (s, row), text in found
-        if row["tp"] is not None
-    ]
-    kept, notes = drawable(
-        [row[0] for row in rows], [sum(row[1].values()) for row in rows], MAX_PANELS
-    )
+    thresholds = threshold_texts(table.frame["threshold"])
+    rows, unanswered = [], []
+    for (series, row), text, is_lower in zip(table.rows(), thresholds, table.is_lower, strict=True):
+        if row["tp"] is None:
+            unanswered.append(series.name)
+        else:
+            rows.append((series, {cell: row[cell] for cell in CELLS}, _rule(row, text, is_lower)))
+    sizes = [sum(cells.values()) for _, cells, _ in rows]
+    kept, notes = drawable([series for series, _, _ in rows], sizes, MAX_PANELS)
     notes += [f"No threshold for: {theme.listing(unanswered)}"] if unanswered else []
 
     panels = []
-    for series, cells, text in sorted(
-        (rows[i] for i in kept), key=lambda row: not row[0].is_overall
-    ):
+    for position in sorted(kept, key=lambda position: not rows[position][0].is_overall):
+        series, cells, text = rows[position]
         chart = matrix(theme.chart([cells]))
         if len(kept) == 1:
             return theme.titled(chart, title, [f"{series.name}: {text}", *notes])
@@ -59,7 +54,7 @@ def _rule(row: dict[str, Any], threshold: str, is_lower: bool) -> str:
 
 
 def matrix(counts: alt.Chart) -> alt.LayerChart:
-    """The matrix of one row that has the four cells. Shading is each cell's share of its class."""
+    """Return the matrix of a row with the four cells, each shaded by its share of its class."""
     sides: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 5}
     cells = (
         counts.transform_fold(list(CELLS), as_=["cell", "amount"])

@@ -15,7 +15,13 @@ from polars_roc.charts.matrix import confusion_chart
 from polars_roc.charts.metric import measure_chart, metric_chart
 from polars_roc.charts.roc import roc_chart
 from polars_roc.charts.scores import scores_chart
-from polars_roc.charts.tradeoffs import det_chart, gains_chart, net_benefit_chart, pr_chart
+from polars_roc.charts.tradeoffs import (
+    cumulative_gains,
+    detection_errors,
+    net_benefit,
+    precision_recall,
+    tradeoff_chart,
+)
 from polars_roc.engines.base import Frame
 
 
@@ -94,7 +100,9 @@ class PlotNamespace:
         >>> frame.roc.curve("y", "s").roc.plot.pr().title["text"]
         'Precision and recall'
         """
-        return pr_chart(self._result, by, title)
+        return tradeoff_chart(
+            self._result, by, title, precision_recall, ("average_precision", "AP")
+        )
 
     @debug_mode(False)
     def det(self, *, by: Keys = None, title: str = "Error trade-off") -> alt.LayerChart:
@@ -115,7 +123,7 @@ class PlotNamespace:
         >>> frame.roc.curve("y", "s").roc.plot.det().title["text"]
         'Error trade-off'
         """
-        return det_chart(self._result, by, title)
+        return tradeoff_chart(self._result, by, title, detection_errors)
 
     @debug_mode(False)
     def gains(self, *, by: Keys = None, title: str = "Cumulative gains") -> alt.LayerChart:
@@ -136,7 +144,7 @@ class PlotNamespace:
         >>> frame.roc.curve("y", "s").roc.plot.gains().title["text"]
         'Cumulative gains'
         """
-        return gains_chart(self._result, by, title)
+        return tradeoff_chart(self._result, by, title, cumulative_gains)
 
     @debug_mode(False)
     def scores(
@@ -296,7 +304,7 @@ class PlotNamespace:
         >>> frame.roc.curve("y", "p").roc.plot.net_benefit().title["text"]
         'Decision curve'
         """
-        return net_benefit_chart(self._result, by, title)
+        return tradeoff_chart(self._result, by, title, net_benefit)
 
     @debug_mode(False)
     def diff(self, *, by: Keys = None, title: str | None = None) -> alt.LayerChart:

@@ -11,15 +11,8 @@ from polars_roc._inputs.options import check_flag
 from polars_roc._methods.results import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._curves import Line, curve_styles, read_curves, threshold_texts
-from polars_roc.charts._lines import (
-    FPR,
-    TPR,
-    Plane,
-    band,
-    lines,
-    style_notes,
-)
+from polars_roc.charts._curves import MAX_CURVES, Line, curve_styles, read_curves, threshold_texts
+from polars_roc.charts._lines import FPR, TPR, Plane, band, lines, style_notes
 from polars_roc.charts._scales import Axis, log_rates
 from polars_roc.charts._series import Keys, Result, Series, recognise
 from polars_roc.charts._styles import Styles
@@ -28,6 +21,7 @@ from polars_roc.errors import InputError
 
 MAX_PANELS = 24
 MAX_MARKERS = 2000
+_CURVES_PER_PANEL = 12
 _LABELLED_MARKERS = 8
 
 
@@ -52,11 +46,9 @@ def roc_chart(
     for option, frame in {"points": points, "band": bootstrap}.items():
         if not isinstance(frame, Frame | None):
             raise InputError(f"`{option}` is {frame!r}. Pass a result frame.")
-    frames = [
-        None if frame is None else frame.lazy().collect() for frame in (result, points, bootstrap)
-    ]
-    curves, markers, bounds = frames
-    assert curves is not None
+    curves = result.lazy().collect()
+    overlays = [None if frame is None else frame.lazy().collect() for frame in (points, bootstrap)]
+    markers, bounds = overlays
     if facet is None:
         chart, notes = _panel(curves, markers, bounds, by, log_fpr)
         return theme.titled(chart, title, notes)
@@ -72,9 +64,8 @@ def roc_chart(
     by_others = [key for key in ([by] if isinstance(by, str) else by or []) if key != facet]
     grid, panels = _Grid(min(len(names), MAX_PANELS), {}), []
     for row, name in enumerate(names[:MAX_PANELS]):
-        own, dots, shade = (None if f is None else _facet(f, values[row]) for f in frames)
-        assert own is not None
-        chart, notes = _panel(own, dots, shade, by_others, log_fpr, grid)
+        dots, shade = (None if frame is None else _facet(frame, values[row]) for frame in overlays)
+        chart, notes = _panel(_facet(curves, values[row]), dots, shade, by_others, log_fpr, grid)
         panels.append(theme.named_panel(chart, name, notes))
     notes = [f"Left out: {theme.listing(names[MAX_PANELS:])}"] if names[MAX_PANELS:] else []
     return theme.grid(panels, title, notes)
@@ -94,7 +85,7 @@ def chance(plane: Plane) -> alt.Chart:
 
 
 def _facet(frame: pl.DataFrame, value: pl.DataFrame) -> pl.DataFrame:
-    """The rows of one panel. A frame without the facet's column appears in every panel."""
+    """Return the rows of one panel. A frame without the facet's column appears in every panel."""
     shared = [name for name in value.columns if name in frame]
     for name in shared:
         frame = frame.filter(frame[name].eq_missing(value[name]))
@@ -112,7 +103,7 @@ def _panel(
     result = Result.of(
         frame, [CURVE, MEAN_CURVE], ("fpr", "tpr", "auc"), "`curve` or `mean_curve`", by
     )
-    curves, notes = read_curves(result, 12) if grid else read_curves(result)
+    curves, notes = read_curves(result, _CURVES_PER_PANEL if grid else MAX_CURVES)
     series = [curve.series for curve in curves]
     styles = curve_styles(curves, result, "auc", "AUC", familiar=grid and grid.colours)
     plane = roc_plane(curves, log_fpr)
@@ -125,7 +116,7 @@ def _panel(
 
     layers = [chance(plane)]
     if "tpr_std" in frame:
-        layers.append(plane.place(band([row for c in curves for row in _spread(c, styles)])))
+        layers.append(plane.place(band([row for c in curves for row in _std_band(c, styles)])))
         notes.append("Band: one standard deviation across folds")
     if bootstrap is not None:
         rows = [
@@ -147,7 +138,10 @@ def _panel(
 
 
 def _bounds(bootstrap: pl.DataFrame, curves: Result) -> Result:
-    """Series are matched by name. Under other keys, a band would find no curve or a wrong one."""
+    """Return the bootstrap's result, which must have the curves' keys.
+
+    Series are matched by name, so under other keys a band would find no curve or a wrong one.
+    """
     bounds = Result.of(
         bootstrap,
         [BOOTSTRAP_BY_FPR],
@@ -155,16 +149,18 @@ def _bounds(bootstrap: pl.DataFrame, curves: Result) -> Result:
         '`bootstrap(metric="tpr")`',
         [key for key in curves.keys if key in bootstrap],
     )
-    own, wanted = ([*r.keys, *["model"] * ("model" in r.frame)] for r in (bounds, curves))
-    if own != wanted:
+    band_keys, curve_keys = (
+        [*r.keys, "model"] if "model" in r.frame else r.keys for r in (bounds, curves)
+    )
+    if band_keys != curve_keys:
         raise InputError(
-            f"`band` has the keys {own}, but the curves have {wanted}. "
+            f"`band` has the keys {band_keys}, but the curves have {curve_keys}. "
             "Give `bootstrap` the same `score` and `by` as `curve`."
         )
     return bounds
 
 
-def _spread(curve: Line, styles: Styles) -> list[dict[str, Any]]:
+def _std_band(curve: Line, styles: Styles) -> list[dict[str, Any]]:
     curve = curve.filter(curve.selection(10))
     fields = styles.band_fields(curve.series)
     deviation = np.nan_to_num(curve["tpr_std"])
@@ -174,6 +170,7 @@ def _spread(curve: Line, styles: Styles) -> list[dict[str, Any]]:
 
 
 def _is_pooled(row: dict[str, Any]) -> bool:
+    """Return whether the row sums up segments that each have a threshold of their own."""
     return row["threshold"] is None and row["tpr"] + row["fpr"] > 0
 
 

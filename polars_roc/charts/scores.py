@@ -32,7 +32,7 @@ def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.Co
             theme.chart([bins.row(curve)]), {"scale": bins.scale.spec(width), "axis": axis}
         )
         chart = theme.holding(alt.LayerChart(width=width, height=height), [layer])
-        # What no threshold can separate. Unlike the bars' common area, no rescaling changes it.
+        # One less the KS statistic. Unlike the bars' common area, no rescaling changes it.
         overlap = f"Overlap {percent(1 - np.abs(curve['tpr'] - curve['fpr']).max())}"
         if len(curves) == 1:
             name = [curve.series.name] if curve.series.segment or curve.series.model else []

@@ -19,8 +19,9 @@ from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
 _LIFTS = (1, 2, 5)
-_RARE = 0.05
-_MOST_ERRORS = 0.95
+# Below this average precision and prevalence, curves would hug the floor of a linear axis.
+_LOW_PRECISION, _RARE = 0.25, 0.05
+_MAX_RATE = 0.95  # Where the axes of error rates and of threshold probabilities end.
 
 
 class _View(NamedTuple):
@@ -29,23 +30,24 @@ class _View(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def pr_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
-    return _chart(result, by, title, _precision_recall, ("average_precision", "AP"))
+def tradeoff_chart(
+    frame: Frame,
+    by: Keys,
+    title: str,
+    view: Callable[[Sequence[Line]], _View],
+    measure: tuple[str, str] = ("auc", "AUC"),
+) -> alt.LayerChart:
+    """Return one view of the curves. `measure` is the column and name of the legend's figure."""
+    column, name = measure
+    result = Result.of(frame, [CURVE], (*CURVE_COLUMNS, "precision", column), "`curve`", by)
+    curves, notes = read_curves(result)
+    styles, (plane, guides, view_notes) = curve_styles(curves, result, column, name), view(curves)
+    layers = [*guides, *lines(curves, styles, plane, len(curves))]
+    notes = [*view_notes, *notes, *style_notes(styles, name)]
+    return theme.titled(theme.panel(layers), title, notes)
 
 
-def det_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
-    return _chart(result, by, title, _errors)
-
-
-def gains_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
-    return _chart(result, by, title, _gains)
-
-
-def net_benefit_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart:
-    return _chart(result, by, title, _net_benefit)
-
-
-def _precision_recall(curves: Sequence[Line]) -> _View:
+def precision_recall(curves: Sequence[Line]) -> _View:
     def precision(curve: Line) -> dict[str, list[Any]]:
         # The first step's precision holds from a recall of 0, where none is defined.
         values = curve.numbers("precision")
@@ -53,7 +55,7 @@ def _precision_recall(curves: Sequence[Line]) -> _View:
 
     prevalences = np.array([curve.last("precision") for curve in curves])
     typical = np.median([curve.last("average_precision") for curve in curves] or [1])
-    is_on_the_floor = typical < 0.25 and np.median(prevalences) < _RARE
+    is_on_the_floor = typical < _LOW_PRECISION and np.median(prevalences) < _RARE
     scale = log_rates(prevalences) if is_on_the_floor else Scale(LINEAR, 0, 1)
     plane = Plane(
         Axis("Recall (true positive rate)", "datum.tpr"),
@@ -66,12 +68,15 @@ def _precision_recall(curves: Sequence[Line]) -> _View:
     return _View(plane, [plane.guide(chance)])
 
 
-def _errors(curves: Sequence[Line]) -> _View:
-    """Both axes are normal deviates, on which normally distributed scores give straight lines."""
+def detection_errors(curves: Sequence[Line]) -> _View:
+    """Return the DET view. On its normal-deviate axes, normal scores give straight lines."""
     rates = np.concatenate([np.zeros((2, 0)), *([c["fpr"], 1 - c["tpr"]] for c in curves)], axis=1)
-    rates, scales = rates[:, (rates < _MOST_ERRORS).all(axis=0)], []
-    for own, other in (rates, rates[::-1]):
-        least, most = own[own > 0].min(initial=0.05), own[other > 0].max(initial=0)
+    rates, scales = rates[:, (rates < _MAX_RATE).all(axis=0)], []
+    for axis_rates, other_rates in (rates, rates[::-1]):
+        least, most = (
+            axis_rates[axis_rates > 0].min(initial=0.05),
+            axis_rates[other_rates > 0].max(initial=0),
+        )
         low = max((tick for tick in PROBIT.ticks if tick <= max(least, 1e-7)), default=1e-7)
         scales.append(
             Scale(PROBIT, low, min(t for t in PROBIT.ticks if t >= most and t > 1.1 * low))
@@ -84,7 +89,7 @@ def _errors(curves: Sequence[Line]) -> _View:
     return _View(plane, [plane.guide(chance)])
 
 
-def _gains(curves: Sequence[Line]) -> _View:
+def cumulative_gains(curves: Sequence[Line]) -> _View:
     def gains(curve: Line) -> dict[str, list[Any]]:
         flagged = (curve["tp"] + curve["fp"]) / curve.size
         return {"flagged": _short(flagged), "lift": share(curve["tpr"], flagged).round(2).tolist()}
@@ -101,8 +106,12 @@ def _gains(curves: Sequence[Line]) -> _View:
     return _View(plane, [plane.guide(rays), plane.place(text).encode(text="name:N")])
 
 
-def _net_benefit(curves: Sequence[Line]) -> _View:
-    """Vickers and Elkin's: a threshold of `p` says that a false alarm costs `p / (1 - p)` finds."""
+def net_benefit(curves: Sequence[Line]) -> _View:
+    """Return Vickers and Elkin's decision curve.
+
+    A threshold of `p` says that a false positive costs as much as `p / (1 - p)` true positives
+    gain.
+    """
 
     def risks(curve: Line) -> Array:
         given = curve.cuts[1:]
@@ -126,20 +135,11 @@ def _net_benefit(curves: Sequence[Line]) -> _View:
 
     top = round_up(max((curve.last("precision") for curve in curves), default=1))
     reach = max((risks(c)[c["tpr"].searchsorted(0.05)] for c in curves), default=1)
-    right = min(round_up(max(reach, 1e-9)), _MOST_ERRORS)
+    right = min(round_up(max(reach, 1e-9)), _MAX_RATE)
+    x_scale, y_scale = {"domain": [0, right]}, {"domain": [-top / 5, top], "nice": False}
     axes = (
-        Axis(
-            "Threshold probability",
-            "datum.risk",
-            {"domain": [0, right]},
-            {"format": "~p", "tickCount": 5},
-        ),
-        Axis(
-            "Net benefit per row",
-            "datum.benefit",
-            {"domain": [-top / 5, top], "nice": False},
-            {"tickCount": 5},
-        ),
+        Axis("Threshold probability", "datum.risk", x_scale, {"format": "~p", "tickCount": 5}),
+        Axis("Net benefit per row", "datum.benefit", y_scale, {"tickCount": 5}),
     )
     # Between two scores the same rows are flagged, so few points would draw the wrong line.
     grid = np.linspace(0, right, 101)
@@ -157,42 +157,22 @@ def _net_benefit(curves: Sequence[Line]) -> _View:
 
 
 def _at_each(curve: Line, risks: Array) -> Line:
-    """A whole curve with points at these probabilities too."""
+    """Return the curve with points at these probabilities too, unless it was thinned."""
     if not curve.is_whole:
         return curve
     more = (risks if curve.sign > 0 else 1 - risks).round(12)
     cuts = np.union1d(curve.cuts[1:], more)[:: -curve.sign]
     rows = np.searchsorted(-curve.sign * curve.cuts, -curve.sign * cuts, "right") - 1
     thresholds = pl.Series([None, *cuts], dtype=pl.Float64)
-    return Line(
-        curve.series,
-        curve.points[np.append(0, rows)].with_columns(threshold=thresholds),
-        curve.sign,
-    )
+    points = curve.points[np.append(0, rows)].with_columns(threshold=thresholds)
+    return Line(curve.series, points, curve.sign)
 
 
 def _pooled(curves: Sequence[Line]) -> list[Line]:
-    """A curve of all rows, if there is one."""
+    """Return a list of the curve of all rows, or an empty one if there is none."""
     is_alone = len({curve.series.segment for curve in curves}) == 1
     return [curve for curve in curves if curve.series.is_overall or is_alone][:1]
 
 
 def _short(values: Array) -> list[float]:
     return [float(f"{value:.6g}") for value in values]
-
-
-def _chart(
-    frame: Frame,
-    by: Keys,
-    title: str,
-    view: Callable[[Sequence[Line]], _View],
-    measure: tuple[str, str] = ("auc", "AUC"),
-) -> alt.LayerChart:
-    column, name = measure
-    result = Result.of(frame, [CURVE], (*CURVE_COLUMNS, "precision", column), "`curve`", by)
-    curves, notes = read_curves(result)
-    styles, (plane, guides, own_notes) = curve_styles(curves, result, column, name), view(curves)
-    layers = [*guides, *lines(curves, styles, plane, len(curves))]
-    return theme.titled(
-        theme.panel(layers), title, [*own_notes, *notes, *style_notes(styles, name)]
-    )

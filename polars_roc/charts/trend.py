@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._lines import band, interactive, style_notes
+from polars_roc.charts._lines import MAX_DOTS, band, interactive, style_notes
 from polars_roc.charts._series import Keys, Series, drawable, undefined_note
 from polars_roc.charts._styles import Styles
 from polars_roc.charts._values import Measure
@@ -17,7 +17,8 @@ from polars_roc.errors import InputError
 
 MAX_LINES = 200
 MAX_POINTS = 10_000
-_BANDED_LINES = 4
+_BANDED_LINES = 4  # With more lines, bands would hide each other.
+_NEAR_GUIDE = 0.1  # The level of guessing is drawn only if a value comes this close to it.
 _CHANGED = "higher", "lower", "better", "worse"
 
 
@@ -26,11 +27,9 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
     if x not in table:
         raise InputError(f"`x` is {x!r}. Use one of {table.columns}.")
     notes: list[str] = []
-    pooled = (
-        table.filter(table["is_overall"] & table[x].is_null())
-        if "is_overall" in table
-        else table.clear()
-    )
+    pooled = table.clear()
+    if "is_overall" in table:
+        pooled = table.filter(table["is_overall"] & table[x].is_null())
     if unplaced := table[x].null_count() - len(pooled):
         notes.append(f"{unplaced:,} rows without {x} left out")
     table = table.filter(table[x].is_not_null())
@@ -60,18 +59,18 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
     changes = {
         s: [r["value"] for r in rows if r["verdict"] in _CHANGED] for s, rows in by_series.items()
     }
-    series_list, longest = list(means), max(map(len, by_series.values()), default=1)
+    defined, longest = list(means), max(map(len, by_series.values()), default=1)
     kept, left_out = drawable(
-        series_list,
-        [len(by_series[s]) * (1 + len(changes[s])) for s in series_list],
+        defined,
+        [len(by_series[s]) * (1 + len(changes[s])) for s in defined],
         min(MAX_LINES, max(1, MAX_POINTS // longest)),
     )
     if longest > MAX_POINTS:
         left_out.append(f"Showing the last {MAX_POINTS:,} of {longest:,} points")
-    drawn = [series_list[i] for i in kept]
+    drawn = [defined[i] for i in kept]
     # A short outage hardly moves a mean, so a changed period stands for its line.
-    telling = [max(changes[s], key=lambda v: abs(v - means[s]), default=means[s]) for s in drawn]
-    styles = Styles(drawn, telling, None, result.key_title)
+    extremes = [max(changes[s], key=lambda v: abs(v - means[s]), default=means[s]) for s in drawn]
+    styles = Styles(drawn, extremes, None, result.key_title)
     rows = [
         row | styles.band_fields(series) | styles.fields(series) | {"curve": number, "order": order}
         for number, series in enumerate(drawn)
@@ -85,13 +84,12 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
     if bounds and bounds[0] in table and len(drawn) <= _BANDED_LINES:
         layers.append(band(rows).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
     notes += ["Dashed rule: all rows pooled"] if pooled[name].count() else []
-    is_near = measure.guide is not None and any(
-        v < measure.guide + 0.1 for v in (r["value"] for r in rows) if v is not None
-    )
-    if levels := [
-        *pooled[name].drop_nulls(),
-        *([measure.guide] if is_near and not len(pooled) else []),
-    ]:
+    levels = pooled[name].drop_nulls().to_list()
+    if measure.guide is not None and not len(pooled):
+        values = (row["value"] for row in rows if row["value"] is not None)
+        if any(value < measure.guide + _NEAR_GUIDE for value in values):
+            levels = [measure.guide]
+    if levels:
         rule = theme.chart([{"value": value} for value in levels]).mark_rule(
             color=theme.MUTED, strokeDash=[4, 4]
         )
@@ -107,7 +105,7 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
             )
         )
         notes.append("Rings: clearly different from the reference")
-    layers += interactive(points, styles, tips, mark={}, y="value", dots=len(rows) <= 200)
+    layers += interactive(points, styles, tips, mark={}, y="value", dots=len(rows) <= MAX_DOTS)
     notes += (
         undefined_note(undefined, "too few usable rows") + left_out + style_notes(styles, "values")
     )
@@ -115,6 +113,7 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
 
 
 def _positions(values: pl.Series, name: str) -> tuple[list[Any], alt.X]:
+    """Return each value's position along the x axis, and the axis' encoding."""
     axis = theme.axis(name, grid=False)
     if values.dtype in (pl.Date, pl.Datetime):
         # Wall-clock times on a UTC scale read the same in every viewer's time zone.
@@ -127,12 +126,9 @@ def _positions(values: pl.Series, name: str) -> tuple[list[Any], alt.X]:
         return clock.dt.epoch("ms").to_list(), alt.X("x:T", scale=utc, axis=axis | {"tickCount": 5})
     if values.dtype.is_numeric() and values.cast(pl.Float64).is_finite().all():
         scale: Any = {"zero": False, "nice": False, "padding": 8}
-        ticks = (
-            {"labelExpr": "datum.value % 1 ? '' : format(datum.value, 'd')"}
-            if values.dtype.is_integer()
-            else {}
-        )
-        return values.cast(pl.Float64).to_list(), alt.X("x:Q", scale=scale, axis=axis | ticks)
+        if values.dtype.is_integer():
+            axis |= {"labelExpr": "datum.value % 1 ? '' : format(datum.value, 'd')"}
+        return values.cast(pl.Float64).to_list(), alt.X("x:Q", scale=scale, axis=axis)
     texts = segment_names([values])
     short = theme.abbreviate(texts, 24)
     names = [theme.safe(short[text]) for text in texts]
