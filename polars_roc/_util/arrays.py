@@ -13,28 +13,28 @@ Array: TypeAlias = NDArray[Any]
 
 P = TypeVar("P")
 
-_LONG_GROUP = 256
-_STRIDE = 32
+_LONG_GROUP = 256  # A longer group repays a `cumsum` call of its own.
+_STRIDE = 32  # `changes` first looks at places this far apart.
 
 
 def constant(value: int, length: int, dtype: DTypeLike | None = None) -> Array:
-    """An array of one repeated value that takes no memory."""
+    """Return an array of one repeated value that takes no memory."""
     one = np.array(value, dtype or np.min_scalar_type(value))
     return np.ndarray((length,), one.dtype, one, strides=(0,))
 
 
 def is_constant(values: Array) -> bool:
-    """Whether `values` came from `constant`."""
+    """Return whether `values` came from `constant`."""
     return values.strides == (0,) and len(values) > 0
 
 
 def is_one_value(arrays: Sequence[Array]) -> bool:
-    """Whether all `arrays` came from `constant`, with the same value."""
+    """Return whether all `arrays` came from `constant`, with the same value."""
     return all(is_constant(array) and array[0] == arrays[0][0] for array in arrays)
 
 
 def concatenate(arrays: Sequence[Array]) -> Array:
-    """`np.concatenate` in threads, which keeps a constant array constant."""
+    """Join arrays end to end, in threads. Equal `constant` arrays stay constant."""
     if len(arrays) == 1:
         return arrays[0]
     if is_one_value(arrays):
@@ -59,14 +59,14 @@ def fieldwise(function: Callable[[list[Array]], Array], parts: Sequence[P]) -> P
 
 
 def take(values: Array, index: Array) -> Array:
-    """`values[index]` for indices known to be in range."""
+    """Return `values[index]` for indices known to be in range."""
     if is_constant(values):
         return constant(values[0], len(index))
     return values.take(index, mode="wrap")  # The mode skips the bounds check.
 
 
 def bounds(values: Array) -> tuple[Any, Any]:
-    """The lowest and highest value, in one pass through memory."""
+    """Return the lowest and highest value, in one pass through memory."""
     pieces = parallel(
         lambda s: (values[s].min(), values[s].max()),
         spans(len(values), 8 * PIECE // values.itemsize),
@@ -76,7 +76,7 @@ def bounds(values: Array) -> tuple[Any, Any]:
 
 
 def holds_throughout(order: np.ufunc, values: Array) -> bool:
-    """Whether each value stands in this order to the next. Most arrays fail on a sample."""
+    """Return whether `order` holds between all neighbours. Most arrays fail on a sample."""
 
     def check(rows: slice) -> bool:
         return bool(order(values[rows], values[rows.start + 1 : rows.stop + 1]).all())
@@ -88,13 +88,13 @@ def holds_throughout(order: np.ufunc, values: Array) -> bool:
 
 
 def split(values: Array, cuts: Array) -> list[Array]:
-    """`np.split` without empty parts."""
+    """Return the parts of `np.split` that are not empty."""
     ends = sorted({0, *cuts.tolist(), len(values)})
     return [values[start:stop] for start, stop in pairwise(ends)]
 
 
 def group_offsets(*columns: Array) -> Array:
-    """Where each run of equal rows starts, followed by the number of rows."""
+    """Return where each run of equal rows starts, followed by the number of rows."""
     length = len(columns[0])
     varying = [column for column in columns if not is_constant(column)]
     if not varying:
@@ -115,7 +115,10 @@ def starts_group(*columns: Array) -> Array:
 
 
 def changes(value_at: Callable[[Array], Array], length: int) -> tuple[Array, Array]:
-    """Where each value of a sorted sequence starts, and that value, from a look at few places."""
+    """Return where each distinct value of a sorted sequence starts, and those values.
+
+    `value_at` gives the values at some positions, and is asked for few of them.
+    """
     marks = np.arange(0, length + _STRIDE - 1, _STRIDE).clip(max=length - 1)
     mixed = marks[:-1][differences(value_at(marks)) != 0]
     places = np.append(0, mixed[:, None] + np.arange(1, _STRIDE + 1)).clip(max=length - 1)
@@ -125,7 +128,7 @@ def changes(value_at: Callable[[Array], Array], length: int) -> tuple[Array, Arr
 
 
 def differences(values: Array) -> Array:
-    """`np.diff`, at a fraction of its overhead."""
+    """Return `np.diff(values)`, at a fraction of its overhead."""
     return values[1:] - values[:-1]
 
 
@@ -154,7 +157,7 @@ def reduce_groups(operation: np.ufunc, values: Array, offsets: Array) -> Array:
 
 
 def group_cumsum(values: Array, offsets: Array) -> Array:
-    """Running sums that restart with each group."""
+    """Return running sums that restart with each group."""
     if len(offsets) == 2:
         return values.cumsum()
     if values.dtype.kind != "f":

@@ -16,8 +16,8 @@ from polars_roc._util.threads import Role, checkpoint, stop_check, submit, waiti
 # Takes a frame, and says whether to stop. This is the callback of Polars' `sink_batches`.
 Send: TypeAlias = Callable[[pl.DataFrame], bool]
 
-_HEARTBEAT = 0.1
-_PATIENCE_AT_EXIT = 5.0
+_HEARTBEAT = 0.1  # Seconds between two checks of whether to stop.
+_PATIENCE_AT_EXIT = 5.0  # Seconds that Python's exit waits for a producer.
 
 
 class _Dropped(Exception):
@@ -63,6 +63,8 @@ class Background(Iterator[pl.DataFrame]):
 
 
 class _Producer:
+    """The producing thread's side of a `Background`, to which it holds only a weak reference."""
+
     def __init__(self, consumer: "weakref.ref[Background]") -> None:
         self.handover: Queue[pl.DataFrame | None] = Queue(maxsize=1)
         self.is_stopped = False
@@ -79,7 +81,10 @@ class _Producer:
             atexit.unregister(self.stop_and_wait)
 
     def stop_and_wait(self) -> None:
-        """A thread that passes between Polars and a finalised Python aborts the process."""
+        """Stop the producer before Python exits.
+
+        A thread that passes between Polars and a finalised Python aborts the process.
+        """
         self.is_stopped = True
         self._ended.wait(_PATIENCE_AT_EXIT)
         self._parked.wait(3 * _HEARTBEAT)
@@ -108,7 +113,10 @@ class _Producer:
 
 @contextmanager
 def panics_as_errors() -> Iterator[None]:
-    """A panic is no `Exception`: it escapes callers, and Dask and Polars' own iterator lose it."""
+    """Raise Polars' panics as `ComputeError`.
+
+    A panic is no `Exception`: it escapes callers, and Dask and Polars' own iterator lose it.
+    """
     try:
         yield
     except pl.exceptions.PanicException as panic:
@@ -119,5 +127,5 @@ def panics_as_errors() -> Iterator[None]:
 
 
 def _let_polars_drop_sources() -> None:
-    """Polars frees the Python objects of a dropped query only during the next call into it."""
+    """Call into Polars, which frees a dropped query's Python objects only on its next call."""
     pl.thread_pool_size()

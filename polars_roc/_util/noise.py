@@ -11,7 +11,7 @@ FORMULA_NOISE = 1e-15
 
 
 def without_noise(values: Array, size: Array | float = 1.0) -> Array:
-    """Zero for what is left when quantities of this `size` cancel."""
+    """Return `values`, with 0 for the rounding error left when numbers of this `size` cancel."""
     return np.where(np.abs(values) <= 10 * SUM_NOISE * size, 0.0, values)
 
 
@@ -24,10 +24,10 @@ def at_least(rates: Array, bound: float, *, is_weighted: bool = False) -> Array:
 
 
 def _as_typed(bound: float) -> float:
-    """A Float32 0.7 means 0.7, not the 0.69999999 that it holds."""
+    """Return `bound` as the user typed it: a Float32 0.7 means 0.7, not 0.69999999."""
     return float(str(bound)) if isinstance(bound, np.floating) else float(bound)
 
 
 def _slack(bound: float, is_weighted: bool) -> float:
-    """By how much a rate may pass `bound` and still meet it exactly. Zero means zero."""
+    """Return by how much a rate may pass `bound` and still meet it. A bound of 0 gets none."""
     return min(FORMULA_NOISE, float(bound) * 1e-6) + float(bound) * SUM_NOISE * is_weighted

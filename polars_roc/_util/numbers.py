@@ -12,12 +12,12 @@ _FLOATS: dict[pl.DataType, Any] = {pl.Float16(): np.float16, pl.Float32(): np.fl
 
 
 def as_typed(value: float, dtype: pl.DataType) -> Decimal:
-    """The shortest decimal that reads back as this float: 0.7, not a Float32's 0.69999999."""
+    """Return the shortest decimal that reads back as this float: 0.7, not 0.69999999."""
     return Decimal(str(_FLOATS.get(dtype, np.float64)(value)))
 
 
 def decimal_steps(size: Decimal, digits: Sequence[int] = (1,)) -> Iterator[Decimal]:
-    """From above `size` down to its last digit."""
+    """Return ever finer rounding steps: `digits` times each power of ten from above `size`."""
     top = size.adjusted() + 1
     return (Decimal(d).scaleb(power) for power in range(top, top - 19, -1) for d in digits)
 
@@ -32,7 +32,10 @@ def decimal_text(value: Decimal) -> str:
 
 
 def threshold_text(value: object, dtype: pl.DataType, beyond: object = None) -> str:
-    """The shortest text that flags the same rows. `beyond` is the next score out, if known."""
+    """Return the shortest text of a threshold that flags the same rows.
+
+    `beyond` is the nearest score that is not flagged, if that is known.
+    """
     if not isinstance(value, float) or not isfinite(value):
         return str(value)
     exact = as_typed(value, dtype)
@@ -50,7 +53,7 @@ def threshold_text(value: object, dtype: pl.DataType, beyond: object = None) -> 
 
 
 def percent(rate: float) -> str:
-    """With two digits of the rate, and of its complement."""
+    """Return a rate as a percentage that shows two digits of it and of its complement."""
     nearest = min(rate, 1 - rate)
     decimals = 1 if nearest <= 0 else max(1, -1 - int(np.floor(np.log10(nearest))))
     return f"{rate:.{min(decimals, 9)}%}"

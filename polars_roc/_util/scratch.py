@@ -20,21 +20,21 @@ _buffers = _Buffers()
 
 
 def counting(length: int, dtype: DTypeLike = np.int64) -> Array:
-    """`np.arange`, to be read only."""
+    """Return `np.arange(length)`, which may be shared and so must not be written to."""
     if length * 8 > _BYTES:
         return np.arange(length, dtype=dtype)
-    return _counted(np.dtype(dtype))[:length]
+    return _shared_arange(np.dtype(dtype))[:length]
 
 
 @cache
-def _counted(dtype: np.dtype[np.generic]) -> Array:
+def _shared_arange(dtype: np.dtype[np.generic]) -> Array:
     numbers = np.arange(_BYTES // 8, dtype=dtype)
     numbers.flags.writeable = False
     return numbers
 
 
 def scratch(length: int, dtype: DTypeLike, slot: int = 0) -> Array:
-    """An array that is the caller's until this thread next asks for the same `slot`."""
+    """Return an array that is the caller's until this thread next asks for the same `slot`."""
     if length * 8 > _BYTES:
         return np.empty(length, dtype)
     if slot not in _buffers.by_slot:

@@ -14,7 +14,7 @@ TEXT = pl.String, pl.Categorical, pl.Enum
 
 
 def literal_column(name: str) -> pl.Expr:
-    """The column of exactly this name, even one like `*` or `^a$`."""
+    """Return the column of exactly this name, even one like `*` or `^a$`."""
     if name == "*" or (name.startswith("^") and name.endswith("$")):
         return pl.col(f"^{pl.escape_regex(name)}$")
     return pl.col(name)
@@ -65,7 +65,7 @@ def numpy_dtype(values: pl.Series) -> np.dtype[np.generic]:
 
 
 def with_nulls(values: pl.Series, rows: Array) -> pl.Series:
-    """`values`, which this may change, with nulls at `rows`."""
+    """Return `values` with nulls at `rows`. It may change `values` in place."""
     if values.dtype != pl.Decimal:
         return values.scatter(rows, None)
     # Polars 2.0 cannot scatter into decimals.
@@ -73,7 +73,7 @@ def with_nulls(values: pl.Series, rows: Array) -> pl.Series:
 
 
 def to_array(values: pl.Series) -> Array:
-    """`to_numpy` for a column without nulls; in threads, since chunks need a copy."""
+    """Return a column without nulls as an array. Several chunks are copied in threads."""
     if values.dtype == pl.Boolean and len(values) > PIECE // 4:
         return _unpack_bits(values)
     if len(values) <= PIECE or values.n_chunks() == 1:
@@ -84,17 +84,16 @@ def to_array(values: pl.Series) -> Array:
 
 
 def _unpack_bits(values: pl.Series) -> Array:
-    """From Arrow's bitmap: twenty times as fast as `to_numpy`, which also holds the GIL."""
+    """Return Booleans from Arrow's bitmap: 20 times as fast as `to_numpy`, which holds the GIL."""
     arrow = values.rechunk().to_arrow()
     skipped, start = divmod(arrow.offset, 8)
     bitmap = np.frombuffer(arrow.buffers()[1], np.uint8)[skipped:]
-    return np.unpackbits(bitmap, count=start + len(values), bitorder="little")[start:].view(
-        np.bool_
-    )
+    bits = np.unpackbits(bitmap, count=start + len(values), bitorder="little")
+    return bits[start:].view(np.bool_)
 
 
 def portable_dtype(dtype: pl.DataType) -> pl.DataType:
-    """Categoricals, at any depth, as text: their codes differ from one process to the next."""
+    """Return `dtype` with text for categoricals, whose codes differ between processes."""
     if isinstance(dtype, pl.Struct):
         return pl.Struct({name: portable_dtype(inner) for name, inner in dtype})  # type: ignore[arg-type]
     if isinstance(dtype, pl.List):
@@ -105,5 +104,6 @@ def portable_dtype(dtype: pl.DataType) -> pl.DataType:
 
 
 def portable(values: pl.Series) -> pl.Series:
+    """Return `values` in their `portable_dtype`."""
     dtype = portable_dtype(values.dtype)
     return values if dtype == values.dtype else values.cast(dtype)

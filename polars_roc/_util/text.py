@@ -15,13 +15,13 @@ MISSING, OVERALL = "(missing)", "Overall"
 def segment_names(
     keys: Sequence[pl.Series], is_overall: Sequence[bool] | None = None, separator: str = " / "
 ) -> list[str]:
-    """A name for each row, for people to read. Different keys never share one."""
+    """Return a name for each row, for people to read. Different keys never share one."""
     columns = [[MISSING if t is None else t or "(empty)" for t in as_text(key)] for key in keys]
     identities = zip(
         is_overall or [False] * len(keys[0]), *(as_text(key) for key in keys), strict=True
     )
     names: dict[tuple[object, ...], str] = {}
-    taken, found = {OVERALL} if is_overall else set(), []
+    taken, row_names = {OVERALL} if is_overall else set(), []
     for identity, *texts in zip(identities, *columns, strict=True):
         if identity not in names:
             name = OVERALL if identity[0] else separator.join(texts)
@@ -29,12 +29,12 @@ def segment_names(
                 name += "'"
             names[identity] = name
             taken.add(name)
-        found.append(names[identity])
-    return found
+        row_names.append(names[identity])
+    return row_names
 
 
 def key_text(keys: Sequence[pl.Series]) -> pl.Series:
-    """One text per row. A lone null key stays null; among several keys it is spelled out."""
+    """Return one text per row. A lone null key stays null; among several it is spelled out."""
     texts = [as_text(key) for key in keys]
     if len(texts) == 1:
         return texts[0]
@@ -43,7 +43,7 @@ def key_text(keys: Sequence[pl.Series]) -> pl.Series:
 
 
 def as_text(key: pl.Series) -> pl.Series:
-    """Values of any dtype as people write them. Nulls stay null."""
+    """Return values of any dtype as people write them. Nulls stay null."""
     if isinstance(key.dtype, pl.BaseExtension):
         return _extension_text(key.ext.storage(), key.dtype)
     if key.dtype == pl.Datetime and (key.dt.time() == time()).all():
@@ -54,7 +54,7 @@ def as_text(key: pl.Series) -> pl.Series:
 
 
 def _extension_text(storage: pl.Series, dtype: pl.BaseExtension) -> pl.Series:
-    """pandas' intervals and periods reach Polars as bare bounds and numbers."""
+    """Return the text of pandas' intervals and periods, which reach Polars as bare numbers."""
     if dtype.ext_name() == "pandas.interval":
         closed = json.loads(dtype.ext_metadata() or "")["closed"]
         left, right = "(["[closed in ("left", "both")], ")]"[closed in ("right", "both")]

@@ -29,7 +29,7 @@ _waiting_since: dict[int, float] = {}
 
 
 def checkpoint() -> None:
-    """A chance for long work to stop."""
+    """Raise if nobody waits for the current work any more. Long work calls this often."""
     stop_check.get()()
 
 
@@ -50,12 +50,12 @@ def seconds_waited(thread: int) -> float:
 
 @cache
 def thread_count() -> int:
-    """As many as Polars uses. Asking starts its threads, after which a fork is unsafe."""
+    """Return the size of Polars' pool. Asking starts it, after which a fork is unsafe."""
     return pl.thread_pool_size()
 
 
 def free_threads() -> int:
-    """How many threads a `parallel` call from here would use."""
+    """Return how many threads a `parallel` call from here would use."""
     return 1 if _is_busy.get() else thread_count()
 
 
@@ -68,7 +68,7 @@ class _Pool:
     """Like `ThreadPoolExecutor`, which refuses all work once the main thread has ended."""
 
     def __init__(self, role: Role, limit: float) -> None:
-        self._name, self._room = f"polars_roc-{role}", limit
+        self._name, self._threads_left = f"polars_roc-{role}", limit
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._idle = threading.Semaphore(0)
         self._lock = threading.Lock()
@@ -76,8 +76,8 @@ class _Pool:
     def submit(self, task: Callable[[], R]) -> Future[R]:
         future: Future[R] = Future()
         with self._lock:
-            if not self._idle.acquire(blocking=False) and self._room > 0:
-                self._room -= 1
+            if not self._idle.acquire(blocking=False) and self._threads_left > 0:
+                self._threads_left -= 1
                 threading.Thread(target=self._serve, name=self._name, daemon=True).start()
         self._tasks.put(partial(_fulfil, future, task))
         return future
@@ -98,7 +98,7 @@ def _fulfil(future: Future[R], task: Callable[[], R]) -> None:
 
 @cache
 def _pool(role: Role, process: int) -> _Pool:
-    """A pool per process, since a fork has no threads, and per role.
+    """Return the pool of a role. Each process has its own, since a fork has no threads.
 
     Threads are few and keep their role, because the allocator holds freed memory for each one
     apart. Queries, workers and readers have no limit: one may wait for another.
@@ -113,7 +113,7 @@ def spans(length: int, size: int | None = None) -> list[slice]:
 
 
 def even_spans(length: int, size: int) -> list[slice]:
-    """The fewest slices of at most `size`, of about equal length."""
+    """Return the fewest slices of at most `size`, of about equal length."""
     return spans(length, ceil(length / ceil(length / size))) if length else []
 
 
@@ -153,13 +153,13 @@ def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 
 def parallel_stream(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-    """Like `parallel`, holding only a few results at a time."""
+    """Yield the results of `parallel`, holding only a few at a time."""
     for wave in spans(len(items), 4 * thread_count()):
         yield from parallel(function, items[wave])
 
 
 def prefetched(load: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R]]:
-    """Each item with what `load` gives for it, loading the next while the caller works."""
+    """Yield each item with what `load` gives for it. The next loads while the caller works."""
     loading = deque(submit("disk", partial(load, item)) for item in items[:1])
     for position, item in enumerate(items, start=1):
         ahead = items[position : position + 1]

@@ -21,7 +21,7 @@ def with_dtypes(
 
 
 def is_row_by_row(expr: pl.Expr, schema: pl.Schema) -> bool:
-    """Whether each row's value needs no other row: then Polars moves a slice ahead of it.
+    """Return whether each row's value needs no other row: then a slice moves ahead of it.
 
     A filter would be no probe, since one on `k` also passes `.over(k)`. And in Polars 2.0,
     `meta.is_row_separable` looks at the last operation alone.
@@ -32,7 +32,7 @@ def is_row_by_row(expr: pl.Expr, schema: pl.Schema) -> bool:
 
 
 def is_scalar(expr: pl.Expr, schema: pl.Schema) -> bool:
-    """Whether it gives one value for all rows: a group-by then collects no list of them."""
+    """Return whether `expr` is one value for all rows: a group-by then collects no list."""
     rows, key = pl.LazyFrame(schema=schema), pl.lit(0).alias(_unused_name(schema) + "_key")
     grouped = rows.group_by(key).agg(value=expr).collect_schema()
     return grouped["value"] == rows.select(value=expr).collect_schema()["value"]
@@ -43,7 +43,7 @@ def _unused_name(schema: pl.Schema) -> str:
 
 
 def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """All of the query's rows as Polars produces them, or an error.
+    """Yield all of the query's rows as Polars produces them, or raise.
 
     Not `collect_batches`, which ends as if all were well when a reader panics.
     """
@@ -59,7 +59,7 @@ def _next_rows(frames: Iterator[pl.DataFrame]) -> pl.DataFrame | None:
 
 
 class Wanted(NamedTuple):
-    """A query needs only these columns, of the rows that meet the predicate or of the first few.
+    """What a query needs of a source: these columns, of the matching rows or of the first few.
 
     None means all.
     """
@@ -72,7 +72,7 @@ class Wanted(NamedTuple):
 def lazy_frame(
     produce: Callable[[Wanted], Iterator[pl.DataFrame]], schema: pl.Schema, name: str
 ) -> pl.LazyFrame:
-    """A LazyFrame whose rows `produce` yields on collection. It may yield more than is wanted."""
+    """Return a LazyFrame whose rows `produce` yields. It may yield more than is wanted."""
 
     def scan(
         columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
@@ -96,7 +96,7 @@ def lazy_result(
     name: str,
     filterable: Collection[str],
 ) -> pl.LazyFrame:
-    """A `lazy_frame` for long work: Ctrl-C stops it, and a query that uses it twice runs it once.
+    """Return a `lazy_frame` that Ctrl-C stops, and that runs once if a query uses it twice.
 
     Polars can only drop a source between two of its frames, and a long sort yields none. So the
     work runs in a thread, while Polars is handed empty frames. `compute` gets the query's
@@ -107,9 +107,14 @@ def lazy_result(
         work = partial(compute, wanted.predicate)
         return Background("query", work, partial(pl.DataFrame, schema=schema))
 
-    return _shared(lazy_frame(produce, schema, name), [c for c in schema if c not in filterable])
+    return _computed_once(
+        lazy_frame(produce, schema, name), [c for c in schema if c not in filterable]
+    )
 
 
-def _shared(source: pl.LazyFrame, columns: Collection[str]) -> pl.LazyFrame:
-    """Polars repeats a bare scan for each use, but not a computed column. No filter passes one."""
+def _computed_once(source: pl.LazyFrame, columns: Collection[str]) -> pl.LazyFrame:
+    """Return `source` with `columns` computed, so that Polars reads it once for all uses.
+
+    Polars repeats a bare scan for each use. No filter is pushed past a computed column.
+    """
     return source.with_columns(pl.coalesce(literal_column(name)) for name in columns)
