@@ -30,13 +30,13 @@ class Segments:
     def of(
         keys: Sequence[pl.Series], n_rows: int, missing: Array | None = None
     ) -> tuple[Array, Segments]:
-        """Each row's code, and the segments. Without keys, all rows are one segment."""
+        """Return each row's code, and the segments. Without keys, all rows are one segment."""
         codes, distinct = encode(keys) if keys else (constant(0, n_rows), [])
         return codes, Segments.counted(distinct, len(distinct[0]) if keys else 1, codes, missing)
 
     @staticmethod
     def counted(keys: list[pl.Series], size: int, codes: Array, missing: Array | None) -> Segments:
-        """Segments whose missing rows are added up from the rows with `codes`."""
+        """Return segments whose missing rows are added up from the rows with `codes`."""
         if missing is not None:
             gaps = (line.nonzero()[0] for line in missing)
             sums = [np.bincount(codes[g], m[g], size) for m, g in zip(missing, gaps, strict=True)]
@@ -73,18 +73,18 @@ class Batch:
         return self.rows.values[column.slot]
 
     def of(self, score: Column | None) -> Batch:
-        """The rows of one model, where each has its own."""
+        """Return the rows of one model, where each has its own."""
         if score is None or not self.inputs.is_ragged:
             return self
         others = [*filter(None, [self.inputs.cluster]), *self.inputs.features]
         rows = self.rows.of(score, others)
-        own, *finer = (
+        of_model, *finer = (
             Batch(rows, rows.keep(batch.codes), batch.segments, self.inputs, batch.by)
             for batch in (self, *self.finer)
         )
-        return replace(own, finer=finer)
+        return replace(of_model, finer=finer)
 
     def with_keys(self, names: set[str]) -> Batch:
-        """The same rows, divided by these keys too if the plan has them."""
-        finer = (own for own in self.finer if names <= {key.name for key in own.by})
+        """Return the same rows, divided by these keys too if the plan has them."""
+        finer = (batch for batch in self.finer if names <= {key.name for key in batch.by})
         return next(finer, self) if names else self

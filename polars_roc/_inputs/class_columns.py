@@ -20,7 +20,7 @@ from polars_roc.errors import InputError
 ByClass: TypeAlias = Mapping[Any, IntoColumn] | IntoColumns
 
 MAX_CLASSES = 10_000
-_FIRST_ROWS = 1000
+_FIRST_ROWS = 1000  # The length of a list column is looked for in these, before all are read.
 
 
 @dataclass(frozen=True)
@@ -44,34 +44,36 @@ class ClassColumns:
     ) -> ClassColumns:
         resolver = Resolver(rows.collect_schema())
         named = None if classes is None else pl.Series(classes, strict=False).to_list()
-        scores = _spread(rows, resolver, score, "score", len(named or ()), limit)
+        scores = _expand(rows, resolver, score, "score", len(named or ()), limit)
         if named is not None and (
             isinstance(score, Mapping) or set(named) == set(scores.names or ())
         ):
-            scores = scores.in_order(_matched(scores.names or [], named), named, "score")
+            scores = scores.in_order(_match_names(scores.names or [], named), named, "score")
         if len(named or scores.exprs) != len(scores.exprs) or len(scores.exprs) < 2:
             raise InputError(
                 f"`score` has {len(scores.exprs)} columns or entries. It must give one for each "
                 "of at least two classes, and so must `classes`."
             )
         are_names = named is None and not isinstance(score, Mapping)
-        given = named or scores.names
+        class_names = named or scores.names
         n_sources = len(resolver.columns)
-        labels = _spread(rows, resolver, label, "label", len(scores.exprs), limit, given)
+        labels = _expand(rows, resolver, label, "label", len(scores.exprs), limit, class_names)
         if labels.column:
-            given = given or _numbered(labels.column, len(scores.exprs))
-            values = class_values(given, labels.column, are_names=are_names)
-            one = labels.column.source
+            class_names = class_names or _numbered_classes(labels.column, len(scores.exprs))
+            values = class_values(class_names, labels.column, are_names=are_names)
+            one_label = labels.column.source
         else:
-            given = given or labels.names or list(range(len(scores.exprs)))
-            values = class_values(given, None, are_names=False)
-            flags = labels.beside(scores, given, is_explicit=isinstance(label, list | tuple))
+            class_names = class_names or labels.names or list(range(len(scores.exprs)))
+            values = class_values(class_names, None, are_names=False)
+            flags = labels.aligned_with(
+                scores, class_names, is_explicit=isinstance(label, list | tuple)
+            )
             roots = [name for flag in flags[:3] for name in flag.meta.root_names()] or ["label"]
             fields = (flag.alias(str(position)) for position, flag in enumerate(flags))
-            one = pl.struct(fields).alias(", ".join(dict.fromkeys(roots)))
+            one_label = pl.struct(fields).alias(", ".join(dict.fromkeys(roots)))
         advice = _without_minus_one(label, resolver.columns[n_sources:])
         return ClassColumns(
-            one, scores.arguments, values, not labels.column, resolver.columns, advice
+            one_label, list(scores.exprs), values, not labels.column, resolver.columns, advice
         )
 
     def rule(self, label: Column) -> ClassLabel:
@@ -80,7 +82,7 @@ class ClassColumns:
         return FlagsLabel(label, self.classes, self.without_minus_one)
 
 
-class _Spread(NamedTuple):
+class _PerClass(NamedTuple):
     """An expression for each class, and their names if they have any. Or else one plain column."""
 
     exprs: list[pl.Expr]
@@ -88,11 +90,7 @@ class _Spread(NamedTuple):
     is_keyed: bool = False
     column: Column | None = None
 
-    @property
-    def arguments(self) -> list[IntoColumn]:
-        return list(self.exprs)
-
-    def in_order(self, order: list[int] | None, classes: Sequence[Any], role: str) -> _Spread:
+    def in_order(self, order: list[int] | None, classes: Sequence[Any], role: str) -> _PerClass:
         if order is None:
             raise InputError(
                 f"`{role}` is for {self.names}, but the classes are {list(classes)}. Pass "
@@ -100,19 +98,21 @@ class _Spread(NamedTuple):
             )
         return self._replace(exprs=[self.exprs[n] for n in order], names=list(classes))
 
-    def beside(self, scores: _Spread, classes: list[Any], *, is_explicit: bool) -> list[pl.Expr]:
-        """These labels in the order of the scores: by name if that tells, else as listed."""
+    def aligned_with(
+        self, scores: _PerClass, classes: list[Any], *, is_explicit: bool
+    ) -> list[pl.Expr]:
+        """Return these labels in the scores' order: by name if names match, else as listed."""
         if len(self.exprs) != len(classes):
             raise InputError(f"`label` has {len(self.exprs)} classes, and `score` {len(classes)}.")
         if self.names is None:
             return self.exprs
-        order = _matched(self.names, classes) or _matched(self.names, scores.names or [])
+        order = _match_names(self.names, classes) or _match_names(self.names, scores.names or [])
         if order is None and not self.is_keyed and (is_explicit or scores.names is None):
             return self.exprs
         return self.in_order(order, classes, "label").exprs
 
 
-def _spread(
+def _expand(
     rows: pl.LazyFrame,
     resolver: Resolver,
     argument: ByClass,
@@ -120,7 +120,9 @@ def _spread(
     width: int,
     limit: int,
     classes: list[Any] | None = None,
-) -> _Spread:
+) -> _PerClass:
+    """Return an expression per class from a mapping, several columns, a struct or a list."""
+
     def check_width(n_classes: int) -> None:
         if n_classes > limit:
             raise InputError(
@@ -130,16 +132,16 @@ def _spread(
     if isinstance(argument, Mapping | list | tuple):
         check_width(len(argument))
     if isinstance(argument, Mapping):
-        columns = {key: resolver.one(own, role) for key, own in argument.items()}
+        columns = {key: resolver.one(source, role) for key, source in argument.items()}
         exprs = [
-            own.expr if isinstance(own.source, str) else own.expr.alias(f"class {key}")
-            for key, own in columns.items()
+            column.expr if isinstance(column.source, str) else column.expr.alias(f"class {key}")
+            for key, column in columns.items()
         ]
-        return _Spread(exprs, list(argument), is_keyed=True)
-    [column, *others] = found = resolver.some(argument, role)
+        return _PerClass(exprs, list(argument), is_keyed=True)
+    [column, *others] = selected = resolver.some(argument, role)
     if others:
-        check_width(len(found))
-        return _Spread([own.expr for own in found], [own.name for own in found])
+        check_width(len(selected))
+        return _PerClass([c.expr for c in selected], [c.name for c in selected])
     dtype, expr = column.dtype, column.expr
     if is_tally(dtype):
         raise InputError(f"{column.name!r} is a tally of two classes. Tally after `per_class`.")
@@ -148,30 +150,34 @@ def _spread(
         check_width(len(names))
         check_not_spark_vector(column, "")
         fields = zip(struct_fields(expr, len(names)), names, strict=True)
-        return _Spread([field.alias(name) for field, name in fields], names)
+        return _PerClass([field.alias(name) for field, name in fields], names)
     if not isinstance(dtype, pl.List | pl.Array):
-        return _Spread([expr], None, column=column)
+        return _PerClass([expr], None, column=column)
     if role == "label" and dtype.inner in TEXT:
         return _named_in_list(column, classes)
     if isinstance(dtype, pl.Array):
         check_width(dtype.size)
         entries = [expr.arr.get(position) for position in range(dtype.size)]
     else:
-        check_width(width := width or _width(rows.head(_FIRST_ROWS), expr) or _width(rows, expr))
+        check_width(
+            width := width
+            or _first_length(rows.head(_FIRST_ROWS), expr)
+            or _first_length(rows, expr)
+        )
         entries = [expr.list.get(position, null_on_oob=True) for position in range(width or 2)]
-        check = partial(_of_width, name=column.name, width=len(entries))
+        check = partial(_check_lengths, name=column.name, width=len(entries))
         entries[0] = pl.map_batches(
             [entries[0], expr.list.len()], check, dtype.inner, is_elementwise=True
         )
-    return _Spread([e.alias(f"{column.name}[{n}]") for n, e in enumerate(entries)], None)
+    return _PerClass([e.alias(f"{column.name}[{n}]") for n, e in enumerate(entries)], None)
 
 
-def _width(rows: pl.LazyFrame, lists: pl.Expr) -> int:
+def _first_length(rows: pl.LazyFrame, lists: pl.Expr) -> int:
     """Return the length of the first list, which the dtype does not tell, or 0 without any."""
     return rows.select(lists.list.len().drop_nulls().head(1)).collect().sum().item()
 
 
-def _numbered(label: Column, width: int) -> list[str]:
+def _numbered_classes(label: Column, width: int) -> list[str]:
     """Return the classes 0, 1, ... of scores without names, if no other order suggests itself."""
     numbers = [str(position) for position in range(width)]
     if label.dtype in TEXT:
@@ -200,14 +206,13 @@ def _without_minus_one(label: ByClass, sources: Sequence[Column]) -> str:
 
     codes = list(map(code, sources))
     if isinstance(label, Mapping):
-        return (
-            "{" + ", ".join(f"{key!r}: {own}" for key, own in zip(label, codes, strict=False)) + "}"
-        )
+        entries = (f"{key!r}: {text}" for key, text in zip(label, codes, strict=False))
+        return "{" + ", ".join(entries) + "}"
     return codes[0] if len(codes) == 1 else f"[{', '.join(codes)}]"
 
 
-def _named_in_list(column: Column, classes: list[Any] | None) -> _Spread:
-    """A label that lists the names of its classes."""
+def _named_in_list(column: Column, classes: list[Any] | None) -> _PerClass:
+    """Return a flag per class for a label that lists the names of each row's classes."""
     if classes is None:
         raise InputError(f"The label {column.name!r} lists names. Give their order in `classes=`.")
     names = column.expr.cast(pl.List(pl.String))
@@ -219,10 +224,11 @@ def _named_in_list(column: Column, classes: list[Any] | None) -> _Spread:
 
     checked = names.map_batches(known, pl.List(pl.String), is_elementwise=True)
     sources = [checked, *[names] * (len(classes) - 1)]
-    return _Spread([s.list.contains(n) for s, n in zip(sources, rule.classes, strict=True)], None)
+    return _PerClass([s.list.contains(n) for s, n in zip(sources, rule.classes, strict=True)], None)
 
 
-def _of_width(columns: Sequence[pl.Series], name: str, width: int) -> pl.Series:
+def _check_lengths(columns: Sequence[pl.Series], name: str, width: int) -> pl.Series:
+    """Return the first of `columns`, after checking that the second's lengths are `width`."""
     entries, lengths = columns
     if len(others := lengths.filter(lengths != width)):
         raise InputError(
@@ -232,12 +238,15 @@ def _of_width(columns: Sequence[pl.Series], name: str, width: int) -> pl.Series:
     return entries
 
 
-def _matched(names: Sequence[Any], classes: Sequence[Any]) -> list[int] | None:
-    """The position in `names` of each class: `y_cat` is that of `cat`, and of `cat_score`."""
+def _match_names(names: Sequence[Any], classes: Sequence[Any]) -> list[int] | None:
+    """Return the position in `names` of each class, or None if they do not match.
+
+    Shared prefixes and suffixes are ignored, so `y_cat` matches both `cat` and `cat_score`.
+    """
     for spell in (_texts, _stems):
-        own, wanted = spell(names), spell(classes)
-        if len(set(own)) == len(wanted) and set(own) == set(wanted):
-            return [own.index(name) for name in wanted]
+        spelled, wanted = spell(names), spell(classes)
+        if len(set(spelled)) == len(wanted) and set(spelled) == set(wanted):
+            return [spelled.index(name) for name in wanted]
     return None
 
 
@@ -246,6 +255,7 @@ def _texts(names: Sequence[Any]) -> list[str]:
 
 
 def _stems(names: Sequence[Any]) -> list[str]:
+    """Return the names in lower case, without the prefix and the suffix that all share."""
     texts = [text.casefold() for text in _texts(names)]
     texts = [text.removeprefix(commonprefix(texts)) for text in texts]  # noqa: RUF071
     return [text.removesuffix(commonprefix([t[::-1] for t in texts])[::-1]) for text in texts]  # noqa: RUF071

@@ -24,7 +24,7 @@ class ClassLabel:
     relates_rows = False
 
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
-        """The position of each row's class in `classes`."""
+        """Return the position of each row's class in `classes`."""
         labels = labels.cast(self.classes.dtype)
         positions = pl.Series(range(len(self.classes)), dtype=pl.Int16)
         index = labels.replace_strict(self.classes, positions, default=None)
@@ -44,11 +44,11 @@ class ClassLabel:
         self.check(seen)
 
     def is_of(self, rows: Rows, position: int) -> tuple[Array, Array | None]:
-        """Return whether each row is of this class, and for which that is known unless for all."""
+        """Return whether each row is of this class, and where that is known (None: everywhere)."""
         return rows.class_array() == position, None
 
     def positions(self, rows: Rows) -> tuple[Array, Array | None]:
-        """Return each row's one class, and for which rows that is known unless for all."""
+        """Return the position of each row's class, and where it is known (None: everywhere)."""
         return rows.class_array(), None
 
 
@@ -64,16 +64,17 @@ class FlagsLabel(ClassLabel):
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
         """Return a struct of Booleans, null where all of them are, and the values of the flags."""
         flags, seen = [], set()
-        for own in map(nan_to_null, labels.struct.unnest()):
-            if not (own.dtype.is_numeric() or own.dtype in (pl.Boolean, pl.Null)):
+        for flag in map(nan_to_null, labels.struct.unnest()):
+            if not (flag.dtype.is_numeric() or flag.dtype in (pl.Boolean, pl.Null)):
                 raise InputError(
-                    f"The flags in {self.column.name!r} are {own.dtype}. Give Booleans, or 0 and 1."
+                    f"The flags in {self.column.name!r} are {flag.dtype}. "
+                    "Give Booleans, or 0 and 1."
                 )
-            seen |= set(own.unique().drop_nulls().head(20))
-            flags.append(own if own.dtype == pl.Boolean else own.cast(pl.Float64) == 1)
+            seen |= set(flag.unique().drop_nulls().head(20))
+            flags.append(flag if flag.dtype == pl.Boolean else flag.cast(pl.Float64) == 1)
         self.check(seen)
         fields = pl.DataFrame(flags)
-        if all(own.has_nulls() for own in flags):
+        if all(flag.has_nulls() for flag in flags):
             is_known = pl.any_horizontal(pl.all().is_not_null())
             return fields.select(pl.when(is_known).then(pl.struct(pl.all()))).to_series(), seen
         return fields.to_struct(), seen
@@ -99,7 +100,7 @@ class FlagsLabel(ClassLabel):
         return to_array(flag.fill_null(False)), to_array(flag.is_not_null())
 
     def positions(self, rows: Rows) -> tuple[Array, Array | None]:
-        flags = np.array([self.is_of(rows, own)[0] for own in range(len(self.classes))])
+        flags = np.array([self.is_of(rows, position)[0] for position in range(len(self.classes))])
         n_classes = flags.sum(axis=0)
         is_known = (n_classes > 0) | ~to_array(has_null_field(rows.classes))
         if (n_classes[is_known] != 1).any():
@@ -111,7 +112,7 @@ class FlagsLabel(ClassLabel):
 
 
 def class_values(named: Sequence[Any], label: Column | None, *, are_names: bool) -> pl.Series:
-    """The classes, in the dtype of a `label` that names them. Column names may spell them."""
+    """Return the classes in the dtype of `label`. With `are_names`, parse them from text."""
     if label is None:
         classes = pl.Series(named, strict=False)
     else:
@@ -123,7 +124,7 @@ def class_values(named: Sequence[Any], label: Column | None, *, are_names: bool)
 
 
 def _parse(name: str, label: Column) -> Any:
-    """A column name such as "2" as the label value that it spells."""
+    """Return the label value that a column name such as "2" spells."""
     if label.dtype == pl.Null:
         return name
     if label.dtype == pl.Boolean:

@@ -57,7 +57,7 @@ class Column:
 
 
 def refusal(name: str, message: str) -> pl.Expr:
-    """A column that raises if a query uses it. Polars prunes it from all other queries."""
+    """Return a column that raises if a query uses it. Polars prunes it from other queries."""
 
     def refuse(_: pl.Series) -> pl.Series:
         raise InputError(message)
@@ -66,7 +66,7 @@ def refusal(name: str, message: str) -> pl.Expr:
 
 
 def no_score(role: str) -> InputError:
-    """A number where a score column belongs would rank as a coin toss does."""
+    """Return the error for a constant score, which would rank as a coin toss does."""
     return InputError(
         f"`{role}` is one value for all rows, which is no score. Name a score column."
     )
@@ -85,27 +85,30 @@ class Resolver:
         return {*self.schema, *(column.name for column in self.columns)}
 
     def one(self, argument: IntoColumn, role: str) -> Column:
-        found = self.many(argument, role)
-        if len(found) != 1:
-            names = [column.name for column in found]
+        """Return the column of an argument that must select exactly one."""
+        columns = self.many(argument, role)
+        if len(columns) != 1:
+            names = [column.name for column in columns]
             raise InputError(f"`{role}` must be one column, but it selects {names}. Name one.")
-        return found[0]
+        return columns[0]
 
     def some(self, argument: IntoColumns, role: str) -> list[Column]:
-        if not (found := self.many(argument, role)):
+        """Return the columns of an argument that must select at least one."""
+        if not (columns := self.many(argument, role)):
             raise InputError(f"`{role}` selects no column. Name at least one.")
-        return found
+        return columns
 
     def many(self, argument: IntoColumns | None, role: str) -> list[Column]:
+        """Return the columns of an argument, which may select none."""
         if argument is None:
             return []
         items = argument if isinstance(argument, list | tuple) else [argument]
-        found = [self._column(*column) for item in items for column in self._expand(item, role)]
-        require_distinct((column.name for column in found), role)
-        return found
+        columns = [self._column(*column) for item in items for column in self._expand(item, role)]
+        require_distinct((column.name for column in columns), role)
+        return columns
 
     def is_disguised(self, column: Column) -> bool:
-        """Whether it is an expression that has the name of one of the frame's columns."""
+        """Return whether it is an expression that has the name of one of the frame's columns."""
         return not isinstance(column.source, str) and column.name in self.schema
 
     def _column(self, name: str, dtype: pl.DataType, source: IntoColumn) -> Column:
@@ -139,16 +142,16 @@ class Resolver:
         if item.meta.is_column_selection():
             return [(name, dtype, name) for name, dtype in schema.items()]
 
-        found: list[tuple[str, pl.DataType, IntoColumn]] = []
+        expanded: list[tuple[str, pl.DataType, IntoColumn]] = []
         exprs = [item] if len(schema) == 1 else struct_fields(pl.struct(item), len(schema))
         for expr, (name, dtype) in zip(exprs, schema.items(), strict=True):
             if role in ("score", "baseline") and is_scalar(expr, self.schema):
                 raise no_score(role)
-            found.append((name, dtype, self._one_per_row(expr, dtype, f"The {role} {name!r}")))
-        return found
+            expanded.append((name, dtype, self._one_per_row(expr, dtype, f"The {role} {name!r}")))
+        return expanded
 
     def _one_per_row(self, expr: pl.Expr, dtype: pl.DataType, subject: str) -> pl.Expr:
-        """Check a length that the plan leaves open. Streaming would repeat a lone value."""
+        """Return `expr`, checked for one value a row. Streaming would repeat a lone value."""
         if is_row_by_row(expr, self.schema) or is_scalar(expr, self.schema):
             return expr
 
@@ -175,12 +178,12 @@ def require_distinct(names: Iterable[str], role: str) -> None:
 
 
 def project(frame: pl.LazyFrame, columns: Sequence[Column]) -> pl.LazyFrame:
-    """The columns under their slots, so that a scan reads no others."""
+    """Return the columns under their slots, so that a scan reads no others."""
     return frame.select(column.expr.alias(column.slot) for column in columns)
 
 
 def take_batch(frame: pl.DataFrame, columns: Sequence[Column]) -> Columns:
-    """`project` for a frame in memory. Plain names need no query."""
+    """Return `project` of a frame in memory, without a query if all columns are plain names."""
     names = [column.source for column in columns if isinstance(column.source, str)]
     if len(names) < len(columns):
         with waiting_for_polars():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, TypeAlias, get_args
@@ -28,6 +28,8 @@ _AMOUNTS = "weight", "count", "trials", "cost_fp", "cost_fn"
 
 
 class LabelRule(Protocol):
+    """How a label column becomes classes, and which of its values are refused."""
+
     @property
     def column(self) -> Column: ...
 
@@ -36,7 +38,7 @@ class LabelRule(Protocol):
         """Whether what one row's label means depends on the labels of the others."""
 
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
-        """The class of each row, and the labels present. A score can explain a bad label."""
+        """Return each row's class, and the labels present. `score` only serves messages."""
 
     def check(self, seen: Collection[Any]) -> None:
         """Refuse the labels present in some of the rows, if they break the rule."""
@@ -91,7 +93,7 @@ class Inputs:
 
     @property
     def columns(self) -> list[Column]:
-        """Those that the rules apply to."""
+        """The columns that the rules apply to: all but the `features`."""
         return [column for _, column in self._roles]
 
     @property
@@ -121,25 +123,27 @@ class Inputs:
         return is_stored or any(score.is_lower for score in self.scores)
 
     def collected(self) -> Inputs:
-        """As a query runs: the thresholds are collected, and the scores follow their direction."""
+        """Return these inputs with lazy thresholds collected, and scores in their direction."""
         if self.thresholds is None:
             return self
-        given = self.thresholds.collected()
-        scores, baseline = list(map(given.directed, self.scores)), self.baseline
-        baseline = baseline and given.directed(baseline)
-        return replace(self, scores=scores, baseline=baseline, thresholds=given)
+        thresholds = self.thresholds.collected()
+        scores, baseline = list(map(thresholds.directed, self.scores)), self.baseline
+        baseline = baseline and thresholds.directed(baseline)
+        return replace(self, scores=scores, baseline=baseline, thresholds=thresholds)
 
     def read(self, batch: Columns) -> Rows:
+        """Apply the input rules to a batch, and return its usable rows."""
         if self.is_tallied:
             return self._read_tallies(batch)
-        values = {column.slot: nan_to_null(batch[column.slot]) for _, column in self._roles}
+        values = {column.slot: nan_to_null(batch[column.slot]) for column in self.columns}
         (weight, count, trials), kept = self._amounts(values)
-        given = values[self.label.column.slot]
+        label_values = values[self.label.column.slot]
         if kept is not None:  # A row that counts for nothing, such as padding, needs no label.
-            given = pl.select(pl.when(pl.Series(kept)).then(given)).to_series()
-        classes, labels = self.label.classify(given, values[self.scores[0].slot])
-        absent = self._absent(values, classes, kept)
-        missing = self._missing(values, absent, kept, [a for a in (count, trials) if a is not None])
+            label_values = pl.select(pl.when(pl.Series(kept)).then(label_values)).to_series()
+        classes, labels = self.label.classify(label_values, values[self.scores[0].slot])
+        absent = self._unusable_rows(values, classes, kept)
+        counts = [amount for amount in (count, trials) if amount is not None]
+        missing = self._missing_counts(values, absent, kept, counts)
         if absent is not None:
             kept = ~absent if kept is None else kept & ~absent
         values |= {feature.slot: batch[feature.slot] for feature in self.features}
@@ -150,13 +154,13 @@ class Inputs:
             rows.origin, rows.classes, rows.count = self.label.split(
                 rows.classes, rows.keep(trials), rows.count
             )
-            rows.values = {slot: own.gather(rows.origin) for slot, own in rows.values.items()}
+            rows.values = {slot: series.gather(rows.origin) for slot, series in rows.values.items()}
             rows.weight = None if rows.weight is None else rows.weight[rows.origin]
         rows.cost = self._costs(rows)
         return rows
 
     def _amounts(self, values: Columns) -> tuple[list[Array | None], Array | None]:
-        """The weights, counts and trials, and which rows have no zero among them."""
+        """Return the weights, counts and trials, and which rows have no zero among them."""
         amounts, kept = [], None
         for role, read in ("weight", read_weights), ("count", read_counts), ("trials", read_counts):
             column, amount = getattr(self, role), None
@@ -167,24 +171,25 @@ class Inputs:
             amounts.append(amount)
         return amounts, kept
 
-    def _absent(self, values: Columns, classes: pl.Series, kept: Array | None) -> Array | None:
-        """The rows that no model can use for lack of a value."""
+    def _unusable_rows(
+        self, values: Columns, classes: pl.Series, kept: Array | None
+    ) -> Array | None:
+        """Return the rows that no model can use for lack of a value."""
         absent = None
         for role, column in self._roles:
-            own = classes if role == "label" else values[column.slot]
-            if role == "label" and self.missing == "raise" and own.dtype == pl.Struct:
-                own = pl.select(pl.when(~has_null_field(own)).then(True)).to_series()
-            if not own.has_nulls() or (role == "score" and self.missing == "drop_each"):
+            series = classes if role == "label" else values[column.slot]
+            if role == "label" and self.missing == "raise" and series.dtype == pl.Struct:
+                series = pl.select(pl.when(~has_null_field(series)).then(True)).to_series()
+            if not series.has_nulls() or (role == "score" and self.missing == "drop_each"):
                 continue
-            gaps = own.is_null()
+            gaps = series.is_null()
             if role in ("cost_fp", "cost_fn"):  # A row needs only the cost of its own class.
                 gaps &= self._has_class(values, classes, is_positive=role == "cost_fn")
-            found = to_array(gaps) if kept is None else to_array(gaps) & kept
-            if self.missing == "raise" and found.any():
-                raise InputError(
-                    f"The {role} {column.name!r} has null or NaN values. {self._on_gaps(role)}"
-                )
-            absent = found if absent is None else absent | found
+            is_missing = to_array(gaps) if kept is None else to_array(gaps) & kept
+            if self.missing == "raise" and is_missing.any():
+                advice = self._advice_on_missing(role)
+                raise InputError(f"The {role} {column.name!r} has null or NaN values. {advice}")
+            absent = is_missing if absent is None else absent | is_missing
         return absent
 
     def _has_class(self, values: Columns, classes: pl.Series, *, is_positive: bool) -> pl.Series:
@@ -192,14 +197,15 @@ class Inputs:
             return (classes != (0 if is_positive else values[self.trials.slot])).fill_null(True)
         return (classes == is_positive).fill_null(True)
 
-    def _missing(
+    def _missing_counts(
         self, values: Columns, absent: Array | None, kept: Array | None, counts: Sequence[Array]
     ) -> Array | None:
+        """Return `Rows.missing`: how many rows with a missing value each row stands for."""
         missing = None if absent is None else absent[None]
         if self.missing == "drop_each":
-            own = np.array([to_array(values[score.slot].is_null()) for score in self.scores])
-            own = own if kept is None else own & kept
-            missing = own if missing is None else own | missing
+            no_score = np.array([to_array(values[score.slot].is_null()) for score in self.scores])
+            no_score = no_score if kept is None else no_score & kept
+            missing = no_score if missing is None else no_score | missing
         for count in counts:
             missing = None if missing is None else missing * count
         return missing
@@ -218,8 +224,8 @@ class Inputs:
         label = self.label.column.source
         is_computed = isinstance(label, pl.Expr) and not label.meta.is_column()
         tallies = {
-            own.slot: read_entries(batch[own.slot], given, own, is_label_computed=is_computed)
-            for own in self.scores
+            score.slot: read_entries(batch[score.slot], given, score, is_label_computed=is_computed)
+            for score in self.scores
         }
         values = {slot: entries.score for slot, entries in tallies.items()}
         classes, labels = self.label.classify(given, values[self.scores[0].slot])
@@ -235,7 +241,7 @@ class Inputs:
                 "alike, all with weights or all without. Pass one score at a time."
             )
 
-    def _on_gaps(self, role: str) -> str:
+    def _advice_on_missing(self, role: str) -> str:
         advice = 'Fill them, or pass missing="drop" to leave those rows out.'
         if role != "score" or len(self.scores) == 1 or self.baseline or not self.has_two_classes:
             return advice
@@ -246,9 +252,7 @@ class Inputs:
 
     @cached_property
     def _roles(self) -> list[tuple[str, Column]]:
-        def roles() -> Iterator[tuple[str, Column | None]]:
-            yield "label", self.label.column
-            yield from (("score", score) for score in self.scores)
-            yield from ((role, getattr(self, role)) for role in ("baseline", *_AMOUNTS, "cluster"))
-
-        return [(role, column) for role, column in roles() if column is not None]
+        """Each column that was given, with the name of its argument."""
+        roles = [("label", self.label.column), *(("score", score) for score in self.scores)]
+        roles += [(role, getattr(self, role)) for role in ("baseline", *_AMOUNTS, "cluster")]
+        return [(role, column) for role, column in roles if column is not None]

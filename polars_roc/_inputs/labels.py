@@ -13,7 +13,7 @@ from polars_roc._util.arrays import Array
 from polars_roc._util.series import TEXT
 from polars_roc.errors import InputError
 
-_LISTED = 8
+_LISTED = 8  # The most values that a message lists.
 _BY_CLASS = "use `multiclass_auc`, or pass a Boolean expression for the positive ones."
 
 
@@ -30,7 +30,7 @@ class BinaryLabel:
         if dtype.is_nested() or dtype == pl.Object:
             raise InputError(f"The label {name!r} is {dtype}. Give one plain value per row.")
         if self.positive is not None:
-            as_label(self.positive, self.column, "`positive`")
+            self._positive_value()
         elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
             raise InputError(
                 f"The label {name!r} is {dtype}, so its positive class is unknown. "
@@ -39,19 +39,17 @@ class BinaryLabel:
 
     @property
     def relates_rows(self) -> bool:
-        """Beside a named `positive`, the one other value is the negative, whatever it is."""
+        """True with a named `positive`: the one other value is negative, whatever it is."""
         return self.positive is not None and self.column.dtype != pl.Boolean
 
     def classify(self, labels: pl.Series, score: pl.Series) -> tuple[pl.Series, set[Any]]:
-        """Whether each row is positive, and the labels present. Missing labels stay null."""
+        """Return whether each row is positive (null without a label), and the labels present."""
         if labels.dtype == pl.Null:
             return labels.cast(pl.Boolean), set()
         if labels.dtype == pl.Boolean:
             return (labels if self.positive is None or self.positive else ~labels), set()
 
-        value = (
-            1 if self.positive is None else as_label(self.positive, self.column, "`positive`")[0]
-        )
+        value = self._positive_value()
         positive = _equals(labels, value)
         n_positive, n_labelled = int(positive.sum()), len(labels) - labels.null_count()
         seen = {value} if n_positive else set()
@@ -83,7 +81,7 @@ class BinaryLabel:
                     f"The label {name!r} has the values {list_values(seen)}, not 0 and 1 or "
                     f"-1 and 1. {self._advice(seen)}"
                 )
-        elif len(seen) == 2 and as_label(self.positive, self.column, "`positive`")[0] not in seen:
+        elif len(seen) == 2 and self._positive_value() not in seen:
             raise InputError(
                 f"The label {name!r} has the values {list_values(seen)}, and neither is "
                 f"{self.positive!r}. Set `positive` to one of them."
@@ -100,15 +98,22 @@ class BinaryLabel:
                     )
 
     def values(self, seen: Collection[Any]) -> list[Any]:
-        """The negative and the positive label, as far as they were `seen`."""
-        positive = 1 if self.positive is None else as_label(self.positive, self.column, "")[0]
+        """Return the negative and the positive label, as far as they were `seen`."""
+        positive = self._positive_value()
         if self.column.dtype == pl.Boolean:
             return [not positive, bool(positive)]
-        found = {value == positive: value for value in seen}
-        return [found.get(False), found.get(True)]
+        by_class = {value == positive: value for value in seen}
+        return [by_class.get(False), by_class.get(True)]
+
+    def _positive_value(self) -> Any:
+        """Return the positive label in the column's dtype, and refuse one that it cannot hold."""
+        return 1 if self.positive is None else as_label(self.positive, self.column, "`positive`")[0]
 
     def _advice(self, seen: Collection[Any]) -> str:
-        """The fix for labels that are not binary. A wrong one would give a plausible number."""
+        """Return the fix for labels that are not binary.
+
+        It depends on the values, since a wrong fix would give a plausible number.
+        """
         label, is_number = f"pl.col({self.column.name!r})", self.column.dtype.is_numeric()
         if is_number and all(0 <= value <= 1 for value in seen):
             return (
@@ -147,7 +152,7 @@ def _equals(labels: pl.Series, value: Any) -> pl.Series:
 
 
 def as_label(value: Any, column: Column, role: str) -> pl.Series:
-    """`value` in the dtype of the label, which must be able to hold it."""
+    """Return `value` in the dtype of the label, which must be able to hold it."""
     dtype = column.dtype
     given = pl.Series([value])
     if dtype == pl.Null:
@@ -170,7 +175,7 @@ def list_values(values: Collection[Any]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class CountedLabel:
-    """Its rows have no one class until they are `split`."""
+    """The rule for a label that counts the positives among each row's `trials`."""
 
     column: Column
     trials: Column
@@ -190,7 +195,7 @@ class CountedLabel:
     def split(
         self, labels: pl.Series, trials: Array, count: Array | None
     ) -> tuple[Array, pl.Series, Array]:
-        """Up to two entries for each row: the row that each came from, its class and its count."""
+        """Split rows into positives and negatives; return each entry's row, class and count."""
         positives = read_counts(labels, self.column, "label")[0]
         if (excess := positives > trials).any():
             raise InputError(

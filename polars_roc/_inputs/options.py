@@ -43,7 +43,7 @@ def check_level(level: object) -> None:
 
 
 def only_one(**options: object) -> str | None:
-    """The name of the option that is set, of several that exclude each other."""
+    """Return the name of the option that is set, of several that exclude each other."""
     given = [name for name, value in options.items() if value is not None]
     if len(given) > 1:
         raise InputError(f"`{given[0]}` and `{given[1]}` exclude each other. Pass only one.")

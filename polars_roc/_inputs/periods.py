@@ -10,13 +10,16 @@ from polars_roc._util.arrays import Array
 from polars_roc.errors import InputError
 
 MAX_PERIODS = 2000
+_UNORDERED_TEXT = pl.String, pl.Categorical
 
 
 def resolve_time(resolver: Resolver, time: IntoColumn, every: str | timedelta | None) -> Column:
-    """The column of each row's period."""
+    """Return the column of each row's period."""
     column = resolver.one(time, "time")
     dtype = column.dtype
-    if not (dtype.is_temporal() or dtype.is_numeric() or dtype in (pl.Enum, pl.Null, *_TEXT)):
+    if not (
+        dtype.is_temporal() or dtype.is_numeric() or dtype in (pl.Enum, pl.Null, *_UNORDERED_TEXT)
+    ):
         raise InputError(f"`time` is {dtype}, which has no order. Give dates, numbers or an Enum.")
     if every is None and dtype.is_float():
         return resolver.one(column.expr.fill_nan(None).alias(column.name), "time")
@@ -36,7 +39,7 @@ def resolve_time(resolver: Resolver, time: IntoColumn, every: str | timedelta | 
 
 
 def period_numbers(periods: pl.Series) -> Array:
-    """Each period's place in time, NaN for null. A skipped period keeps its place, if it shows."""
+    """Return each period's place in time, NaN for null. A skipped period leaves a gap."""
     distinct = periods.drop_nulls().unique().sort()
     steps = np.ones(max(len(distinct) - 1, 0))
     if len(steps) and _has_distances(distinct):
@@ -48,10 +51,13 @@ def period_numbers(periods: pl.Series) -> Array:
 
 
 def _has_distances(distinct: pl.Series) -> bool:
-    """Long numbers may be codes such as 202412, which is as near to 202501 as to 202411."""
+    """Return whether the differences between periods measure time.
+
+    Long numbers may be codes such as 202412, which is as near to 202501 as to 202411.
+    """
     if distinct.dtype.is_numeric():
         return bool((distinct.cast(pl.Float64).abs() < 10_000).all())
-    return distinct.dtype not in _TEXT
+    return distinct.dtype not in _UNORDERED_TEXT
 
 
 def check_periods(periods: pl.Series, name: str) -> None:
@@ -62,7 +68,11 @@ def check_periods(periods: pl.Series, name: str) -> None:
             f"`time` has {len(periods):,} different values; the limit is {MAX_PERIODS:,}. Pass "
             f'each row\'s period, such as `pl.col({name!r}).dt.truncate("1w")`.'
         )
-    if periods.dtype in _TEXT and len(periods) > 1 and not _sorts_as_time(periods.cast(pl.String)):
+    if (
+        periods.dtype in _UNORDERED_TEXT
+        and len(periods) > 1
+        and not _sorts_as_time(periods.cast(pl.String))
+    ):
         raise InputError(
             f"`time` is text such as {periods[0]!r}, which may not sort as time does. Write the "
             "year first and pad with zeros, as in '2024-01'; or parse it with `.str.to_date(...)`; "
@@ -70,10 +80,7 @@ def check_periods(periods: pl.Series, name: str) -> None:
         )
 
 
-_TEXT = pl.String, pl.Categorical
-
-
 def _sorts_as_time(texts: pl.Series) -> bool:
-    """All are written alike, and begin with the year or hold one short number."""
+    """Return whether all share one format, and begin with the year or hold one short number."""
     is_alike = texts.str.replace_all(r"\d", "0").n_unique() == 1
     return is_alike and bool(texts.str.contains(r"^\D*((19|20)\d\d|\d{1,3}\D*$)").all())

@@ -69,13 +69,14 @@ class Rows:
         )
 
     def keep(self, column: Array) -> Array:
-        """From a column of the batch as it came to one of these rows."""
+        """Return a column of the batch as it came, with a value for each of these rows."""
         if is_constant(column):
             return constant(column[0], len(self))
         column = column if self.kept is None else column.compress(self.kept)
         return column if self.origin is None else take(column, self.origin)
 
     def where(self, kept: Array) -> Rows:
+        """Return the rows that the mask `kept` marks."""
         mask = pl.Series(kept)
         count, weight, mean_weight, cost = (
             None if column is None else column.compress(kept)
@@ -87,12 +88,12 @@ class Rows:
         )
 
     def of(self, score: Column, others: list[Column]) -> Rows:
-        """The rows that have this score, with only its column and the `others`."""
+        """Return the rows that have this score, with only its column and the `others`."""
         values = {column.slot: self.values[column.slot] for column in (score, *others)}
-        own = replace(self, values=values, kept=None, origin=None, tallies=None)
+        rows = replace(self, values=values, kept=None, origin=None, tallies=None)
         if self.tallies:
-            _, own.count, own.weight, own.mean_weight, _ = self.tallies[score.slot]
+            _, rows.count, rows.weight, rows.mean_weight, _ = self.tallies[score.slot]
         if values[score.slot].has_nulls():
-            return own.where(to_array(values[score.slot].is_not_null()))
-        own._classes = self._classes
-        return own
+            return rows.where(to_array(values[score.slot].is_not_null()))
+        rows._classes = self._classes
+        return rows

@@ -69,7 +69,7 @@ def check_probability(column: Column, metric: str) -> None:
 
 
 def read_probabilities(values: pl.Series, column: Column) -> Array:
-    """Each row's probability of being positive. A "lower" score is that of being negative."""
+    """Return each row's probability of a positive. A "lower" score is that of a negative."""
     numbers = (values if values.dtype.is_float() else values.cast(pl.Float64)).to_numpy()
     lowest, highest = (numbers.min(), numbers.max()) if len(numbers) else (0, 1)
     if not PROBABILITY_RANGE[0] <= lowest <= highest <= PROBABILITY_RANGE[1]:
@@ -84,31 +84,31 @@ def read_probabilities(values: pl.Series, column: Column) -> Array:
 
 
 def ranked_dtype(column: Column) -> pl.DataType:
-    """The score's dtype. A column without any value ranks as Float64."""
+    """Return the score's dtype. A column without any value ranks as Float64."""
     return pl.Float64() if column.dtype == pl.Null else column.dtype
 
 
 def threshold_dtype(scores: Sequence[Column]) -> pl.DataType:
-    """The dtype of a `threshold` column that several models share."""
+    """Return the dtype of a `threshold` column that several models share."""
     dtype = shared_dtype([ranked_dtype(score) for score in scores])
     if dtype is None:
-        found = ", ".join(f"{score.name!r} ({score.dtype})" for score in scores)
+        listed = ", ".join(f"{score.name!r} ({score.dtype})" for score in scores)
         raise InputError(
-            f"No dtype holds the thresholds of {found} exactly. "
+            f"No dtype holds the thresholds of {listed} exactly. "
             "Cast the scores to one dtype, or pass one at a time."
         )
     return dtype
 
 
 def shared_dtype(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
-    """A dtype for `cast_exactly`. Wide integers beside floats nearly always fit Float64."""
+    """Return a dtype for `cast_exactly`. Wide integers beside floats mostly fit Float64."""
     are_plain = all(d.is_integer() or d.is_float() or d == pl.Boolean for d in dtypes)
     has_floats = any(dtype.is_float() for dtype in dtypes)
     return exact_supertype(dtypes) or (pl.Float64() if are_plain and has_floats else None)
 
 
 def cast_exactly(values: pl.Series, dtype: pl.DataType, name: str) -> pl.Series:
-    """The values of the column `name` in a `shared_dtype`."""
+    """Return the values of the column `name` in a `shared_dtype`."""
     if values.dtype == dtype:
         return values
     cast = values.cast(dtype)
@@ -122,7 +122,7 @@ def cast_exactly(values: pl.Series, dtype: pl.DataType, name: str) -> pl.Series:
 
 
 def exact_supertype(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
-    """The narrowest dtype that holds every value of all `dtypes`, if there is one."""
+    """Return the narrowest dtype that holds every value of all `dtypes`, if there is one."""
     if all(dtype == dtypes[0] for dtype in dtypes):
         return dtypes[0]
     if not all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes):
@@ -145,7 +145,7 @@ def exact_supertype(dtypes: Sequence[pl.DataType]) -> pl.DataType | None:
 
 
 def check_direction(direction: IntoDirection, names: Collection[str] | None = None) -> None:
-    """`names` are those that a mapping may use, where they are known."""
+    """Refuse an unknown direction, and a mapping with a key outside `names` if given."""
     for value in direction.values() if isinstance(direction, Mapping) else [direction]:
         check_choice("direction", value, get_args(Direction))
     if isinstance(direction, Mapping) and names is not None:
@@ -155,9 +155,8 @@ def check_direction(direction: IntoDirection, names: Collection[str] | None = No
 
 def check_not_sources(direction: IntoDirection, scores: Sequence[Column]) -> None:
     """Refuse a mapping that names the column behind a score, in place of the score itself."""
-    unused = (
-        direction.keys() - {own.name for own in scores} if isinstance(direction, Mapping) else ()
-    )
+    names = {score.name for score in scores}
+    unused = direction.keys() - names if isinstance(direction, Mapping) else ()
     for score in scores if unused else ():
         for name in filter(unused.__contains__, score.expr.meta.root_names()):
             raise InputError(
@@ -167,5 +166,6 @@ def check_not_sources(direction: IntoDirection, scores: Sequence[Column]) -> Non
 
 
 def directed(score: Column, direction: IntoDirection) -> Column:
-    own = direction.get(score.name) if isinstance(direction, Mapping) else direction
-    return replace(score, is_lower=True) if own == "lower" else score
+    """Return `score`, marked `is_lower` if `direction` says so."""
+    score_direction = direction.get(score.name) if isinstance(direction, Mapping) else direction
+    return replace(score, is_lower=True) if score_direction == "lower" else score

@@ -10,13 +10,13 @@ from polars_roc._util.scratch import counting
 from polars_roc._util.series import map_pieces, portable
 from polars_roc._util.threads import PIECE, parallel, spans
 
-_MAX_SLOT_BITS = 22
-_FEW_ROWS = 20_000
-_PLAIN = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
+_MAX_SLOT_BITS = 22  # The hash table has at most 2**22 slots.
+_FEW_ROWS = 20_000  # Up to here one `rank` query beats the set-up of hashing.
+_NUMPY_INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 
 
 def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
-    """Each row's code, and the key that each code stands for."""
+    """Return each row's code, and the key that each code stands for."""
     codes, distinct = _encode_column(keys[0])
     columns = [distinct]
     for column in keys[1:]:
@@ -32,7 +32,7 @@ def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
 
 
 def run_codes(sizes: Array) -> Array:
-    """Each row's code, where the rows come segment by segment in these numbers."""
+    """Return each row's code, where the rows come segment by segment in these numbers."""
     if len(sizes) == 1:
         return constant(0, sizes[0])
     codes = np.arange(len(sizes), dtype=code_dtype(len(sizes)))
@@ -49,15 +49,17 @@ def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
     if keys.null_count() == len(keys):
         return constant(0, len(keys)), portable(keys.slice(0, 1))
 
-    is_counted = keys.dtype.is_integer() or keys.dtype in (pl.Boolean, pl.Date, pl.Enum)
-    found = None
-    if is_counted or keys.dtype == pl.Categorical:
-        found = _by_value(keys if keys.dtype.is_integer() else keys.to_physical())
-    if found is None and len(keys) <= _FEW_ROWS:
+    sorts_as_integer = keys.dtype.is_integer() or keys.dtype in (pl.Boolean, pl.Date, pl.Enum)
+    by_value = None
+    if sorts_as_integer or keys.dtype == pl.Categorical:
+        by_value = _by_value(keys if keys.dtype.is_integer() else keys.to_physical())
+    if by_value is None and len(keys) <= _FEW_ROWS:
         return _by_rank(portable(keys))
-    codes, distinct = (found[0], _copies(keys, found[1])) if found else _by_hash(portable(keys))
+    codes, distinct = (
+        (by_value[0], _copy_keys(keys, by_value[1])) if by_value else _by_hash(portable(keys))
+    )
     distinct = portable(distinct)
-    if found and is_counted:
+    if by_value and sorts_as_integer:
         return codes, distinct
 
     # Polars sorts three times faster with a second column, and without `nulls_last`.
@@ -69,26 +71,26 @@ def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
     return _look_up(renumbered, codes), distinct.gather(order)
 
 
-def _copies(keys: pl.Series, rows: Array) -> pl.Series:
-    """Some keys. Gathered text would still point into, and keep alive, the text of all rows."""
-    if keys.dtype.base_type() in _PLAIN and keys.n_chunks() == 1 and not keys.has_nulls():
+def _copy_keys(keys: pl.Series, rows: Array) -> pl.Series:
+    """Return a copy of the keys at `rows`. Gathered text would keep all rows' text alive."""
+    if keys.dtype.base_type() in _NUMPY_INTEGERS and keys.n_chunks() == 1 and not keys.has_nulls():
         return pl.Series(keys.name, keys.to_numpy()[rows])  # Spares a query.
     gathered = keys.gather(rows)
     return (gathered + "" if keys.dtype == pl.String else gathered).rechunk()
 
 
 def _by_rank(keys: pl.Series) -> tuple[Array, pl.Series]:
-    """For small batches, where the number of calls is what counts."""
+    """Return codes and distinct keys from one query, which is quickest for a small batch."""
     key = pl.first()
     rank = key.rank("dense")
     ranks = keys.to_frame().select(rank.fill_null(rank.max() + 1) - 1).to_series().to_numpy()
     examples = np.empty(ranks.max() + 1, np.uint32)
     examples[ranks] = np.arange(len(ranks), dtype=np.uint32)
-    return ranks, _copies(keys, examples)
+    return ranks, _copy_keys(keys, examples)
 
 
 def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
-    """Codes and an example row of each, for integers that lie close together."""
+    """Return codes and an example row of each; None unless the integers lie close together."""
     if keys.dtype in (pl.Int128, pl.UInt128):
         return None
     ends = map_pieces(lambda piece, _: _ends(piece), keys, 2 * PIECE)
@@ -98,7 +100,7 @@ def _by_value(keys: pl.Series) -> tuple[Array, Array] | None:
     if size > max(2 * len(keys), 1 << 10):
         return None
     dtype = code_dtype(size)
-    slots, table = np.empty(len(keys), dtype), _Table(size, len(keys))
+    slots, table = np.empty(len(keys), dtype), _SlotTable(size, len(keys))
 
     def fill(piece: pl.Series, rows: slice) -> None:
         values = (piece.fill_null(strategy="zero") if piece.has_nulls() else piece).to_numpy()
@@ -119,13 +121,13 @@ def _ends(keys: pl.Series) -> list[int]:
 
 
 def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
-    """Codes, in no particular order, and the key of each, for keys of any dtype.
+    """Return codes, in no particular order, and the key of each, for keys of any dtype.
 
     One key wins each slot of a hash table. Every row is compared with the winner of its slot,
     so collisions change nothing: the rows that differ go round again.
     """
     bits = min(_MAX_SLOT_BITS, len(keys).bit_length() + 1)
-    slots, table = np.empty(len(keys), np.uint32), _Table(1 << bits, len(keys))
+    slots, table = np.empty(len(keys), np.uint32), _SlotTable(1 << bits, len(keys))
 
     def fill(piece: pl.Series, rows: slice) -> None:
         hashes = piece.hash(seed).to_numpy()
@@ -134,7 +136,7 @@ def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
 
     map_pieces(fill, keys)
     codes, examples = table.number(by_row=True)  # Text is copied three times faster in order.
-    winners = _copies(keys, examples)
+    winners = _copy_keys(keys, examples)
 
     def losers(piece: pl.Series, rows: slice) -> Array:
         slots[rows] = take(codes, slots[rows])
@@ -149,7 +151,7 @@ def _by_hash(keys: pl.Series, seed: int = 0) -> tuple[Array, pl.Series]:
     return slots, winners
 
 
-class _Table:
+class _SlotTable:
     """Remembers one row for each slot in use."""
 
     def __init__(self, size: int, n_rows: int) -> None:
@@ -163,7 +165,7 @@ class _Table:
         self._rows[slots.astype(np.intp, copy=False)] = counting(len(slots), kind) + first
 
     def number(self, *, by_row: bool = False) -> tuple[Array, Array]:
-        """The code of each slot, and the row of each code. Codes follow the slots, or the rows."""
+        """Return each slot's code and each code's row. Codes follow the slots, or the rows."""
         used = (self._rows > 0).nonzero()[0]
         if by_row:
             used = np.sort(self._rows[used].astype(np.int64) << 32 | used) & 0xFFFFFFFF
@@ -173,6 +175,7 @@ class _Table:
 
 
 def _look_up(table: Array, index: Array) -> Array:
-    found = np.empty(len(index), table.dtype)
-    parallel(lambda rows: table.take(index[rows], mode="wrap", out=found[rows]), spans(len(index)))
-    return found
+    """Return `table[index]`, computed in threads."""
+    values = np.empty(len(index), table.dtype)
+    parallel(lambda rows: table.take(index[rows], mode="wrap", out=values[rows]), spans(len(index)))
+    return values

@@ -43,7 +43,7 @@ def is_tally(dtype: pl.DataType) -> bool:
 
 
 def untallied(column: Column) -> Column:
-    """A tally as the score that it stands for. Any other column stays as it is."""
+    """Return a tally column as the score that it stands for, and any other unchanged."""
     if not is_tally(column.dtype):
         return column
     assert isinstance(column.dtype, pl.Struct)
@@ -76,6 +76,8 @@ def check_options(tally: str, roles: Iterable[str]) -> None:
 def read_entries(
     values: pl.Series, labels: pl.Series, column: Column, *, is_label_computed: bool
 ) -> Entries:
+    """Return the entries of a tally column, and refuse a damaged one."""
+
     def refuse_if(is_wrong: pl.Series | Array, fault: str) -> None:
         if is_wrong.any():
             raise InputError(
@@ -97,9 +99,9 @@ def read_entries(
         refuse_if(score.is_nan(), "has NaN as its score")
 
     def numbers(name: str, used: Array, most: float) -> Array:
-        found = np.where(used, fields[name].cast(pl.Float64).to_numpy(), 1)
-        refuse_if(~((found > 0) & (found < most)), f"has an impossible value in {name!r}")
-        return found
+        amounts = np.where(used, fields[name].cast(pl.Float64).to_numpy(), 1)
+        refuse_if(~((amounts > 0) & (amounts < most)), f"has an impossible value in {name!r}")
+        return amounts
 
     rows = numbers("rows", is_entry.to_numpy(), MAX_ROWS)
     refuse_if(rows % 1 != 0, "has a fraction of a row")

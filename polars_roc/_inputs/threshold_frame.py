@@ -35,12 +35,12 @@ BOUNDS = "tpr_low", "tpr_high", "fpr_low", "fpr_high", "precision_low", "precisi
 def read_thresholds(
     argument: object, by: Sequence[Column], direction: IntoDirection = "higher"
 ) -> Thresholds:
-    """The option `threshold`, in any of its forms, of a call with the keys `by`."""
+    """Return the `Thresholds` for the option `threshold` of a call with the keys `by`."""
     if isinstance(argument, Thresholds):
         return argument
     if isinstance(argument, pl.DataFrame | pl.LazyFrame):
         named = direction.items() if isinstance(direction, Mapping) else []
-        higher = frozenset(name for name, own in named if own == "higher")
+        higher = frozenset(name for name, way in named if way == "higher")
         return ThresholdFrame(argument, frozenset(key.name for key in by), higher)
     if isinstance(argument, Mapping):
         return ModelThresholds({name: FixedThresholds.of([v]) for name, v in argument.items()})
@@ -52,7 +52,7 @@ class ThresholdFrame(Thresholds):
     """A result of `threshold`, or any frame of keys followed by a `threshold` column.
 
     A grouping that lacks the call's `segment_keys` is the overall one. `named_higher` has the
-    scores for which the call's `direction` says so in as many words.
+    scores that the call's `direction` maps to "higher" by name.
     """
 
     frame: pl.DataFrame | pl.LazyFrame
@@ -61,7 +61,10 @@ class ThresholdFrame(Thresholds):
 
     @property
     def has_direction(self) -> bool:
-        """A key may have that name too. Then it is among `by`, or has other values."""
+        """Whether the frame's column `direction` holds the directions of the scores.
+
+        A key may have that name too. Then it is among `by`, or has other values.
+        """
         dtype = self.frame.collect_schema().get("direction", pl.Null())
         if "direction" in self.segment_keys or _kind(dtype) != pl.String:
             return False
@@ -105,7 +108,7 @@ class ThresholdFrame(Thresholds):
             if _kind(schema[name]) != _kind(grouped[name]) and schema[name] != pl.Null:
                 raise InputError(
                     f"The key {name!r} is {schema[name]} in the threshold frame but "
-                    f"{grouped[name]} in the data. {_on_casting(schema[name], grouped[name])}"
+                    f"{grouped[name]} in the data. {_cast_advice(schema[name], grouped[name])}"
                 )
             if isinstance(self.frame, pl.DataFrame) and grouped[name].is_integer():
                 _require_whole_numbers(self.frame[name])
@@ -120,10 +123,7 @@ class ThresholdFrame(Thresholds):
 
     def check_models(self, scores: Sequence[Column]) -> None:
         frame = self.frame
-        if (
-            not isinstance(frame, pl.DataFrame)
-            or "model" not in {*frame.columns} - self.segment_keys
-        ):
+        if isinstance(frame, pl.LazyFrame) or "model" not in {*frame.columns} - self.segment_keys:
             return
         models = frame["model"].cast(pl.String).unique(maintain_order=True).to_list()
         for score in scores:
@@ -145,19 +145,21 @@ class ThresholdFrame(Thresholds):
         if "flag_rate" in frame:
             is_known |= frame["flag_rate"].eq_missing(0)
         always = np.ones(len(frame), np.bool_)  # A key for frames that have no other.
-        found = pl.DataFrame({"threshold": frame["threshold"], "known": is_known, "all": always})
+        stored = pl.DataFrame({"threshold": frame["threshold"], "known": is_known, "all": always})
         wanted = pl.DataFrame({"all": np.ones(len(keys[0]) if keys else 1, np.bool_)})
         for position, key in enumerate(by):
             if key.name in frame and not self._is_all_overall():
-                left, right = _alike(keys[position], frame[key.name])
+                left, right = _in_one_dtype(keys[position], frame[key.name])
                 wanted = wanted.hstack([left.alias(f"k{position}")])
-                found = found.hstack([right.alias(f"k{position}")])
-        if found.select(wanted.columns).is_duplicated().any():
+                stored = stored.hstack([right.alias(f"k{position}")])
+        if stored.select(wanted.columns).is_duplicated().any():
             raise InputError(
                 f"The threshold frame has several rows for one segment of {score.name!r}. "
                 "Keep one row per key and model, or pass the thresholds as a list."
             )
-        joined = wanted.join(found, wanted.columns, "left", nulls_equal=True, maintain_order="left")
+        joined = wanted.join(
+            stored, wanted.columns, "left", nulls_equal=True, maintain_order="left"
+        )
         return Cuts(joined["threshold"], joined["known"].fill_null(False).to_numpy())
 
     def pooled_keys(self, by: Sequence[Column]) -> set[str]:
@@ -182,13 +184,14 @@ class ThresholdFrame(Thresholds):
         return frame.clear() if pooled.intersection(frame.columns) else frame
 
     def _is_all_overall(self) -> bool:
-        """Whether only overall rows are left; a lazy frame is given the benefit of the doubt."""
+        """Return whether the frame has only overall rows. A lazy frame is assumed to."""
         if "is_overall" not in self.frame.collect_schema():
             return False
         return isinstance(self.frame, pl.LazyFrame) or bool(self.frame["is_overall"].all())
 
 
 def _kind(dtype: pl.DataType) -> object:
+    """Return a value that is equal for dtypes whose keys can be matched."""
     if dtype in TEXT:
         return pl.String
     if isinstance(dtype, pl.Datetime):
@@ -196,7 +199,7 @@ def _kind(dtype: pl.DataType) -> object:
     return pl.Float64 if dtype.is_numeric() else dtype.base_type()
 
 
-def _on_casting(first: pl.DataType, second: pl.DataType) -> str:
+def _cast_advice(first: pl.DataType, second: pl.DataType) -> str:
     if first == second.base_type() == pl.Datetime:  # A cast would take the naive time for UTC.
         return "Give the one without a zone its own, with `.dt.replace_time_zone(...)`."
     return "Cast one to the other's dtype."
@@ -210,8 +213,8 @@ def _require_whole_numbers(keys: pl.Series) -> None:
         )
 
 
-def _alike(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Two key columns of one kind in one dtype, as after a round trip through a file."""
+def _in_one_dtype(left: pl.Series, right: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return two key columns in one dtype. A round trip through a file may have changed one."""
     left, right = portable(left), portable(right)
     if _kind(left.dtype) == pl.String:
         return left.cast(pl.String), right.cast(pl.String)

@@ -33,6 +33,8 @@ class Cuts(NamedTuple):
 
 
 class Thresholds(ABC):
+    """The option `threshold` in any of its forms: values, a mapping by model, or a frame."""
+
     @property
     def count(self) -> int:
         """How many thresholds each segment has."""
@@ -44,16 +46,16 @@ class Thresholds(ABC):
         return False
 
     def directed(self, score: Column) -> Column:
-        """The score in the direction that its thresholds were chosen for."""
+        """Return the score in the direction that its thresholds were chosen for."""
         return score
 
-    @abstractmethod
     def dtype(self, scores: Sequence[Column]) -> pl.DataType:
-        """The dtype in which a result shows them. This refuses any that a score cannot meet."""
+        """Return the dtype in which a result shows them. Refuse any that a score cannot meet."""
+        return _shown_dtype([self.cuts(score, (), ()).values.dtype for score in scores])
 
     @abstractmethod
     def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
-        """The thresholds for the segments that have these `keys` in the columns `by`."""
+        """Return the thresholds for the segments that have these `keys` in the columns `by`."""
 
     @property
     def are_pooled(self) -> bool:
@@ -61,7 +63,7 @@ class Thresholds(ABC):
         return bool(self.pooled_keys([]))
 
     def pooled_keys(self, by: Sequence[Column]) -> set[str]:
-        """The keys that the grouping `by` lacks, and from which each row takes its threshold."""
+        """Return the keys that `by` lacks, and from which each row takes its threshold."""
         return set()
 
     def check(self, by: Sequence[Column]) -> None:  # noqa: B027
@@ -71,7 +73,7 @@ class Thresholds(ABC):
         """Refuse a score that has no threshold anywhere."""
 
     def collected(self) -> Thresholds:
-        """The thresholds as a query runs, with anything lazy collected."""
+        """Return the thresholds with a lazy frame collected. A query calls this as it starts."""
         return self
 
 
@@ -100,19 +102,16 @@ class FixedThresholds(Thresholds):
     def count(self) -> int:
         return len(self.values)
 
-    def dtype(self, scores: Sequence[Column]) -> pl.DataType:
-        return _shown_dtype([self.cuts(score).values.dtype for score in scores])
-
     def cuts(
         self, score: Column, by: Sequence[Column] = (), keys: Sequence[pl.Series] = ()
     ) -> Cuts:
-        """In the dtype in which Polars evaluates `pl.col(score) >= value`."""
+        """Return the values in the dtype in which Polars evaluates `pl.col(score) >= value`."""
         if score.dtype not in self._fitted:
             self._fitted[score.dtype] = self._fit(score)
         return Cuts(self._fitted[score.dtype])
 
     def _fit(self, score: Column) -> pl.Series:
-        """Each kind of value is fitted on its own, since Polars would meet each on its own."""
+        """Cast the values for comparison with `score`, each Python type apart as Polars does."""
         kinds = [_fit_alike(list(values), score) for _, values in groupby(self.values, type)]
         dtype = _shown_dtype([values.dtype for values in kinds])
         for values in kinds:
@@ -126,9 +125,6 @@ class ModelThresholds(Thresholds):
     """One value for each model, by its name."""
 
     by_model: Mapping[str, FixedThresholds]
-
-    def dtype(self, scores: Sequence[Column]) -> pl.DataType:
-        return _shown_dtype([self.cuts(score, (), ()).values.dtype for score in scores])
 
     def cuts(self, score: Column, by: Sequence[Column], keys: Sequence[pl.Series]) -> Cuts:
         if score.name not in self.by_model:
@@ -152,6 +148,7 @@ def _shown_dtype(dtypes: Sequence[pl.DataType]) -> pl.DataType:
 
 
 def _fit_alike(values: list[ThresholdValue], score: Column) -> pl.Series:
+    """Cast values of one Python type for comparison with `score`."""
     is_numpy = isinstance(values[0], np.generic)
     given = pl.Series(np.array(values) if is_numpy else values, strict=False)
     dtype = comparison_dtype(score, given.dtype)
@@ -170,7 +167,7 @@ def _fit_alike(values: list[ThresholdValue], score: Column) -> pl.Series:
 
 
 def comparison_dtype(score: Column, given: pl.DataType) -> pl.DataType:
-    """The dtype in which a score is compared with thresholds of the dtype `given`."""
+    """Return the dtype in which a score is compared with thresholds of the dtype `given`."""
     dtype = ranked_dtype(score)
     if given == pl.Null or (dtype == pl.Enum and given in (pl.String, dtype)):
         return dtype
@@ -191,6 +188,6 @@ def check_given(threshold: object) -> None:
 
 
 def check_single(threshold: object) -> None:
-    """An expression has no keys to match a frame on, and one row to answer with."""
+    """Refuse a frame or list of thresholds: an expression has no keys, and gives one row."""
     if isinstance(threshold, pl.DataFrame | pl.LazyFrame) or np.ndim(threshold):  # type: ignore[arg-type]
         raise InputError("An expression takes one `threshold`. Use the frame's method.")

@@ -24,8 +24,8 @@ class Amounts(NamedTuple):
     weight_sum
         Their total weight; None for unweighted data.
     mean_weight
-        Their sum of squared weights over their `weight_sum`; None where that equals `weight_sum`. Unlike
-        the sum of squares itself, it neither overflows nor underflows.
+        The weighted mean of their weights: the sum of squares over the sum. Unlike the sum of
+        squares, it neither overflows nor underflows. None where it equals `weight_sum`.
     """
 
     count: Array | None  # type: ignore[assignment]
@@ -48,7 +48,7 @@ def check_amount(column: Column, role: str) -> None:
 
 
 def read_weights(values: pl.Series, column: Column, role: str) -> tuple[Array, bool]:
-    """Weights or costs as Float64, with 1 in place of a missing one, and whether any is 0."""
+    """Return weights or costs as Float64, with 1 for a missing one, and whether any is 0."""
     weights, lowest, highest = _read(values, column, role)
     if highest > MAX_WEIGHT:
         raise InputError(
@@ -59,7 +59,7 @@ def read_weights(values: pl.Series, column: Column, role: str) -> tuple[Array, b
 
 
 def read_counts(values: pl.Series, column: Column, role: str) -> tuple[Array, bool]:
-    """Counts as Int64, with 1 in place of a missing one, and whether any is 0."""
+    """Return counts as Int64, with 1 for a missing one, and whether any is 0."""
     counts, lowest, highest = _read(values, column, role)
     check_total(highest, column)
     check_total(counts.sum(), column)
