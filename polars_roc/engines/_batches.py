@@ -12,11 +12,11 @@ from polars_roc._util.unstable import stream
 from polars_roc.engines.base import Frame
 from polars_roc.engines.plan import Plan
 
-MIN_ROWS = 16
-MAX_ROWS = 1 << 30  # Row numbers must leave room for a key in one word.
+MIN_BATCH_ROWS = 16
+MAX_BATCH_ROWS = 1 << 30  # Row numbers must leave room for a key in one word.
 _SUMMED_ROWS = 1 << 22  # Without a sort, larger batches would gain nothing.
 _SPARE_SHARE = 0.25
-_TEXT_VIEW_BYTES = 16
+_TEXT_VIEW_BYTES = 16  # Each text value has a view, which `estimated_size` leaves out.
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +41,7 @@ class Budget:
     @staticmethod
     def of(plan: Plan, n_bytes: int) -> Budget:
         rows, records = (
-            min(max(n_bytes // each, MIN_ROWS), MAX_ROWS)
+            min(max(n_bytes // each, MIN_BATCH_ROWS), MAX_BATCH_ROWS)
             for each in (plan.row_bytes, plan.record_bytes)
         )
         return Budget(n_bytes, rows, records, int(n_bytes * _SPARE_SHARE))
@@ -50,14 +50,14 @@ class Budget:
 def batches(
     parts: Sequence[Frame], plan: Plan, budget: Budget, advance: Callable[[int], None]
 ) -> Iterator[tuple[Columns, bool]]:
-    """At least one batch, each with whether it is the last. `advance` hears of rows read."""
+    """Yield at least one batch, each with whether it is the last. `advance` counts rows."""
     if len(parts) == 1 and isinstance(parts[0], pl.DataFrame):
         return _slices(take_batch(parts[0], plan.columns), budget.batch_rows, advance)
     return _buffered(projected(parts, plan.columns), plan, budget.batch_bytes, advance)
 
 
 def projected(parts: Sequence[Frame], columns: Sequence[Column]) -> Iterator[pl.DataFrame]:
-    """The columns under their slots, as Polars reads them. Without rows, one empty frame."""
+    """Yield the columns under their slots as Polars reads them, or one empty frame."""
     source, frame = pl.concat([part.lazy() for part in parts]), None
     if all(isinstance(column.source, str) for column in columns):
         # With even a renaming in the query, a Parquet scan holds half as much memory again.
@@ -86,8 +86,8 @@ def _slices(
 def _buffered(
     frames: Iterator[pl.DataFrame], plan: Plan, budget: int, advance: Callable[[int], None]
 ) -> Iterator[tuple[Columns, bool]]:
-    views = sum(column.dtype in (pl.String, pl.Binary) for column in plan.columns)
-    most_rows = MAX_ROWS if plan.is_ranked else _SUMMED_ROWS
+    n_text_columns = sum(column.dtype in (pl.String, pl.Binary) for column in plan.columns)
+    most_rows = MAX_BATCH_ROWS if plan.is_ranked else _SUMMED_ROWS
     held: list[pl.DataFrame] = []
     n_rows = n_bytes = 0.0
 
@@ -99,10 +99,10 @@ def _buffered(
     for frame in frames:
         advance(len(frame))
         width = frame.estimated_size() / max(1, len(frame))
-        cost = width + views * _TEXT_VIEW_BYTES + plan.row_bytes
+        cost = width + n_text_columns * _TEXT_VIEW_BYTES + plan.row_bytes
         while len(frame):
             room = min((budget - n_bytes) // cost, most_rows - n_rows)
-            room = int(max(room, MIN_ROWS - n_rows))
+            room = int(max(room, MIN_BATCH_ROWS - n_rows))
             if room <= 0:
                 yield release(), False
                 n_rows = n_bytes = 0

@@ -19,7 +19,7 @@ from polars_roc.engines.plan import Plan
 
 @dataclass(slots=True)
 class Census:
-    """Of one batch or of many: labels and rows, and for each grouping its segments and sums."""
+    """The totals of one batch or of many: labels, rows, and each grouping's segments and sums."""
 
     labels: set[object]
     n_rows: int
@@ -34,8 +34,8 @@ class Census:
             len(rows) if rows.count is None else int(rows.count.sum()),
             [batch.segments for batch in batches],
             [
-                [view.sums(batch) for view in needs.summed]
-                for batch, needs in zip(batches, plan.groupings, strict=True)
+                [view.sums(batch) for view in grouping.summed]
+                for batch, grouping in zip(batches, plan.groupings, strict=True)
             ],
         )
 
@@ -61,7 +61,7 @@ class Census:
 
 
 def codes_in(whole: Segments, part: Sequence[pl.Series]) -> Array | None:
-    """The code in `whole` of each of a batch's keys; None where they are the same."""
+    """Return the code in `whole` of each of a batch's keys; None where they are the same."""
     if not part or len(part[0]) == whole.size:
         return None
     left = key_frame(part)
@@ -75,7 +75,7 @@ def key_frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
 
 
 def _merge(parts: Sequence[Segments]) -> tuple[list[Array], Segments]:
-    """The new codes of each part's segments, and all segments."""
+    """Return the new codes of each part's segments, and all segments."""
     keys = [pl.concat(column) for column in zip(*(part.keys for part in parts), strict=True)]
     missing = None
     if any(part.missing is not None for part in parts):

@@ -6,7 +6,7 @@ times: Dask writes a value out again after each task that touches it.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -46,20 +46,20 @@ class ClusterDataset(Dataset):
         self._batches: list[tuple[Future, Future, Future, slice]] = []
         checks = []
         for query, (size, checksum) in zip(queries, tasks.results(counts), strict=True):
-            own = []
+            of_part = []
             for rows in [slice(None)] if checksum is None else even_spans(size, capacity):
                 preview = partial(_worker.preview, rows=rows, capacity=self._capacity)
-                seen = tasks.submit(preview, query, shared, number=len(self._batches))
-                self._batches.append((query, shared, seen, rows))
-                own.append(seen)
+                future = tasks.submit(preview, query, shared, number=len(self._batches))
+                self._batches.append((query, shared, future, rows))
+                of_part.append(future)
             if checksum is not None:
-                checks.append((self._total(own, "checksum", sum), checksum))
+                checks.append((self._total(of_part, "checksum", sum), checksum))
 
-        previews = [seen for _, _, seen, _ in self._batches]
+        previews = [future for _, _, future, _ in self._batches]
         self._whole = self._total(previews, "census", partial(Census.merge, inputs=plan.inputs))
         self._census: Census = tasks.result(self._whole)
         self.labels = self._census.labels
-        if any(tasks.result(found) != expected for found, expected in checks):
+        if any(tasks.result(total) != expected for total, expected in checks):
             raise InputError(_worker.UNSTABLE)
 
     def segments(self, grouping: int) -> Segments:
@@ -72,13 +72,10 @@ class ClusterDataset(Dataset):
         position = self._plan.groupings[grouping].ranked.index(view)
         which: dict[str, Any] = {"grouping": grouping, "view": position}
         samples, makers = [], []
-        for query, plan, seen, rows in self._batches:
-            samples.append(
-                self._tasks.submit(partial(_worker.sample_of, **which), seen, self._whole)
-            )
-            makers.append(
-                Call(partial(_worker.read, rows=rows, **which), (query, plan, seen, self._whole))
-            )
+        for query, plan, preview, rows in self._batches:
+            samples.append(self._tasks.submit(_worker.sample_of, preview, self._whole, **which))
+            read = partial(_worker.read, rows=rows, **which)
+            makers.append(Call(read, (query, plan, preview, self._whole)))
         return self._rank(samples, makers, self.segments(grouping).size, view.whole_ties)
 
     def window(self, grouping: int, view: View, window: slice) -> Ranking:
@@ -90,7 +87,7 @@ class ClusterDataset(Dataset):
         samples: list[Future] = []
         makers = []
         for ranking, function in feeds:
-            assert isinstance(ranking, _Ranges)
+            assert isinstance(ranking, _ClusterRanking)
             shared = self._tasks.share(function)
             for part in ranking.ranges:
                 records = ranking.records[part.address]
@@ -109,10 +106,10 @@ class ClusterDataset(Dataset):
     ) -> Ranking:
         """Shuffle the records that `makers` give into ranges."""
         tasks = self._tasks
-        found = [sample for sample in tasks.results(samples) if sample]
-        if not found:
-            return _Ranges(tasks, [], {}, n_segments)
-        pooled = Records.concat(found)
+        filled = [sample for sample in tasks.results(samples) if sample]
+        if not filled:
+            return _ClusterRanking([], n_segments, tasks, {})
+        pooled = Records.concat(filled)
         splitters = runs.choose_splitters(pooled, self._capacity, whole_ties=whole_ties)
         shared, addresses = tasks.share(splitters), runs.addresses(splitters)
         senders = [
@@ -126,15 +123,14 @@ class ClusterDataset(Dataset):
             senders, [partial(_worker.receive, merge=m) for m in merges]
         )
         parts = runs.plan_ranges(tasks.result(contents))
-        return _Ranges(tasks, parts, dict(zip(addresses, received, strict=True)), n_segments)
+        by_address = dict(zip(addresses, received, strict=True))
+        return _ClusterRanking(parts, n_segments, tasks, by_address)
 
 
 @dataclass
-class _Ranges(Ranking):
+class _ClusterRanking(runs.RangedRanking):
     tasks: Tasks
-    ranges: Sequence[runs.Range]
     records: Mapping[runs.Address, Future]
-    n_segments: int
 
     def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]:
         shared = self.tasks.share(function)
@@ -142,7 +138,3 @@ class _Ranges(Ranking):
         futures = (evaluate(self.records[part.address], shared, part=part) for part in self.ranges)
         for results in self.tasks.results(futures):
             yield from results
-
-    def within(self, window: slice) -> Ranking:
-        ranges = runs.ranges_within(self.ranges, window)
-        return replace(self, ranges=ranges, n_segments=window.stop - window.start)

@@ -13,7 +13,7 @@ _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
 def parse_size(size: object) -> int:
-    """Bytes, from a number or from text such as "500MB" or "2 GiB"."""
+    """Return bytes, from a number or from text such as "500MB" or "2 GiB"."""
     value = 0.0
     if isinstance(size, str) and (match := _SIZE.fullmatch(size)):
         number, prefix, binary = match.groups()
@@ -27,12 +27,12 @@ def parse_size(size: object) -> int:
 
 @cache
 def usable_memory() -> int:
-    """The machine's memory, or the container's limit if that is lower."""
+    """Return the machine's memory, or the container's limit if that is lower."""
     return min([psutil.virtual_memory().total, *cgroup_limits(Path("/"))])
 
 
 def cgroup_limits(root: Path) -> list[int]:
-    """The limits on this process's control group and on those above it, v1 or v2."""
+    """Return the limits on this process's control group and on those above it, v1 or v2."""
     membership, limits = root / "proc/self/cgroup", []
     for line in membership.read_text().splitlines() if membership.exists() else []:
         _, controllers, group = line.split(":", 2)

@@ -6,7 +6,7 @@ from typing import Any
 
 from polars_roc._util.threads import checkpoint
 
-_DELAY = 2.0
+_DELAY = 2.0  # Seconds before a bar appears unasked.
 
 
 class Progress:

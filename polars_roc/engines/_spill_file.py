@@ -18,13 +18,14 @@ import numpy as np
 import polars as pl
 import psutil
 
+from polars_roc._reduce.ranking.records import Records
 from polars_roc._util.arrays import Array, concatenate, differences, group_offsets, is_one_value
 from polars_roc._util.threads import submit
-from polars_roc.engines._stored import Bits, Plain, StoredColumn, Stretches
+from polars_roc.engines._stored import Bits, Plain, RunLengths, StoredColumn
 from polars_roc.errors import SpillError
 
 _ON_DISK = Path("/var/tmp")
-_MAX_STEPS = 1000
+_MAX_RUNS = 1000  # The most runs of equal values in a run-length encoded column.
 _ALIGNMENT = 64  # NumPy copies a misaligned array before it searches it.
 
 
@@ -49,8 +50,8 @@ class SpillFile:
             return concatenate(pieces)
         if dtype == np.bool_:
             return Bits(dtype, 0, length, self.store([np.packbits(np.concatenate(pieces))]))
-        if dtype.kind == "u" and (stretches := _stretches(pieces, length)):
-            return Stretches(dtype, 0, length, *stretches)
+        if dtype.kind == "u" and (encoded := _run_lengths(pieces, length)):
+            return RunLengths(dtype, 0, length, *encoded)
         if length * dtype.itemsize <= self._allowance:
             self._allowance -= length * dtype.itemsize
             return np.concatenate(pieces)
@@ -59,13 +60,13 @@ class SpillFile:
         self._writes.append(submit("disk", partial(self._write, origin, pieces, dtype)))
         return Plain(dtype, 0, length, origin)
 
-    def settle(self) -> None:
+    def wait_for_writes(self) -> None:
         """Wait for the writes, which go on in the background, and raise their errors."""
         while self._writes:
             self._writes.popleft().result()
 
     def load(self, columns: Sequence[StoredColumn]) -> Array:
-        """Stored columns end to end, read straight into place. Call `settle` first."""
+        """Return stored columns end to end, read into place. Call `wait_for_writes` first."""
         in_memory = [column for column in columns if isinstance(column, np.ndarray)]
         if len(in_memory) == len(columns):
             return concatenate(in_memory)
@@ -80,23 +81,31 @@ class SpillFile:
         return values
 
     def mapped(self, column: StoredColumn) -> Array:
-        """A stored column for a search, which then reads only the pages that it touches."""
+        """Return a stored column memory-mapped, so that a search reads only the pages it needs."""
         if isinstance(column, Bits):
             return column.expand(self.load([column.bytes]))
-        if isinstance(column, Stretches):
+        if isinstance(column, RunLengths):
             return column.expand()
         if not isinstance(column, Plain):
             return column
         with self._opened() as file:
             return np.asarray(np.memmap(file, column.dtype, "r", column.offset, len(column)))
 
+    def store_records(self, pieces: Sequence[Records]) -> Records:
+        """Keep the pieces as one. Until `load_records`, each of its columns is a `StoredColumn`."""
+        return Records.combine(pieces, lambda columns: cast(Array, self.store(columns)))
+
+    def load_records(self, stored: Sequence[Records]) -> Records:
+        """Return stored records end to end. Call `wait_for_writes` first."""
+        return Records.combine(stored, self.load)
+
     def store_frame(self, frame: pl.DataFrame) -> StoredColumn:
-        self.settle()
-        # Signed, since unsigned values are taken for codes and searched for stretches.
+        self.wait_for_writes()
+        # Signed, since unsigned values are taken for codes and tried for run-length encoding.
         return self.store([np.frombuffer(frame.write_ipc(None).getbuffer(), np.int8)])
 
     def load_frame(self, stored: StoredColumn) -> pl.DataFrame:
-        self.settle()
+        self.wait_for_writes()
         return pl.read_ipc(io.BytesIO(self.load([stored]).data))
 
     def _write(self, offset: int, pieces: Sequence[Array], dtype: np.dtype[np.generic]) -> None:
@@ -136,9 +145,9 @@ class SpillFile:
                 ) from error
 
 
-def _stretches(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | None:
-    """The values and offsets of a column's stretches, if they are few enough to keep in memory."""
-    values, sizes, room = [], [], min(length // 1000, _MAX_STEPS)
+def _run_lengths(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | None:
+    """Return a column's run-length encoding as values and offsets, or None if it is large."""
+    values, sizes, room = [], [], min(length // 1000, _MAX_RUNS)
     for piece in pieces:
         offsets = group_offsets(piece)
         if (room := room - len(offsets) + 1) < 0:
@@ -149,7 +158,7 @@ def _stretches(pieces: Sequence[Array], length: int) -> tuple[Array, Array] | No
 
 
 def default_folder() -> Path:
-    """The temporary folder, unless that lives in memory and there is one on disk to write to."""
+    """Return the temporary folder, or `/var/tmp` if that is in memory and this is writable."""
     folder = Path(tempfile.gettempdir()).resolve()
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)

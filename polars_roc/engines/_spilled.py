@@ -1,9 +1,9 @@
 """A source of several batches: its sums are folded in memory, and its runs lie in a spill file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._reduce.ranking import runs
@@ -19,7 +19,7 @@ from polars_roc.engines._batches import Budget
 from polars_roc.engines._census import Census, codes_in, key_frame
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
-from polars_roc.engines._stored import StoredColumn, StoredRecords
+from polars_roc.engines._stored import StoredColumn
 from polars_roc.engines.dataset import Dataset, Feed
 from polars_roc.engines.plan import Plan
 
@@ -33,48 +33,48 @@ class SpilledDataset(Dataset):
         self._plan, self._file, self._progress = plan, file, progress
         self._capacity, self.spare_bytes = budget.range_records, budget.spare_bytes
         self._runs = [
-            {view: _Runs(file, self._capacity, view.whole_ties) for view in needs.ranked}
-            for needs in plan.groupings
+            {view: _Runs(file, self._capacity, view.whole_ties) for view in grouping.ranked}
+            for grouping in plan.groupings
         ]
         self._batch_keys: list[list[StoredColumn]] = [[] for _ in plan.groupings]
-        self._counts: list[Census] = []
+        self._censuses: list[Census] = []
 
     def add(self, batches: Sequence[Batch]) -> None:
-        self._counts.append(Census.of(batches, self._plan))
-        if sum(census.n_keys for census in self._counts[1:]) >= self._counts[0].n_keys:
-            self._counts = [Census.merge(self._counts, self._plan.inputs)]
+        self._censuses.append(Census.of(batches, self._plan))
+        if sum(census.n_keys for census in self._censuses[1:]) >= self._censuses[0].n_keys:
+            self._censuses = [Census.merge(self._censuses, self._plan.inputs)]
         for batch, by_view, keys in zip(batches, self._runs, self._batch_keys, strict=True):
             if not len(batch) or not by_view:
                 continue
             # A small batch, as of many models, is too little for several threads.
             each = parallel_stream if len(batch) < 2 * PIECE else map
             made = each(partial(_make_run, batch), list(by_view))
-            for own in by_view.values():
-                own.add(next(made), len(keys))
+            for view_runs in by_view.values():
+                view_runs.add(next(made), len(keys))
             keys.append(self._file.store_frame(key_frame(batch.segments.keys)))
 
     def finish(self) -> None:
-        self._counts = [Census.merge(self._counts, self._plan.inputs)]
-        self.labels = self._counts[0].labels
+        self._censuses = [Census.merge(self._censuses, self._plan.inputs)]
+        self.labels = self._censuses[0].labels
         for grouping, by_view in enumerate(self._runs):
             for number, keys in enumerate(self._batch_keys[grouping]):
                 codes = codes_in(self.segments(grouping), self._file.load_frame(keys).get_columns())
                 if codes is not None:
-                    for own in by_view.values():
-                        own.relabel(number, codes)
+                    for view_runs in by_view.values():
+                        view_runs.relabel(number, codes)
 
     def segments(self, grouping: int) -> Segments:
-        return self._counts[0].segments[grouping]
+        return self._censuses[0].segments[grouping]
 
     def sums(self, grouping: int, view: SumView) -> Sums:
-        return self._counts[0].sums[grouping][self._plan.groupings[grouping].summed.index(view)]
+        return self._censuses[0].sums[grouping][self._plan.groupings[grouping].summed.index(view)]
 
     def ranking(self, grouping: int, view: View) -> Ranking:
-        own = self._runs[grouping][view]
-        return _Ranges(own, own.ranges(), self.segments(grouping).size, self._progress)
+        view_runs, n_segments = self._runs[grouping][view], self.segments(grouping).size
+        return _SpilledRanking(view_runs.ranges(), n_segments, view_runs, self._progress)
 
     def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
-        result = _Runs(self._file, self._capacity, whole_ties)
+        new_runs = _Runs(self._file, self._capacity, whole_ties)
         held: list[Records] = []
         for ranking, convert in feeds:
             for records in ranking.map(convert):
@@ -82,10 +82,10 @@ class SpilledDataset(Dataset):
                 # A range of the feed is in memory as well.
                 if sum(map(len, held)) >= self._capacity // 2:
                     records, held = Records.concat(held), []
-                    result.add(runs.make_run(records))
+                    new_runs.add(runs.make_run(records))
         if held:
-            result.add(runs.make_run(Records.concat(held)))
-        return _Ranges(result, result.ranges(), n_segments, self._progress)
+            new_runs.add(runs.make_run(Records.concat(held)))
+        return _SpilledRanking(new_runs.ranges(), n_segments, new_runs, self._progress)
 
 
 def _make_run(batch: Batch, view: View) -> list[Records]:
@@ -93,13 +93,13 @@ def _make_run(batch: Batch, view: View) -> list[Records]:
 
 
 class _Runs:
-    """The runs of one ranking, and where to cut them."""
+    """The stored runs of one ranking, and where to cut them."""
 
     def __init__(self, file: SpillFile, capacity: int, whole_ties: bool) -> None:
         self._file, self._capacity, self._whole_ties = file, capacity, whole_ties
-        self._runs: list[StoredRecords] = []
+        self._runs: list[Records] = []
         self._numbers: dict[int, int] = {}  # The run of each batch that gave one.
-        self._samples: list[StoredRecords] = []
+        self._samples: list[Records] = []
         self._splitters: list[runs.Splitter] = []
         self._cuts: list[Array] = []
         self._ranges: list[runs.Range] = []
@@ -109,26 +109,26 @@ class _Runs:
             return
         self._numbers[batch] = len(self._runs)
         sample = runs.sample(run, len(self._runs), self._capacity)
-        self._file.settle()  # One run at a time waits in memory to be written.
-        self._samples.append(StoredRecords.of([sample], self._file.store))
-        self._runs.append(StoredRecords.of(run, self._file.store))
+        self._file.wait_for_writes()  # One run at a time waits in memory to be written.
+        self._samples.append(self._file.store_records([sample]))
+        self._runs.append(self._file.store_records(run))
 
     def relabel(self, batch: int, codes: Array) -> None:
         if (number := self._numbers.get(batch)) is None:
             return
-        self._file.settle()
+        self._file.wait_for_writes()
         for stored in (self._runs[number], self._samples[number]):
             segment = runs.relabel(self._file.load([stored.segment]), codes)
-            stored.segment = self._file.store([segment])
+            stored.segment = cast(Array, self._file.store([segment]))
 
     def ranges(self) -> list[runs.Range]:
         if self._samples:
-            self._file.settle()
-            sample, self._samples = StoredRecords.load(self._samples, self._file.load), []
+            self._file.wait_for_writes()
+            sample, self._samples = self._file.load_records(self._samples), []
             self._splitters = runs.choose_splitters(
                 sample, self._capacity, whole_ties=self._whole_ties
             )
-            contents = runs.merge_contents(map(self._survey, range(len(self._runs))))
+            contents = runs.merge_contents(map(self._cut, range(len(self._runs))))
             self._ranges = runs.plan_ranges(contents)
         return self._ranges
 
@@ -139,30 +139,25 @@ class _Runs:
             slices += [run[rows]] if rows.start < rows.stop else []
         if part.carry.first == part.carry.last:
             slices = [replace(s, segment=constant(part.carry.first, len(s))) for s in slices]
-        return StoredRecords.load(slices, self._file.load)
+        return self._file.load_records(slices)
 
-    def _survey(self, number: int) -> runs.Contents:
-        run = StoredRecords.load([self._runs[number]], lambda c: self._file.mapped(c[0]))
+    def _cut(self, number: int) -> runs.Contents:
+        """Note where the splitters cut a run, and return the `Edges` of its slices."""
+        run = self._runs[number].apply(self._file.mapped)
         self._cuts.append(runs.cut(run, self._splitters))
-        return runs.survey(run, runs.slices(self._cuts[number], number, self._splitters))
+        return runs.contents_of(run, runs.slices(self._cuts[number], number, self._splitters))
 
 
-class _Ranges(Ranking):
-    def __init__(
-        self, source: _Runs, ranges: Sequence[runs.Range], n_segments: int, progress: Progress
-    ) -> None:
-        self._source, self._ranges, self._progress = source, ranges, progress
-        self.n_segments = n_segments
+@dataclass
+class _SpilledRanking(runs.RangedRanking):
+    source: _Runs
+    progress: Progress
 
     def map_pieces(self, function: Callable[[Piece, Carry | None], T]) -> Iterator[T]:
-        self._progress.begin("Ranking", len(self._ranges), "ranges")
-        for part, records in prefetched(self._source.load, self._ranges):
+        self.progress.begin("Ranking", len(self.ranges), "ranges")
+        for part, records in prefetched(self.source.load, self.ranges):
             ranking = part.rank(records)
             del records
             yield from ranking.map_pieces(function)
             del ranking
-            self._progress.advance(1)
-
-    def within(self, window: slice) -> Ranking:
-        ranges = runs.ranges_within(self._ranges, window)
-        return _Ranges(self._source, ranges, window.stop - window.start, self._progress)
+            self.progress.advance(1)

@@ -12,13 +12,13 @@ import distributed
 from dask.delayed import delayed
 
 from polars_roc._util.threads import checkpoint, spans
-from polars_roc.engines._worker import guarded, own_memory_per_thread, parcel_frame
+from polars_roc.engines._worker import guarded, parcel_frame, worker_memory_per_thread
 
 T = TypeVar("T")
 Future: TypeAlias = Any
 
-_FAN_IN = 16
-_PATIENCE = 0.2
+_FAN_IN = 16  # Results that one task merges.
+_PATIENCE = 0.2  # Seconds between two checks of whether to stop.
 
 
 class Call(NamedTuple):
@@ -38,7 +38,7 @@ class Tasks:
     def submit(
         self, function: Callable[..., Any], *futures: Future, urgent: bool = False, **values: Any
     ) -> Future:
-        """`values` travel inside the function, where Dask does not take them apart.
+        """Submit a task. `values` travel inside the function, where Dask leaves them whole.
 
         An `urgent` task runs as soon as it can, before its input is spilled to disk.
         """
@@ -52,10 +52,13 @@ class Tasks:
         return self.submit(_same, value=value)
 
     def memory_per_thread(self) -> float:
-        """The least among the workers. An adaptive cluster starts one for the first task."""
+        """Return the least memory per thread among the workers.
+
+        An adaptive cluster may have none yet, and starts one for the first task.
+        """
         workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
         shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
-        return min(shares) if shares else self.result(self.submit(own_memory_per_thread))
+        return min(shares) if shares else self.result(self.submit(worker_memory_per_thread))
 
     def reduce(self, merge: Callable[[list[Any]], Any], futures: Sequence[Future]) -> Future:
         """Merge in a tree, so that only the total need reach the client."""
@@ -91,7 +94,7 @@ class Tasks:
         return future.result()
 
     def results(self, futures: Iterable[Future]) -> Iterator[Any]:
-        """The results one by one, each released once it has been fetched."""
+        """Yield the results one by one, and release each once it has been fetched."""
         waiting = deque(futures)
         while waiting:
             yield self.result(waiting.popleft())

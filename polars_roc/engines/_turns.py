@@ -32,7 +32,7 @@ class _Turn:
 
     @cached_property
     def reads_a_result(self) -> bool:
-        """Whether it is sure to wait for another query, which then need not be patient."""
+        """Whether it reads another query's result, which may then start without delay."""
         lazy = (part for part in self.parts if isinstance(part, pl.LazyFrame))
         return any("roc." in part.explain(optimized=False) for part in lazy)
 
@@ -43,6 +43,7 @@ class _Queue:
     changed: threading.Condition = field(default_factory=threading.Condition)
 
     def is_stalled(self) -> bool:
+        """Return whether all running queries are waiting, or none runs."""
         return all(
             turn.reads_a_result or seconds_waited(turn.thread) > _PATIENCE for turn in self.running
         )
@@ -53,16 +54,16 @@ _current: ContextVar[_Turn | None] = ContextVar("turn", default=None)
 
 @cache
 def _queues(process: int) -> WeakKeyDictionary[Engine, _Queue]:
-    """Kept apart from the engines, so that those can be pickled, and anew after a fork."""
+    """Return each engine's queue. Kept apart so that engines pickle, and anew after a fork."""
     return WeakKeyDictionary()
 
 
 @contextmanager
 def turn(engine: Engine, parts: Sequence[Frame], limit: int) -> Iterator[int]:
     """Wait until the query may read the parts, and give the bytes that it may use."""
-    if (own := _current.get()) and own.engine is engine:
-        own.thread = threading.get_ident()
-        yield limit >> own.halvings
+    if (outer := _current.get()) and outer.engine is engine:
+        outer.thread = threading.get_ident()
+        yield limit >> outer.halvings
         return
     queue = _queues(os.getpid()).setdefault(engine, _Queue())
     with queue.changed:
@@ -76,7 +77,7 @@ def turn(engine: Engine, parts: Sequence[Frame], limit: int) -> Iterator[int]:
     try:
         yield limit >> halvings
     finally:
-        _current.set(own)
+        _current.set(outer)
         with queue.changed:
             queue.running.remove(new)
             queue.changed.notify()

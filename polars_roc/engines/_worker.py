@@ -44,51 +44,53 @@ def guarded(task: Callable[..., T], *inputs: object) -> T:
         return task(*inputs)
 
 
-def own_memory_per_thread() -> float:
+def worker_memory_per_thread() -> float:
     worker = get_worker()
     return (worker.memory_manager.memory_limit or usable_memory() / 4) / worker.state.nthreads
 
 
 def count_rows(query: pl.LazyFrame, batch_rows: int) -> tuple[int, int | None]:
-    """A part's rows, and its checksum if it must be read in slices."""
+    """Return a part's rows, and its checksum if it must be read in slices."""
     n_rows = query.select(pl.len()).collect().item()
     return n_rows, _checksum(query) if n_rows > batch_rows else None
 
 
 def preview(query: pl.LazyFrame, plan: Plan, rows: slice, number: int, capacity: int) -> Preview:
+    def sample(records: Records | None) -> Records | None:
+        return records and runs.sample([records], number, capacity)
+
     frame = query[rows].collect()
     batches = plan.prepare(frame.to_dict())
     samples = [
-        [(own := view.of(batch)) and runs.sample([own], number, capacity) for view in needs.ranked]
-        for batch, needs in zip(batches, plan.groupings, strict=True)
+        [sample(view.of(batch)) for view in grouping.ranked]
+        for batch, grouping in zip(batches, plan.groupings, strict=True)
     ]
     is_read_again = plan.is_ranked or rows != slice(None)
-    return Preview(
-        Census.of(batches, plan), _checksum(frame.lazy()) if is_read_again else 0, samples
-    )
+    checksum = _checksum(frame.lazy()) if is_read_again else 0
+    return Preview(Census.of(batches, plan), checksum, samples)
 
 
-def sample_of(seen: Preview, whole: Census, grouping: int, view: int) -> Records | None:
-    return _numbered(seen.samples[grouping][view], seen, whole, grouping)
+def sample_of(first_read: Preview, whole: Census, grouping: int, view: int) -> Records | None:
+    return _numbered(first_read.samples[grouping][view], first_read, whole, grouping)
 
 
 def read(
     query: pl.LazyFrame,
     plan: Plan,
-    seen: Preview,
+    first_read: Preview,
     whole: Census,
     rows: slice,
     grouping: int,
     view: int,
 ) -> Records | None:
-    """A batch's records for one ranking, with the segment codes of the whole data set."""
-    if seen.samples[grouping][view] is None:
+    """Return a batch's records for one ranking, with the segment codes of the whole data set."""
+    if first_read.samples[grouping][view] is None:
         return None
     frame = query[rows].collect()
-    if _checksum(frame.lazy()) != seen.checksum:
+    if _checksum(frame.lazy()) != first_read.checksum:
         raise InputError(UNSTABLE)
     [batch] = replace(plan, groupings=[plan.groupings[grouping]]).prepare(frame.to_dict())
-    return _numbered(plan.groupings[grouping].ranked[view].of(batch), seen, whole, grouping)
+    return _numbered(plan.groupings[grouping].ranked[view].of(batch), first_read, whole, grouping)
 
 
 def convert(
@@ -115,18 +117,18 @@ def send(
     make: Callable[..., Records | None],
     number: int,
 ) -> pd.DataFrame:
-    """Cut up the records that `make` gives. Parcel 0 is their survey; the others are slices."""
+    """Cut the records that `make` gives into parcels: 0 is their contents, the rest slices."""
     if (records := make(*inputs)) is None:
         return parcel_frame({})
     run = runs.arrange(records, splitters)
     slices = runs.slices(runs.cut(run, splitters), number, splitters)
     numbers = {address: n for n, address in enumerate(runs.addresses(splitters), start=1)}
     parcels = {numbers[address]: run[rows] for address, rows in slices.items()}
-    return parcel_frame({0: runs.survey(run, slices), **parcels})
+    return parcel_frame({0: runs.contents_of(run, slices), **parcels})
 
 
 def parcel_frame(parcels: Mapping[int, object]) -> pd.DataFrame:
-    """Parcels by the number of their receiver, as a frame that Dask can shuffle."""
+    """Return parcels by the number of their receiver, as a frame that Dask can shuffle."""
     blobs = pa.array([pickle.dumps(parcel, 5) for parcel in parcels.values()], pa.large_binary())
     receivers = pd.Series(list(parcels), dtype="int64")
     return pd.DataFrame({"receiver": receivers, "parcel": pd.arrays.ArrowExtensionArray(blobs)})
@@ -144,18 +146,19 @@ def evaluate(
 
 
 def _numbered(
-    records: Records | None, seen: Preview, whole: Census, grouping: int
+    records: Records | None, first_read: Preview, whole: Census, grouping: int
 ) -> Records | None:
+    """Return a batch's records with the segment codes of the whole data set."""
     if records is None:
         return None
-    codes = codes_in(whole.segments[grouping], seen.census.segments[grouping].keys)
-    return (
-        records if codes is None else replace(records, segment=runs.relabel(records.segment, codes))
-    )
+    codes = codes_in(whole.segments[grouping], first_read.census.segments[grouping].keys)
+    if codes is None:
+        return records
+    return replace(records, segment=runs.relabel(records.segment, codes))
 
 
 def _checksum(query: pl.LazyFrame) -> int:
-    """The same for the same rows in any order, and additive over slices."""
+    """Return a checksum of the rows that ignores their order, and adds up over slices."""
     row = pl.lit(0, pl.UInt64)
     for name, dtype in query.collect_schema().items():
         row = row.hash() ^ pl.col(name).cast(portable_dtype(dtype)).hash()

@@ -29,4 +29,4 @@ class Engine(ABC):
     def keep(
         self, parts: Sequence[Frame], columns: Sequence[Column]
     ) -> AbstractContextManager[Sequence[Frame]]:
-        """The `columns` of the parts under their slots, ready for several queries."""
+        """Provide the `columns` of the parts under their slots, for several queries to read."""

@@ -12,7 +12,7 @@ import polars as pl
 from polars_roc._inputs.columns import Column, project
 from polars_roc._inputs.options import check_integer
 from polars_roc._util.unstable import is_row_by_row
-from polars_roc.engines._batches import MAX_ROWS, MIN_ROWS, Budget
+from polars_roc.engines._batches import MAX_BATCH_ROWS, MIN_BATCH_ROWS, Budget
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.dataset import Dataset
 from polars_roc.engines.plan import Plan
@@ -52,7 +52,7 @@ class DaskEngine(Engine):
         if not isinstance(client, distributed.Client):
             raise InputError(f"`client` is {client!r}. Pass a `distributed.Client`.")
         if batch_rows is not None:
-            check_integer("batch_rows", batch_rows, MIN_ROWS, MAX_ROWS)
+            check_integer("batch_rows", batch_rows, MIN_BATCH_ROWS, MAX_BATCH_ROWS)
         self.client, self.batch_rows = client, batch_rows
 
     @contextmanager
@@ -75,7 +75,7 @@ class DaskEngine(Engine):
 
 
 def _select(parts: Sequence[Frame], columns: Sequence[Column]) -> list[pl.LazyFrame]:
-    """A query per part, or one for all if an expression such as a rank must see every row."""
+    """Return a query per part, or one for all if an expression such as a rank needs all rows."""
     queries = [part.lazy() for part in parts]
     computed = (column.source for column in columns if isinstance(column.source, pl.Expr))
     schema = queries[0].collect_schema()
@@ -87,7 +87,7 @@ def _select(parts: Sequence[Frame], columns: Sequence[Column]) -> list[pl.LazyFr
 
 
 def _sendable(query: pl.LazyFrame) -> pl.LazyFrame:
-    """A plan that only this process can run, such as one on an Arrow stream, sends its rows."""
+    """Return a query that workers can run. One that cannot be serialised is collected here."""
     try:
         query.serialize()
     except pl.exceptions.ComputeError:

@@ -12,6 +12,7 @@ from polars_roc._reduce.ranking.views import View
 from polars_roc._reduce.sums.sums import Sums
 from polars_roc._reduce.sums.views import SumView
 
+# A ranking, and a function that turns each of its blocks into new records.
 Feed: TypeAlias = tuple[Ranking, Callable[[Block], Records]]
 
 
@@ -36,11 +37,11 @@ class Dataset(ABC):
     def ranking(self, grouping: int, view: View) -> Ranking: ...
 
     def window(self, grouping: int, view: View, window: slice) -> Ranking:
-        """Part of a ranking whose other parts will be asked for too."""
+        """Return some segments of a ranking whose other segments will be asked for too."""
         return self.ranking(grouping, view).within(window)
 
     def offer(self, grouping: int, view: View, ranking: Ranking) -> None:  # noqa: B027
-        """A ranking that has the view's records, with other tags, and may stand in for it."""
+        """Offer a ranking of the view's records, with other tags, that may stand in for it."""
 
     @abstractmethod
     def sums(self, grouping: int, view: SumView) -> Sums: ...
@@ -77,7 +78,7 @@ class MemoryDataset(Dataset):
 
     def offer(self, grouping: int, view: View, ranking: Ranking) -> None:
         if self._keeps_rankings:
-            self._kept = {key: own for key, own in self._kept.items() if key[0] == grouping}
+            self._kept = {key: kept for key, kept in self._kept.items() if key[0] == grouping}
             self._kept.setdefault((grouping, view), ranking)
 
     def _unsorted(self, grouping: int, view: View) -> Ranking:
@@ -92,6 +93,6 @@ class MemoryDataset(Dataset):
 
     def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
         parts = [part for ranking, convert in feeds for part in ranking.map(convert)]
-        return (
-            MemoryRanking(Records.concat(parts), n_segments) if parts else EmptyRanking(n_segments)
-        )
+        if not parts:
+            return EmptyRanking(n_segments)
+        return MemoryRanking(Records.concat(parts), n_segments)

@@ -103,7 +103,7 @@ class LocalEngine(Engine):
 
 
 def _copy(frames: Iterator[pl.DataFrame], budget: int, file: SpillFile) -> Frame:
-    """The frames as one: in memory if they fit the budget, and otherwise in `file`."""
+    """Return the frames as one: in memory if they fit the budget, and otherwise in `file`."""
     held, stored, size = list[pl.DataFrame](), list[StoredColumn](), 0.0
     for frame in frames:
         held.append(frame)

@@ -54,7 +54,7 @@ class Plan:
 
     @property
     def is_ranked(self) -> bool:
-        return any(needs.ranked for needs in self.groupings)
+        return any(grouping.ranked for grouping in self.groupings)
 
     @property
     def record_bytes(self) -> int:
@@ -67,19 +67,19 @@ class Plan:
     @property
     def row_bytes(self) -> int:
         """The working memory that one row needs, beyond its place in the batch."""
-        inputs, keys = self.inputs, sum(8 + 8 * len(needs.keys) for needs in self.groupings)
-        own = 48 * len(inputs.scores) if inputs.is_tallied else 24 * inputs.is_ragged
+        inputs, keys = self.inputs, sum(8 + 8 * len(grouping.keys) for grouping in self.groupings)
+        per_model = 48 * len(inputs.scores) if inputs.is_tallied else 24 * inputs.is_ragged
         records = self.records_per_row * (2 if inputs.trials else 1)
-        return (self.record_bytes - 8) * records + keys + own
+        return (self.record_bytes - 8) * records + keys + per_model
 
     def prepare(self, columns: Columns) -> list[Batch]:
         """Apply the input rules, and number the segments of each grouping."""
         rows, n_rows = self.inputs.read(columns), len(columns[self.inputs.label.column.slot])
         batches = []
-        for needs in self.groupings:
-            keys = [columns[key.slot] for key in needs.keys]
+        for grouping in self.groupings:
+            keys = [columns[key.slot] for key in grouping.keys]
             codes, segments = Segments.of(keys, n_rows, rows.missing)
-            batches.append(Batch(rows, rows.keep(codes), segments, self.inputs, needs.keys))
+            batches.append(Batch(rows, rows.keep(codes), segments, self.inputs, grouping.keys))
         for batch in batches:
             batch.finer = [other for other in batches if {*batch.by} < {*other.by}]
         return batches

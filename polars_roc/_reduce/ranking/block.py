@@ -35,25 +35,25 @@ class Block(Steps):
     points: Array | None
 
     def keys_at(self, points: Array | None = None) -> Array:
-        """The keys of these points, or of all."""
+        """Return the keys of these points, or of all."""
         if self.points is None:
             return self.records.keys_at(slice(None) if points is None else points)
         return self.records.keys_at(self.points[:-1] if points is None else self.points[points])
 
     def dot_records(self, left: Array, right: Array) -> Array:
-        """The sum over each segment's records of the products. This uses `left` up."""
+        """Return each segment's sum of products over its records. This overwrites `left`."""
         return group_sum(np.multiply(left, right, out=left), self.records.offsets)
 
     def per_record(self, values: Array) -> Array:
-        """From per point to per record."""
+        """Repeat each point's value for its records."""
         return values if self.points is None else values.repeat(differences(self.points))
 
     def of_segment(self, values: Array) -> Array:
-        """From per segment to per record."""
+        """Repeat each segment's value for its records."""
         return broadcast(values, self.records.offsets)
 
     def of_class(self, positives: Array, negatives: Array) -> Array:
-        """From per segment and class to per record."""
+        """Return for each record the value of its segment and class."""
         cell = self.records.positive.astype(np.intp)
         if len(positives) > 1:
             cell += self.of_segment(np.arange(0, 2 * len(positives), 2))
@@ -78,7 +78,7 @@ def make_block(records: Piece, carry: Carry | None) -> Block:
 
 
 def make_rises(records: Piece, carry: Carry | None) -> Steps:
-    """The steps with a positive, and perhaps others.
+    """Return the steps with a positive, and perhaps others.
 
     Where each record is one row, a positive's position alone tells how many negatives precede it.
     """
@@ -107,7 +107,7 @@ def make_rises(records: Piece, carry: Carry | None) -> Steps:
 
 
 def _merged_ties(starts: Array, positive: Array, place: Array) -> tuple[Array, Array, Array]:
-    """The rank of the last positive of each tie, and the tie's positives and negatives."""
+    """Return the rank of the last positive of each tie, and the tie's positives and negatives."""
     rank = take(starts[1:], place).nonzero()[0]
     pos, neg = rank + 1, np.zeros(len(rank), np.int64)
     pos[1:] = differences(rank)
@@ -119,7 +119,7 @@ def _merged_ties(starts: Array, positive: Array, place: Array) -> tuple[Array, A
 
 
 def _rows(n_pos: Array, n_neg: Array, carry: Carry | None) -> tuple[Array, Array]:
-    """From the rows of each segment in here to those in all blocks."""
+    """Return each class's rows per segment, with those in other blocks included."""
     if carry:
         n_pos[0], n_neg[0] = carry.first_total[ROWS]
         n_pos[-1], n_neg[-1] = carry.last_total[ROWS]
@@ -127,7 +127,7 @@ def _rows(n_pos: Array, n_neg: Array, carry: Carry | None) -> tuple[Array, Array
 
 
 def _amounts(amount: Array | None, positive: Array, groups: Array | None) -> tuple[Array, Array]:
-    """Each class's amount in each group of records."""
+    """Return each class's amount in each group of records."""
     if amount is None:
         pos = positive.astype(np.int64)
         if groups is None:
@@ -140,7 +140,7 @@ def _amounts(amount: Array | None, positive: Array, groups: Array | None) -> tup
 
 
 def _integer_sums(values: Array, groups: Array) -> Array:
-    """`group_sum`, faster for many small groups."""
+    """Return the `group_sum` of integers, faster than it does for many small groups."""
     running = np.empty(len(values) + 1, np.int64)
     running[0] = 0
     values.cumsum(out=running[1:])
@@ -150,7 +150,7 @@ def _integer_sums(values: Array, groups: Array) -> Array:
 def _accumulate(
     steps: Array, offsets: Array, carry: Carry | None, side: int
 ) -> tuple[Array, Array]:
-    """One class's running sums per point, and its totals per segment."""
+    """Return one class's running sums per point, and its totals per segment."""
     sums = group_cumsum(steps, offsets)
     totals = sums[offsets[1:] - 1]
     if carry is None:

@@ -1,6 +1,6 @@
 """What a stretch of sorted records must know about the records around it.
 
-Totals are arrays of shape (2, 2): rows, then weight_sum; each for positives, then negatives.
+Totals are arrays of shape (2, 2): rows, then amount; each for positives, then negatives.
 Float64 holds row counts exactly up to the stated limit of 2**53.
 """
 
@@ -41,12 +41,11 @@ class Edges:
     @staticmethod
     def _around(records: Payload, first: int, last: int, first_end: int, last_start: int) -> Edges:
         head = _totals(records, slice(first_end))
-        return Edges(
-            first, head, last, head if first == last else _totals(records, slice(last_start, None))
-        )
+        tail = head if first == last else _totals(records, slice(last_start, None))
+        return Edges(first, head, last, tail)
 
     def __or__(self, other: Edges) -> Edges:
-        """The edges of both stretches sorted into one."""
+        """Return the edges of both stretches sorted into one."""
         first, last = min(self.first, other.first), max(self.last, other.last)
         head = self.head * (self.first == first) + other.head * (other.first == first)
         tail = self.tail * (self.last == last) + other.tail * (other.last == last)
@@ -82,7 +81,7 @@ class Carry:
 
 
 def carries(edges: Sequence[Edges], outer: Carry | None = None) -> list[Carry]:
-    """The carries of consecutive stretches that lie within the stretch of `outer`."""
+    """Return the carries of consecutive stretches that lie within the stretch of `outer`."""
     parts = []
     for edge in edges:
         parts.append((edge.first, edge.head))
@@ -100,12 +99,12 @@ def carries(edges: Sequence[Edges], outer: Carry | None = None) -> list[Carry]:
         sums = anchor(sums, start, end)
         placed += zip([start, *sums[:-1]], sums, [total] * len(sums), strict=True)
 
-    found, parts_placed = [], iter(placed)
+    edge_carries, parts_placed = [], iter(placed)
     for edge in edges:
         head = next(parts_placed)
         tail = head if edge.last == edge.first else next(parts_placed)
-        found.append(Carry(edge.first, edge.last, head[0], head[2], tail[1], tail[2]))
-    return found
+        edge_carries.append(Carry(edge.first, edge.last, head[0], head[2], tail[1], tail[2]))
+    return edge_carries
 
 
 def anchor(sums: Array, start: Array, end: Array) -> Array:
@@ -124,14 +123,12 @@ def anchor(sums: Array, start: Array, end: Array) -> Array:
 def _totals(records: Payload, part: slice) -> Array:
     positive = records.positive[part]
     if records.count is None:
-        found = int(np.count_nonzero(positive))
-        rows = [found, len(positive) - found]
+        n_pos = int(np.count_nonzero(positive))
+        rows = [n_pos, len(positive) - n_pos]
     else:
         rows = _by_class(records.count[part], positive)
-    weight_sum = (
-        rows if records.weight_sum is None else _by_class(records.weight_sum[part], positive)
-    )
-    return np.array([rows, weight_sum], np.float64)
+    amount = rows if records.weight_sum is None else _by_class(records.weight_sum[part], positive)
+    return np.array([rows, amount], np.float64)
 
 
 def _by_class(values: Array, positive: Array) -> list[int]:

@@ -20,14 +20,14 @@ _DIGITS_IN_INT64 = 18
 
 
 def sortable(scores: pl.Series, is_lower: bool = False) -> Array:
-    """Keys, or floats in their place: those become keys a piece at a time, as they are sorted."""
+    """Return keys, or for floats the scores themselves, which the sort converts piecewise."""
     if scores.dtype not in (pl.Float64, pl.Float32):
         return to_keys(scores, is_lower)
     return np.negative(to_array(scores)) if is_lower else to_array(scores)
 
 
 def as_keys(values: Array, out: Array | None = None) -> Array:
-    """The keys of `sortable` values. Floats are converted, into `out` if that is given."""
+    """Return the keys of `sortable` values. Floats are converted, into `out` if that is given."""
     if values.dtype.kind != "f":
         return values
     keys = np.empty(len(values), key_dtype(values.dtype)) if out is None else out
@@ -40,7 +40,7 @@ def key_dtype(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
 
 
 def to_keys(scores: pl.Series, is_lower: bool = False) -> Array:
-    """The keys of scores that hold no null or NaN."""
+    """Return the keys of scores that hold no null or NaN."""
     dtype = scores.dtype
     if is_lower:
         return _mirrored(to_keys(scores), dtype)
@@ -55,7 +55,7 @@ def to_keys(scores: pl.Series, is_lower: bool = False) -> Array:
 
 
 def from_keys(keys: Array, dtype: pl.DataType, is_lower: bool = False) -> pl.Series:
-    """The scores that `keys` came from."""
+    """Return the scores that `keys` came from."""
     physical, keys = _physical(dtype), _mirrored(keys, dtype) if is_lower else keys
     if keys.dtype == WIDE:
         scores = _wide_scores(keys, physical)
@@ -77,7 +77,7 @@ def from_keys(keys: Array, dtype: pl.DataType, is_lower: bool = False) -> pl.Ser
 
 
 def _mirrored(keys: Array, dtype: pl.DataType) -> Array:
-    """In the opposite order. The keys of floats are those of the negated floats."""
+    """Return keys in the opposite order. For floats they are those of the negated scores."""
     if keys.dtype == WIDE:
         return (~np.ascontiguousarray(keys).view(np.uint64)).view(WIDE)
     return -keys if dtype.is_float() else ~keys
@@ -124,6 +124,6 @@ def _wide_scores(keys: Array, dtype: pl.DataType) -> pl.Series:
 
 
 def split_wide(keys: Array) -> tuple[Array, Array]:
-    """The high and low unsigned words of wide keys."""
+    """Return the high and low unsigned words of wide keys."""
     words = np.ascontiguousarray(keys).view(">u8").reshape(-1, 2)
     return words[:, 0].astype(np.uint64), words[:, 1].astype(np.uint64)

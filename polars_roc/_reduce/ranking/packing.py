@@ -12,7 +12,7 @@ from polars_roc._util.arrays import Array, bounds, group_offsets, is_constant
 from polars_roc._util.scratch import counting, scratch
 from polars_roc._util.threads import parallel, spans
 
-_PROBE = 16
+_PROBE = 16  # So many keys show whether it pays to look for low bits that are always 0.
 # With the next bit set, a word is an ordinary positive float. Without AVX-512, NumPy sorts those
 # a sixth faster than integers.
 WORD_BITS = 61
@@ -43,23 +43,28 @@ class Field:
 
     @staticmethod
     def of_keys(values: Array) -> Field:
-        """The narrowest field of keys, or of the scores that stand in for them."""
+        """Return the narrowest field of keys, or of the scores that stand in for them."""
         unsigned = f"u{values.itemsize}"
         may_have_zeros = not np.bitwise_or.reduce(values[:_PROBE].view(unsigned)) & 0xFF
 
-        def survey(rows: slice) -> tuple[np.generic, np.generic, int, int]:
+        def summarise(rows: slice) -> tuple[np.generic, np.generic, int, int]:
             piece = values[rows]
             low, high = np.minimum.reduce(piece), np.maximum.reduce(piece)
-            used = np.bitwise_or.reduce(piece.view(unsigned)) if may_have_zeros else 1
+            used_bits = np.bitwise_or.reduce(piece.view(unsigned)) if may_have_zeros else 1
             if low > 0 or high < 0:
-                return low, high, int(used), int(np.abs(low if low > 0 else high).view(unsigned))
+                return (
+                    low,
+                    high,
+                    int(used_bits),
+                    int(np.abs(low if low > 0 else high).view(unsigned)),
+                )
             distance = np.abs(piece, out=scratch(len(piece), piece.dtype)).view(unsigned)
             distance -= 1  # Zero wraps round to the largest value.
-            return low, high, int(used), int(np.minimum.reduce(distance)) + 1
+            return low, high, int(used_bits), int(np.minimum.reduce(distance)) + 1
 
-        lows, highs, used, nearest = zip(*parallel(survey, spans(len(values))), strict=True)
+        lows, highs, used_bits, nearest = zip(*parallel(summarise, spans(len(values))), strict=True)
         ends = sorted(as_keys(np.array([min(lows), max(highs)])).tolist())
-        zeros = min((bits & -bits).bit_length() - 1 if bits else 64 for bits in used)
+        zeros = min((bits & -bits).bit_length() - 1 if bits else 64 for bits in used_bits)
         zeros = min(zeros, 8 * values.itemsize - 2)
         low, high = (end >> zeros for end in ends)
         gap = (min(nearest) >> zeros) - 1 if low <= 0 <= high and low < high else 0
@@ -83,7 +88,7 @@ class Field:
         return np.subtract(keys.view(out.dtype) if is_wide else out, low, out=out)
 
     def decode(self, codes: Array, dtype: np.dtype[np.generic]) -> Array:
-        """The keys that `codes` stand for. This uses `codes` up."""
+        """Return the keys that `codes` stand for. It may overwrite `codes`."""
         keys = codes.view(dtype) if codes.itemsize == dtype.itemsize else codes.astype(dtype)
         keys += self.low
         if self.gap:
@@ -157,13 +162,13 @@ class Packing:
         return rows.view(np.int64) if rows.itemsize == 8 else rows.astype(np.int64)
 
     def whole_keys(self, words: Array, like: Array) -> Array:
-        """The keys of words that were not cut, in the dtype of those of the values `like`."""
+        """Return the keys of words that were not cut, in the key dtype of the values `like`."""
         codes = words >> self.row_bits + 1
         codes &= (1 << self.keys.bits) - 1
         return self.keys.decode(codes, key_dtype(like.dtype))
 
     def segment_offsets(self, words: Array) -> tuple[Array, Array]:
-        """The segments of sorted words, and where each starts."""
+        """Return the segments of sorted words, and where each starts."""
         shift = self._below_segment
         low = self.segments.low - (self._float_bit >> shift)
         first, last = (int(word) >> shift for word in (words[0], words[-1]))

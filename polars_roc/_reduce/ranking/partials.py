@@ -1,4 +1,4 @@
-"""Merge what each block found into one value per segment.
+"""Merge the results of all blocks into one value per segment.
 
 A measure turns a block into a partial result: an array with an entry for each of the block's
 segments, or a named tuple of such arrays.
@@ -19,7 +19,7 @@ P = TypeVar("P")
 S = TypeVar("S", bound=Steps)
 
 
-class _Found(NamedTuple):
+class _BlockResults(NamedTuple):
     segments: Array
     start: Place | None
     is_repeat: bool
@@ -29,13 +29,12 @@ class _Found(NamedTuple):
 class Partials:
     """The partial results of all blocks, looked up by their measure."""
 
-    def __init__(self, blocks: Sequence[_Found], measures: Sequence[object], size: int) -> None:
+    def __init__(
+        self, blocks: Sequence[_BlockResults], measures: Sequence[object], size: int
+    ) -> None:
         self._blocks, self._measures, self.n_segments = blocks, measures, size
         self.is_empty = not blocks
-        if self.is_empty:
-            self.totals = Totals(*np.zeros((4, size), np.int64))
-            return
-        self.totals = self.max(_totals)
+        self.totals = self.max(_totals) if blocks else Totals(*np.zeros((4, size), np.int64))
 
     @property
     def segment(self) -> Array:
@@ -43,7 +42,7 @@ class Partials:
         return concatenate([block.segments for block in self._blocks])
 
     def joined(self, measure: Callable[[Block], P]) -> P:
-        """The blocks' results end to end, in step with `segment`."""
+        """Return the blocks' results end to end, in step with `segment`."""
         return fieldwise(concatenate, self.each(measure))
 
     def sum(self, measure: Callable[[Block], P]) -> P:
@@ -53,42 +52,45 @@ class Partials:
         return self._reduce(np.maximum, self.each(measure))
 
     def sums_after(self, measure: Callable[[Block], P]) -> dict[Place, P]:
-        """For each place where a segment passes between blocks, its sum from there on."""
-        found: dict[Place, P] = {}
+        """Return, for each place where a segment crosses blocks, its sum from there on."""
+        sums: dict[Place, P] = {}
         later: Place | None = None
         for block, result in zip(self._blocks[::-1], self.each(measure)[::-1], strict=True):
             if block.start:
                 head = fieldwise(lambda arrays: arrays[0][:1], [result])
-                rest = [found[later]] if later and later[0] == block.start[0] else []
-                found[block.start] = fieldwise(np.add.reduce, [head, *rest])
+                rest = [sums[later]] if later and later[0] == block.start[0] else []
+                sums[block.start] = fieldwise(np.add.reduce, [head, *rest])
             later = block.start
-        return found
+        return sums
 
     def each(self, measure: Callable[[Block], P]) -> list[P]:
         pick = itemgetter(self._measures.index(measure))
         return [cast(P, pick(block.results)) for block in self._blocks]
 
     def _reduce(self, operation: np.ufunc, parts: Sequence[P]) -> P:
-        """A segment without blocks gets 0."""
+        """Combine each segment's results by `operation`. A segment without blocks gets 0."""
         if len(parts) == 1 and len(self.segment) == self.n_segments:
             return parts[0]
 
         def of_field(arrays: Sequence[Array]) -> Array:
             values = np.zeros((self.n_segments, *arrays[0].shape[1:]), arrays[0].dtype)
-            for block, own in zip(self._blocks, arrays, strict=True):
+            for block, result in zip(self._blocks, arrays, strict=True):
                 first, last = block.segments[0], block.segments[-1]
                 earlier = values[first].copy()
-                is_dense = last - first + 1 == len(own)
-                values[slice(first, last + 1) if is_dense else block.segments] = own
+                is_dense = last - first + 1 == len(result)
+                values[slice(first, last + 1) if is_dense else block.segments] = result
                 if block.start or block.is_repeat:
-                    values[first] = operation(earlier, own[0])
+                    values[first] = operation(earlier, result[0])
             return values
 
         return fieldwise(of_field, parts)
 
 
 def gather_rises(ranking: Ranking, *measures: Callable[[Steps], object]) -> Partials:
-    """Apply measures in one pass, to at least the steps with a positive. Totals come unasked."""
+    """Apply measures in one pass, to at least the steps with a positive.
+
+    The class totals are always gathered too.
+    """
     return _gather(ranking.map_rises, ranking.n_segments, measures, with_repeats=False)
 
 
@@ -103,7 +105,7 @@ def gather_records(ranking: Ranking, *measures: Callable[[Block], object]) -> Pa
 
 
 def _gather(
-    map_steps: Callable[[Callable[[S], _Found | None]], Iterator[_Found | None]],
+    map_steps: Callable[[Callable[[S], _BlockResults | None]], Iterator[_BlockResults | None]],
     n_segments: int,
     measures: Sequence[Callable[[S], object]],
     *,
@@ -111,11 +113,11 @@ def _gather(
 ) -> Partials:
     measures = [_totals, *measures]
 
-    def of_steps(steps: S) -> _Found | None:
+    def of_steps(steps: S) -> _BlockResults | None:
         if steps.is_repeat and not with_repeats:
             return None
         results = tuple(measure(steps) for measure in measures)
-        return _Found(steps.segments, steps.start, steps.is_repeat, results)
+        return _BlockResults(steps.segments, steps.start, steps.is_repeat, results)
 
     return Partials(list(filter(None, map_steps(of_steps))), measures, n_segments)
 

@@ -29,7 +29,7 @@ class Ranking(ABC):
 
     @cached_property
     def known(self) -> dict[object, Any]:
-        """What has been worked out from it, for other methods that share it."""
+        """A cache of what has been computed from it, for other methods that share it."""
         return {}
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
@@ -37,7 +37,7 @@ class Ranking(ABC):
         return self.map_pieces(lambda piece, carry: function(make_block(piece, carry)))
 
     def map_rises(self, function: Callable[[Steps], T]) -> Iterator[T]:
-        """A quicker `map`, for a function that can do without the steps that have no positive."""
+        """Like `map` but quicker, for a function that needs only the steps with a positive."""
         return self.map_pieces(lambda piece, carry: function(make_rises(piece, carry)))
 
     @abstractmethod
@@ -45,7 +45,7 @@ class Ranking(ABC):
 
     @abstractmethod
     def within(self, window: slice) -> Ranking:
-        """Only these segments, numbered from 0."""
+        """Return the ranking of only these segments, numbered from 0."""
 
 
 class EmptyRanking(Ranking):

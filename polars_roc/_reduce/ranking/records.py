@@ -21,15 +21,17 @@ from polars_roc._util.arrays import (
     take,
 )
 
+_COLUMNS = attrgetter("segment", "key", "positive", "count", "weight_sum", "mean_weight", "value")
+
 
 class Tag(Enum):
-    """The integer columns that can ride along with records."""
+    """The extra integer columns that can follow records through the sort."""
 
     CLUSTER = auto()
     OTHER_KEY = auto()  # The row's key under another score.
     OTHER_INFLUENCE = auto()  # The bits of its influence under another score.
     WEIGHT = auto()  # The bits of its weight.
-    UNIT = auto()  # Who it is in a resample.
+    UNIT = auto()  # Its identity in a resample.
     MEMBER = auto()  # The estimate that its influence belongs to.
     BIN = auto()
     CLASS = auto()
@@ -67,11 +69,11 @@ class Payload:
         return self.count if self.weight_sum is None else self.weight_sum
 
     def shares(self, totals: Array) -> Array:
-        """Each record's amount as a share of its total."""
+        """Return each record's amount as a share of its total."""
         return (constant(1, len(self)) if self.amount is None else self.amount) / totals
 
     def squared_shares(self, totals: Array) -> Array:
-        """Per record, the sum over its rows of the squared share of the total."""
+        """Return, per record, the sum over its rows of their squared shares of the total."""
         mean_weight = self.weight_sum if self.mean_weight is None else self.mean_weight
         return self.shares(totals) * ((1.0 if mean_weight is None else mean_weight) / totals)
 
@@ -91,9 +93,9 @@ class Records(Payload):
     count, weight_sum, mean_weight
         Their `Amounts`.
     value
-        A quantity that is averaged by weight_sum when records merge.
+        A quantity that is averaged by amount when records merge.
     tags
-        Columns that ride along. Records merge only where their tags agree.
+        Extra columns. Records merge only where their tags agree.
     """
 
     segment: Array
@@ -106,7 +108,7 @@ class Records(Payload):
     tags: Mapping[Tag, Array] = field(default_factory=dict)
 
     def __sizeof__(self) -> int:
-        """Dask asks this, to decide what to spill."""
+        """Return the bytes held. Dask asks this, to decide what to spill."""
         columns = self.segment, self.key, self.positive, *self.amounts, self.value
         present = (column for column in (*columns, *self.tags.values()) if column is not None)
         return sum(len(column) * abs(column.strides[0]) for column in present)
@@ -124,9 +126,11 @@ class Records(Payload):
     @staticmethod
     def combine(parts: Sequence[Records], function: Callable[[list[Array]], Array]) -> Records:
         """Make each column from the same column of all `parts`."""
+        if any(part.count is not None for part in parts):  # Merging ties adds a count to some.
+            parts = [part._counted() for part in parts]
         segment, key, positive, count, weight_sum, mean_weight, value = (
             None if columns[0] is None else function(list(columns))
-            for columns in zip(*map(columns_of, parts), strict=True)
+            for columns in zip(*map(_COLUMNS, parts), strict=True)
         )
         tags = {tag: function([part.tags[tag] for part in parts]) for tag in parts[0].tags}
         return Records(segment, key, positive, count, weight_sum, mean_weight, value, tags)  # type: ignore[arg-type]
@@ -134,22 +138,16 @@ class Records(Payload):
     @staticmethod
     def concat(parts: Sequence[Records]) -> Records:
         """Join records end to end, whether or not their ties have been merged."""
-        return Records.combine(Records.alike(parts), concatenate)
-
-    @staticmethod
-    def alike(parts: Sequence[Records]) -> Sequence[Records]:
-        """The parts with the same columns: merging ties adds a count."""
-        is_counted = any(part.count is not None for part in parts)
-        return [part._counted() for part in parts] if is_counted else parts
+        return Records.combine(parts, concatenate)
 
     def _counted(self) -> Records:
         if self.count is not None:
             return self
-        return replace(self, count=np.ones(len(self), np.int64), mean_weight=self.weight_sum)
+        return replace(self, count=constant(1, len(self), np.int64), mean_weight=self.weight_sum)
 
 
 def segment_span(records: Records, segment: int) -> tuple[int, int]:
-    """Where a segment starts and ends among sorted records."""
+    """Return where a segment starts and ends among sorted records."""
     codes = records.segment
     if not len(codes) or segment < codes[0]:
         return 0, 0
@@ -161,12 +159,11 @@ def segment_span(records: Records, segment: int) -> tuple[int, int]:
     return int(codes.searchsorted(code)), int(codes.searchsorted(code, "right"))
 
 
-columns_of = attrgetter("segment", "key", "positive", "count", "weight_sum", "mean_weight", "value")
-
-
 @dataclass(slots=True)
 class Piece(Payload):
-    """In a tie the negatives come first. Keys are worked out on request, as few metrics ask.
+    """A cache-sized stretch of sorted records. In a tie the negatives come first.
+
+    Keys are worked out on request, as few metrics ask for them.
 
     Attributes
     ----------
@@ -191,7 +188,7 @@ class Piece(Payload):
 
     @staticmethod
     def of(records: Records) -> Piece:
-        """Records that are in order already."""
+        """Return the piece of records that are in order already."""
         key, offsets = as_keys(records.key), group_offsets(records.segment)
         starts = starts_group(key)
         starts[offsets] = True
@@ -218,6 +215,6 @@ class Piece(Payload):
         return codes.repeat(differences(self.offsets))
 
     def plain(self, key: Array | None = None, tags: Mapping[Tag, Array] | None = None) -> Records:
-        """The plain records, under another key and other tags if those are given."""
+        """Return the piece as `Records`, under another key and other tags if those are given."""
         key, tags = self.key if key is None else key, self.tags if tags is None else tags
         return Records(self.segment, key, self.positive, *self.amounts, self.value, tags)

@@ -17,7 +17,7 @@ import numpy as np
 
 from polars_roc._reduce.ranking.carry import Carry, Edges, carries
 from polars_roc._reduce.ranking.keys import as_keys
-from polars_roc._reduce.ranking.ranking import MemoryRanking
+from polars_roc._reduce.ranking.ranking import MemoryRanking, Ranking
 from polars_roc._reduce.ranking.records import Piece, Records, segment_span
 from polars_roc._reduce.ranking.sort import sort, sorted_pieces
 from polars_roc._reduce.ranking.ties import merge_ties, shrink
@@ -30,6 +30,7 @@ _PROBES_PER_RUN = 1024
 
 # A range: the splitter that it ends at, and which of that splitter's `shares` it is.
 Address: TypeAlias = tuple[int, int]
+# The first and last segment, with their totals, of each range that holds records.
 Contents: TypeAlias = dict[Address, Edges]
 
 
@@ -62,9 +63,20 @@ class Range:
         return ranking if self.window is None else ranking.within(self.window)
 
 
-def ranges_within(ranges: Sequence[Range], window: slice) -> list[Range]:
-    touched = (r for r in ranges if r.carry.first < window.stop and r.carry.last >= window.start)
-    return [replace(part, window=window) for part in touched]
+@dataclass
+class RangedRanking(Ranking):
+    """A ranking that is held as ranges. Each engine's subclass knows where their records are."""
+
+    ranges: Sequence[Range]
+    n_segments: int
+
+    def within(self, window: slice) -> Ranking:
+        ranges = [
+            replace(part, window=window)
+            for part in self.ranges
+            if part.carry.first < window.stop and part.carry.last >= window.start
+        ]
+        return replace(self, ranges=ranges, n_segments=window.stop - window.start)
 
 
 def make_run(records: Records) -> list[Records]:
@@ -73,16 +85,16 @@ def make_run(records: Records) -> list[Records]:
     stride = max(1, sum(map(len, pieces)) // _PROBES_PER_RUN)
 
     def compact(piece: Piece) -> Records:
-        own = piece.plain()
-        probe = own[::stride]
+        plain = piece.plain()
+        probe = plain[::stride]
         is_tied = len(group_offsets(probe.key, probe.segment)) <= len(probe)
-        return merge_ties(own) if is_tied else own
+        return merge_ties(plain) if is_tied else plain
 
     return parallel(compact, pieces)
 
 
 def arrange(records: Records, splitters: Sequence[Splitter]) -> Records:
-    """A run for known splitters. If none lies inside a segment, the keys can wait for the range."""
+    """Return a run for known splitters. If all lie between segments, keys are left unsorted."""
     if records.segment.itemsize > 2 or any(splitter.key is not None for splitter in splitters):
         return Records.concat(make_run(records))
     records = shrink(records)
@@ -91,13 +103,15 @@ def arrange(records: Records, splitters: Sequence[Splitter]) -> Records:
 
 
 def sample(pieces: Sequence[Records], number: int, capacity: int) -> Records:
-    """Random records of the run with this `number`, each counting those it stands for."""
+    """Return random records of run `number`, each with the count that it stands for."""
     ends = np.cumsum([len(piece) for piece in pieces])
     rows = np.arange(0, ends[-1], max(1, capacity // _SAMPLES_PER_RANGE))
     counts = np.diff(rows, append=ends[-1])
     rows += np.random.default_rng(number).integers(counts)
     taken = zip(pieces, np.split(rows, rows.searchsorted(ends[:-1])), ends, strict=True)
-    pooled = Records.concat([piece.take(own - (end - len(piece))) for piece, own, end in taken])
+    pooled = Records.concat(
+        [piece.take(picked - (end - len(piece))) for piece, picked, end in taken]
+    )
     return Records(pooled.segment, as_keys(pooled.key), pooled.positive, counts, tags=pooled.tags)
 
 
@@ -109,7 +123,7 @@ def relabel(segment: Array, codes: Array) -> Array:
 
 
 def choose_splitters(samples: Records, capacity: int, *, whole_ties: bool) -> list[Splitter]:
-    """Splitters at most about `capacity` records apart.
+    """Return splitters that lie at most about `capacity` records apart.
 
     A tie of half that size gets its own range. So does a large segment, since one segment
     sorts faster than several.
@@ -139,12 +153,12 @@ def choose_splitters(samples: Records, capacity: int, *, whole_ties: bool) -> li
 
 
 def addresses(splitters: Sequence[Splitter]) -> list[Address]:
-    """Every range that the splitters can give, in order."""
+    """Return every range that the splitters can give, in order."""
     return [(index, share) for index, n in enumerate(_shares(splitters)) for share in range(n)]
 
 
 def cut(run: Records, splitters: Sequence[Splitter]) -> Array:
-    """The run's rows at the start, at each splitter and at the end."""
+    """Return the run's rows at the start, at each splitter and at the end."""
 
     def position(at: Splitter) -> int:
         start, stop = segment_span(run, at.segment)
@@ -157,24 +171,25 @@ def cut(run: Records, splitters: Sequence[Splitter]) -> Array:
 
 
 def slice_at(address: Address, cuts: Array, number: int, splitters: Sequence[Splitter]) -> slice:
-    """The rows that the run with this `number` and these `cuts` gives to a range."""
+    """Return the rows that the run with this `number` and these `cuts` gives to a range."""
     index, share = address
-    is_own = index == len(splitters) or number % splitters[index].shares == share
-    return slice(*cuts[index : index + 2].tolist()) if is_own else slice(0, 0)
+    contributes = index == len(splitters) or number % splitters[index].shares == share
+    return slice(*cuts[index : index + 2].tolist()) if contributes else slice(0, 0)
 
 
 def slices(cuts: Array, number: int, splitters: Sequence[Splitter]) -> dict[Address, slice]:
-    """`slice_at` for every range that the run gives rows to."""
-    found = ((a, slice_at(a, cuts, number, splitters)) for a in addresses(splitters))
-    return {address: rows for address, rows in found if rows.start < rows.stop}
+    """Return `slice_at` for every range that the run gives rows to."""
+    by_address = ((a, slice_at(a, cuts, number, splitters)) for a in addresses(splitters))
+    return {address: rows for address, rows in by_address if rows.start < rows.stop}
 
 
 def _shares(splitters: Sequence[Splitter]) -> list[int]:
-    """How many ranges end at each splitter, and the one that follows the last."""
+    """Return how many ranges end at each splitter, and the one that follows the last."""
     return [*(splitter.shares for splitter in splitters), 1]
 
 
-def survey(run: Records, parts: Mapping[Address, slice]) -> Contents:
+def contents_of(run: Records, parts: Mapping[Address, slice]) -> Contents:
+    """Return the `Edges` of each of a run's slices."""
     return {address: Edges.of(run[rows]) for address, rows in parts.items()}
 
 
@@ -187,13 +202,12 @@ def merge_contents(parts: Iterable[Contents]) -> Contents:
 
 
 def plan_ranges(contents: Contents) -> list[Range]:
-    """The ranges that hold records, in order."""
+    """Return the ranges that hold records, in order."""
     stretches = [list(shares) for _, shares in groupby(sorted(contents), key=lambda a: a[0])]
     edges = [reduce(or_, (contents[address] for address in shares)) for shares in stretches]
     ranges = []
     for shares, edge, carry in zip(stretches, edges, carries(edges), strict=True):
         tie = edge.head if len(shares) > 1 else None
         for position, address in enumerate(shares):
-            own = replace(carry, tie=tie, is_repeat=position > 0)
-            ranges.append(Range(address, own))
+            ranges.append(Range(address, replace(carry, tie=tie, is_repeat=position > 0)))
     return ranges

@@ -28,14 +28,14 @@ _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 
 
 def sorted_pieces(records: Records) -> list[Piece]:
-    """Any number of records in order. They are never changed in place."""
+    """Return the records in order, cut into pieces. `records` is left unchanged."""
     if len(records) <= _FEW_ROWS or records.key.dtype == WIDE:
         order = argsort(records.segment, records.key, records.positive)
         return [Piece.of(records.take(order))] if len(records) else []
     if is_constant(records.segment) and (ordered := _if_in_order(records)):
         return parallel(lambda rows: Piece.of(ordered[rows]), spans(len(ordered)))
     packing = Packing.of(records)
-    return parallel(partial(_unpack, packing, records), _sorted_words(packing, records))
+    return parallel(partial(_unpack, packing, records), _sorted_word_pieces(packing, records))
 
 
 def sort(records: Records) -> Records:
@@ -43,7 +43,7 @@ def sort(records: Records) -> Records:
 
 
 def argsort(group: Array, key: Array, positive: Array) -> Array:
-    """The order that sorts by group, key and class."""
+    """Return the order that sorts by group, key and class."""
     if len(key) <= _FEW_ROWS:
         return np.lexsort((positive, as_keys(key), group))
     if key.dtype == WIDE:
@@ -60,11 +60,11 @@ def argsort(group: Array, key: Array, positive: Array) -> Array:
             _classes_and_starts(packing, records, words)
         return packing.rows(words)
 
-    return concatenate(parallel(rows, _sorted_words(packing, records)))
+    return concatenate(parallel(rows, _sorted_word_pieces(packing, records)))
 
 
 def _unpack(packing: Packing, source: Records, words: Array) -> Piece:
-    """The piece that sorted `words` stand for."""
+    """Return the piece that sorted `words` stand for."""
     positive, starts = _classes_and_starts(packing, source, words)
     rows = None if source.is_bare else packing.rows(words)
 
@@ -88,7 +88,7 @@ def _unpack(packing: Packing, source: Records, words: Array) -> Piece:
 def _classes_and_starts(
     packing: Packing, source: Records, words: Array
 ) -> tuple[Array, Array | None]:
-    """Each word's class, and which words begin a tie. This puts colliding words in order."""
+    """Return each word's class, and which words begin a tie. Colliding words get sorted."""
     other = scratch(len(words), words.dtype)
     upper = np.right_shift(words, packing.row_bits, out=other) if packing.row_bits else words
     positive = upper.astype(np.uint8)
@@ -116,8 +116,8 @@ def _separate_collisions(
     starts[places] = is_first | starts_group(rest[order])[:-1]
 
 
-def _sorted_words(packing: Packing, records: Records) -> list[Array]:
-    """The words in order, cut into pieces between two shortened keys."""
+def _sorted_word_pieces(packing: Packing, records: Records) -> list[Array]:
+    """Return the words in order, cut into pieces between two shortened keys."""
     words = sorted_words(packing, records)
     if len(words) < 2 * PIECE:
         return [words]
@@ -126,7 +126,7 @@ def _sorted_words(packing: Packing, records: Records) -> list[Array]:
 
 
 def _if_in_order(records: Records) -> Records | None:
-    """Distinct keys that run one way or the other need no sort."""
+    """Return the records in order if their keys strictly rise or fall, and else None."""
     highest_first = np.greater if records.key.dtype.kind == "f" else np.less
     if highest_first(records.key[1], records.key[0]):
         records = records[::-1]

@@ -30,11 +30,11 @@ class Totals(NamedTuple):
 
     @property
     def rows(self) -> Array:
-        """Positives, then negatives."""
+        """The rows of each segment's positives, then of its negatives."""
         return np.array([self.n_pos, self.n_neg])
 
     def if_both_classes(self, values: Array) -> Array:
-        """`values`, undefined for the segments that lack a class."""
+        """Return `values`, with NaN for the segments that lack a class."""
         return np.where((self.pos > 0) & (self.neg > 0), values, np.nan)
 
 
@@ -72,29 +72,29 @@ class Steps:
         return self.totals.is_weighted
 
     def sum(self, values: Array) -> Array:
-        """From per point to per segment."""
+        """Return each segment's sum of per-point values."""
         return group_sum(values, self.offsets)
 
     def dot(self, left: Array, right: Array) -> Array:
-        """The sum of products in each segment."""
+        """Return the sum of products in each segment."""
         if is_constant(left):
             return self.sum(right) * left[0]
         return self.sum(left * right)
 
     def max(self, values: Array) -> Array:
-        """From per point to per segment; 0 for one without points."""
+        """Return each segment's largest per-point value; 0 for one without points."""
         return reduce_groups(np.maximum, values, self.offsets)
 
     def broadcast(self, values: Array) -> Array:
-        """From per segment to per point."""
+        """Repeat each segment's value for its points."""
         return broadcast(values, self.offsets)
 
     def of_positives(self, amounts: Array) -> Array:
-        """Per-point amounts as shares of their segment's positives, or 0 if it has none."""
+        """Return per-point amounts as shares of their segment's positives; 0 without any."""
         return amounts / self.broadcast(_nonzero(self.totals.pos))
 
     def of_negatives(self, amounts: Array) -> Array:
-        """Per-point amounts as shares of their segment's negatives, or 0 if it has none."""
+        """Return per-point amounts as shares of their segment's negatives; 0 without any."""
         return amounts / self.broadcast(_nonzero(self.totals.neg))
 
     @property
@@ -113,7 +113,7 @@ class Steps:
         return self.has_more(True) or self.has_more(False)
 
     def has_more(self, is_positive: bool) -> bool:
-        """Whether later blocks hold rows of this class of the last segment."""
+        """Return whether later blocks hold rows of this class of the last segment."""
         carry, cell = self.carry, (ROWS, 0 if is_positive else 1)
         return carry is not None and bool(carry.through[cell] < carry.last_total[cell])
 
@@ -142,7 +142,7 @@ def _nonzero(totals: Array) -> Array:
 
 
 class Products(NamedTuple):
-    """A sum of products. Of integers, no order of summation can change it.
+    """A sum of products. For integers it is exact, whatever the order of summation.
 
     Past 2^63 it wraps, and the `rough` float sum then tells how many times.
     """
@@ -154,10 +154,11 @@ class Products(NamedTuple):
     def of(
         dot: Callable[[Array, Array], Array], amounts: Array, values: Array, largest: float
     ) -> Products:
-        """`dot` sums by segment, to at most `largest`."""
+        """Return each segment's sum of products, by `dot`. None may exceed `largest`."""
         total = dot(amounts, values)
         may_wrap = total.dtype.kind == "i" and largest > _WORD / 4
         return Products(total, dot(amounts.astype(float), values) if may_wrap else total * 1.0)
 
     def over(self, divisor: Array) -> Array:
+        """Return the sum, with any wrapping undone, divided by `divisor`."""
         return ratio(self.total + np.rint((self.rough - self.total) / _WORD) * _WORD, divisor)

@@ -22,9 +22,9 @@ from polars_roc._util.arrays import (
 from polars_roc._util.scratch import scratch
 from polars_roc._util.threads import PIECE, parallel, spans
 
-_SAMPLE = 1 << 13
-_SLOTS = 1 << 16
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)
+_SAMPLE = 1 << 13  # Records from which the share of ties is judged.
+_SLOTS = 1 << 16  # The size of the hash table.
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing: 2**64 over the golden ratio.
 
 
 def merge_ties(records: Records) -> Records:
@@ -104,9 +104,9 @@ def _count(records: Records) -> Records:
         )
         cell += cell
         cell += records.positive[rows].view(np.uint8)
-        cell[own := is_stray.nonzero()[0]] = 2 * _SLOTS
+        cell[stray_rows := is_stray.nonzero()[0]] = 2 * _SLOTS
         counts += np.bincount(cell, minlength=len(counts))
-        strays.append(own + rows.start)
+        strays.append(stray_rows + rows.start)
 
     cell = (counts[:-1] > 0).nonzero()[0]
     key, *segment = (owner[cell >> 1] for owner in owners)

@@ -17,7 +17,7 @@ from polars_roc._util.series import portable
 
 
 class View(ABC):
-    """Subclasses are frozen dataclasses."""
+    """A way to turn a batch into records. Subclasses are frozen dataclasses, so they compare."""
 
     @abstractmethod
     def records(self, batch: Batch) -> Records: ...
@@ -28,9 +28,9 @@ class View(ABC):
         return None
 
     def of(self, batch: Batch) -> Records | None:
-        """The records of a batch, if it has any."""
-        own = batch.of(self.model)
-        return (len(own) and self.records(own)) or None
+        """Return the records of a batch, if it has any."""
+        batch = batch.of(self.model)
+        return (len(batch) and self.records(batch)) or None
 
     @property
     def whole_ties(self) -> bool:
@@ -40,7 +40,7 @@ class View(ABC):
 
 @dataclass(frozen=True)
 class ByScore(View):
-    """Rank by `score`, cast to `dtype` if given. The `cluster` and an `other` score ride along."""
+    """Rank by `score`, cast to `dtype` if given. A `cluster` and an `other` score become tags."""
 
     score: Column
     cluster: Column | None = None
@@ -63,7 +63,7 @@ class ByScore(View):
 
 
 def as_records(batch: Batch, key: Array, tags: Mapping[Tag, Array] | None = None) -> Records:
-    """The batch's rows under the sort key `key`."""
+    """Return the batch's rows under the sort key `key`."""
     rows = batch.rows
     return Records(batch.codes, key, rows.class_array(), *rows.amounts(), tags=tags or {})
 
@@ -74,7 +74,7 @@ def score_keys(batch: Batch, score: Column, dtype: pl.DataType | None = None) ->
 
 
 def cluster_tag(batch: Batch, cluster: Column | None) -> dict[Tag, Array]:
-    """Integers that tell the clusters apart, and agree between batches and processes."""
+    """Return a tag that tells the clusters apart, and agrees between batches and processes."""
     if cluster is None:
         return {}
     values = batch[cluster]

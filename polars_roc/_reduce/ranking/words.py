@@ -11,10 +11,11 @@ from polars_roc._util.arrays import Array, holds_throughout, is_constant, split
 from polars_roc._util.scratch import scratch
 from polars_roc._util.threads import PIECE, free_threads, parallel, spans
 
-_SAMPLE = 1 << 15
+_SAMPLE = 1 << 15  # Words from which the median is estimated.
 
 
 def sorted_words(packing: Packing, records: Records) -> Array:
+    """Return the records packed into words, in ascending order."""
     words, segment = np.empty(len(records), packing.dtype), records.segment
     is_large = len(words) >= 8 * PIECE
     is_grouped = is_large and not is_constant(segment) and holds_throughout(np.less_equal, segment)
@@ -27,21 +28,24 @@ def sorted_words(packing: Packing, records: Records) -> Array:
 
 
 def _pack_in_halves(packing: Packing, records: Records, words: Array) -> list[Array]:
-    """Fill `words` from both ends, the low ones at the front. No thread then splits them alone."""
+    """Fill `words` with the low ones at the front, and return the two halves.
+
+    Splitting them afterwards would be work for a single thread.
+    """
     probe = records[:: len(records) // min(_SAMPLE, PIECE)]
     sample = packing.pack(probe, slice(0, len(probe)), np.empty(len(probe), words.dtype))
     sample.partition(len(sample) // 2)
     pivot, ends, lock = sample[len(sample) // 2], [0, len(words)], threading.Lock()
 
     def fill(rows: slice) -> None:
-        own = packing.pack(records, rows, scratch(rows.stop - rows.start, words.dtype, slot=2))
-        n_low = int(np.count_nonzero(own < pivot))
-        own.partition(min(n_low, len(own) - 1))
+        packed = packing.pack(records, rows, scratch(rows.stop - rows.start, words.dtype, slot=2))
+        n_low = int(np.count_nonzero(packed < pivot))
+        packed.partition(min(n_low, len(packed) - 1))
         with lock:
             front, back = ends
-            ends[:] = front + n_low, back - (len(own) - n_low)
-        words[front : front + n_low] = own[:n_low]
-        words[back - (len(own) - n_low) : back] = own[n_low:]
+            ends[:] = front + n_low, back - (len(packed) - n_low)
+        words[front : front + n_low] = packed[:n_low]
+        words[back - (len(packed) - n_low) : back] = packed[n_low:]
 
     parallel(fill, spans(len(words)))
     return [words[: ends[0]], words[ends[0] :]]

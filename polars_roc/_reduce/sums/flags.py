@@ -21,7 +21,7 @@ _LINEAR_SEARCH = 127  # Up to this many thresholds, comparing with each beats bi
 
 @dataclass(frozen=True)
 class Flags(Summand):
-    """A row's bin is the number of thresholds that its score falls short of."""
+    """Bins rows by thresholds: a row's bin is the number that its score falls short of."""
 
     score: Column
     thresholds: Thresholds
@@ -40,13 +40,13 @@ class Flags(Summand):
             )
 
         def of_rows(rows: slice) -> Terms:
-            own = cuts if len(cuts) == 1 else cuts.gather(batch.codes[rows])
-            return Terms(to_array(_falls_short(scores[rows], own, is_lower)).view(np.int8))
+            row_cuts = cuts if len(cuts) == 1 else cuts.gather(batch.codes[rows])
+            return Terms(to_array(_falls_short(scores[rows], row_cuts, is_lower)).view(np.int8))
 
         return of_rows
 
     def shortcut(self, batch: Batch, *, with_variance: bool) -> Sums | None:
-        """The four cells straight from Polars' bitmaps, without a byte per row."""
+        """Return the four cells straight from Polars' bitmaps, without a byte per row."""
         batch, rows = self._keyed(batch), batch.rows
         if batch.segments.size > 1 or self.n_bins > 2 or rows.count is not None:
             return None
@@ -80,7 +80,7 @@ class Flags(Summand):
 
 
 def bin_positions(cuts: pl.Series, is_lower: bool) -> Array:
-    """For each threshold, the last bin that it flags."""
+    """Return, for each threshold, the last bin that it flags."""
     keys = to_keys(cuts, is_lower)
     return np.sort(keys).searchsorted(keys)
 
@@ -92,6 +92,7 @@ def _falls_short(scores: pl.Series, cuts: pl.Series, is_lower: bool) -> pl.Serie
 
 
 def count_exceeded(keys: Array, ordered: Array) -> Array:
+    """Return how many of the ascending `ordered` lie below each key."""
     if len(ordered) > _LINEAR_SEARCH:
         return ordered.searchsorted(keys).astype(np.int32)
     bins = np.zeros(len(keys), np.int8)
@@ -102,7 +103,7 @@ def count_exceeded(keys: Array, ordered: Array) -> Array:
 
 @dataclass(frozen=True)
 class Intervals(Summand):
-    """A row's term is its score. The bins are closed on the left, the most positive first."""
+    """Bins rows between `edges`, closed on the left, most positive first. The term is the score."""
 
     score: Column
     edges: tuple[float, ...]
@@ -117,8 +118,8 @@ class Intervals(Summand):
         scores, negated = batch[self.score], np.negative(self.edges[::-1])
 
         def of_rows(rows: slice) -> Terms:
-            own = to_array(scores[rows]).astype(np.float64, copy=False)
-            above = count_exceeded(-own, negated)
-            return Terms(len(negated) - above if self.score.is_lower else above, own)
+            values = to_array(scores[rows]).astype(np.float64, copy=False)
+            above = count_exceeded(-values, negated)
+            return Terms(len(negated) - above if self.score.is_lower else above, values)
 
         return of_rows

@@ -15,16 +15,16 @@ NEGATIVE, POSITIVE = 0, 1
 
 
 class Moments(NamedTuple):
-    """What a variance needs: each cell's means, by weight_sum, of these.
+    """The weighted means, in each cell, that a variance needs.
 
     Means, unlike sums of squared weights, neither overflow nor underflow.
 
     Attributes
     ----------
     mean_weight, first, second
-        The mean_weight, times the term, and times its square.
+        The means of the weight, of the weight times the term, and of that times the term again.
     lightness
-        The term over the weight, which shows how weight varies with the term.
+        The mean of the term over the weight, which shows how weight varies with the term.
     """
 
     mean_weight: Array
@@ -98,7 +98,10 @@ class Sums(NamedTuple):
         )
 
     def with_extremes(self, cell: Array, term: Array | None, known: Sums | None) -> Sums:
-        """Few terms lie beyond those `known` from other rows, and only they need the slow `at`."""
+        """Return these sums with `least` and `most`, the extremes of each cell's terms.
+
+        Few terms lie beyond those `known` from other rows, and only they need the slow `at`.
+        """
         assert term is not None
         if known is None or known.least is None or known.most is None:
             least, most = (np.full(self.rows.shape, start) for start in (np.inf, -np.inf))
@@ -125,7 +128,7 @@ class Sums(NamedTuple):
 
     @property
     def amount(self) -> Array:
-        """Weight or rows."""
+        """Each cell's total weight, or its rows if the data is unweighted."""
         return self.rows if self.weight_sum is None else self.weight_sum
 
     def within(self, window: slice) -> Sums:
@@ -143,20 +146,17 @@ class Sums(NamedTuple):
         if self.moments and part.moments:
             whole = self.amount[segments] + part.amount
             old, new = share(self.amount[segments], whole), share(part.amount, whole)
-            for own, other in zip(self.moments, part.moments, strict=True):
-                if own is not None:
-                    own[segments] = own[segments] * old + other * new
-        for own, other in (
-            (self.rows, part.rows),
-            (self.weight_sum, part.weight_sum),
-            (self.total, part.total),
-        ):
-            if own is not None:
-                own[segments] += other
+            for mean, other in zip(self.moments, part.moments, strict=True):
+                if mean is not None:
+                    mean[segments] = mean[segments] * old + other * new
+        self.rows[segments] += part.rows
+        for summed, other in (self.weight_sum, part.weight_sum), (self.total, part.total):
+            if summed is not None:
+                summed[segments] += other
 
 
 def _by_class(positive: Array, values: Array | None) -> Array:
-    """The table of a lone segment and bin. Adding into one place again and again is slow."""
+    """Return the table of a lone segment and bin, for which `bincount` would be slow."""
     if values is None:
         n_pos = np.count_nonzero(positive)
         return np.array([[[len(positive) - n_pos, n_pos]]])
@@ -166,13 +166,13 @@ def _by_class(positive: Array, values: Array | None) -> Array:
 
 
 def over_cells(table: Array) -> Array:
-    """Each segment's sum over bins and classes."""
+    """Return each segment's sum over bins and classes."""
     by_bin = table[:, :, NEGATIVE] + table[:, :, POSITIVE]
     return by_bin[:, 0] if by_bin.shape[1] == 1 else by_bin.sum(axis=1)
 
 
 def at_each_threshold(sums: Sums) -> Sums:
-    """From a table of `Flags` to one of two bins, with a row for each segment and threshold."""
+    """Return a table of `Flags` as two bins, with a row for each segment and threshold."""
 
     def split(table: Array) -> Array:
         flagged, missed = table.cumsum(axis=1)[:, :-1], table[:, ::-1].cumsum(axis=1)[:, -2::-1]
@@ -184,16 +184,12 @@ def at_each_threshold(sums: Sums) -> Sums:
     if sums.moments is None:
         return Sums(split(sums.rows), weight_sum)
     part = share(sums.amount, sums.amount.sum(axis=1, keepdims=True))
-    return Sums(
-        split(sums.rows),
-        weight_sum,
-        None,
-        Moments(share(split(part * sums.moments.mean_weight), split(part))),
-    )
+    mean_weight = share(split(part * sums.moments.mean_weight), split(part))
+    return Sums(split(sums.rows), weight_sum, moments=Moments(mean_weight))
 
 
 class Cells(NamedTuple):
-    """Float64 amounts, NaN where there is no answer."""
+    """The four cells of the confusion matrix as Float64, NaN where there is no answer."""
 
     tp: Array
     fp: Array
@@ -202,10 +198,9 @@ class Cells(NamedTuple):
 
     @staticmethod
     def of(table: Array) -> Cells:
-        """From a table of one threshold's `Flags`."""
-        flagged, missed = table.astype(np.result_type(table, np.float64), copy=False).transpose(
-            1, 2, 0
-        )
+        """Return the cells of a table of one threshold's `Flags`."""
+        amounts = table.astype(np.result_type(table, np.float64), copy=False)
+        flagged, missed = amounts.transpose(1, 2, 0)
         return Cells(flagged[POSITIVE], flagged[NEGATIVE], missed[NEGATIVE], missed[POSITIVE])
 
     @property

@@ -42,14 +42,14 @@ class Summand(ABC):
 
     @abstractmethod
     def terms(self, batch: Batch) -> Callable[[slice], Terms]:
-        """A function from some of the batch's rows to their terms."""
+        """Return a function from some of the batch's rows to their terms."""
 
     def shortcut(self, batch: Batch, *, with_variance: bool) -> Sums | None:
-        """The batch's sums, where there is a quicker way to them."""
+        """Return the batch's sums by a quicker way than `terms`, or None if there is none."""
         return None
 
     def all_terms(self, batch: Batch) -> tuple[Array, Array | None]:
-        """Every row's bin, and its term."""
+        """Return every row's bin, and its term."""
         bins, terms = zip(*parallel(self.terms(batch), spans(len(batch))), strict=True)
         return (
             constant(0, len(batch)).view(np.int8) if bins[0] is None else concatenate(bins),
@@ -59,7 +59,7 @@ class Summand(ABC):
 
 @dataclass(frozen=True)
 class Amount(Summand):
-    """Nothing but each class's rows and weight."""
+    """A summand without bins or terms, which gives only each class's rows and weight."""
 
     score: Column
 
@@ -69,7 +69,7 @@ class Amount(Summand):
 
 @dataclass(frozen=True)
 class SumView:
-    """The sums of a summand; with `with_variance`, also their moments."""
+    """The sums of a summand, and their moments if `with_variance` is set."""
 
     summand: Summand
     with_variance: bool = False
@@ -89,7 +89,7 @@ class SumView:
             sums = Sums.of(cell, shape, amounts, term, with_variance=self.with_variance)
             return sums.with_extremes(cell, term, known) if self.summand.has_extremes else sums
 
-        # A piece must outweigh the table that it fills.
+        # Each piece fills a whole table, so it should have many more rows than that has cells.
         size = max(PIECE, min(8 * n_cells, -(-len(batch) // free_threads())))
         pieces = spans(len(batch), size)
         if len(pieces) < 2:
@@ -120,14 +120,14 @@ class ByBin(View):
 
 
 def bin_of(block: Block) -> Array:
-    """The bin of each record of a `ByBin` ranking."""
+    """Return the bin of each record of a `ByBin` ranking."""
     return block.records.key
 
 
 def ranked_sums(
     ranking: Ranking, bins: Callable[[Block], Array], n_bins: int, *, with_variance: bool
 ) -> Sums:
-    """The amounts of a ranking's records by their `bins`."""
+    """Return the amounts of a ranking's records by their `bins`."""
 
     def of_block(block: Block) -> tuple[Array, Sums]:
         records, shape = block.records, (len(block.segments), n_bins)
@@ -145,7 +145,7 @@ def ranked_sums(
 
 
 def _cells(segment: Array, bins: Array | None, positive: Array, shape: tuple[int, int]) -> Array:
-    """Each row's place in a flat table. Narrow integers make this several times faster."""
+    """Return each row's place in a flat table. Narrow integers make this several times faster."""
     if shape == (1, 1):
         return positive
     cell = segment.astype(code_dtype(2 * shape[0] * shape[1]))
@@ -160,7 +160,7 @@ def _cells(segment: Array, bins: Array | None, positive: Array, shape: tuple[int
 
 @dataclass(frozen=True)
 class Difference(Summand):
-    """Two summands on the same rows: their bins crossed, or the first term less the second.
+    """Compares two summands on the same rows: their bins crossed, or one term less the other.
 
     Terms get two bins, of which the first holds the rows where they are equal.
     """
