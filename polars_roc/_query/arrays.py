@@ -22,17 +22,17 @@ _USER_DEFINED = 2  # NumPy's mark of another package's dtype, such as bfloat16.
 
 
 def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) -> float:
-    """`arrays` holds each given argument by its role, in place of the columns of `call`."""
+    """Return the metric of bare arrays. `arrays` holds them by role, for `call`'s columns."""
     check_direction(call.direction, ["score"])
     roles = [role for role in arrays if arrays[role] is not None or role in ("label", "score")]
     values = {role: _series(arrays[role], role) for role in roles}
     n_rows = len(values["score"])
     if "weight" in values and values["weight"].is_empty():  # XGBoost's way to say there is none.
         del values["weight"]
-    for role, own in values.items():
-        if len(own) != n_rows:
-            raise InputError(f"`{role}` has {len(own):,} values, and `score` {n_rows:,}.")
-    columns = {role: Column(role, own.dtype, role, role) for role, own in values.items()}
+    for role, series in values.items():
+        if len(series) != n_rows:
+            raise InputError(f"`{role}` has {len(series):,} values, and `score` {n_rows:,}.")
+    columns = {role: Column(role, series.dtype, role, role) for role, series in values.items()}
     inputs = call.inputs(columns.pop("label"), [columns.pop("score")], columns, [])
     rows = inputs.read(values)
     inputs.label.check_all(rows.labels)
@@ -43,6 +43,7 @@ def value_of(metric: RankMetric[Any], call: Call, arrays: Mapping[str, object]) 
 
 
 def _series(values: Any, role: str) -> pl.Series:
+    """Return an array, list or pandas column as a Series, without changing a value."""
     if isinstance(values, pl.Series):
         return values
     pandas = sys.modules.get("pandas")
@@ -80,7 +81,7 @@ def _series(values: Any, role: str) -> pl.Series:
 
 
 def _python_value(item: Any, role: str) -> object:
-    """A NumPy scalar that came first would force its dtype on the rest."""
+    """Return `item` as Python's value. A leading NumPy scalar would set the dtype of all."""
     if isinstance(item, list | tuple) or getattr(item, "shape", None):
         raise _batches_error(role)
     return item.item() if hasattr(item, "item") else item

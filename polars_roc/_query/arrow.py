@@ -28,11 +28,11 @@ _SPENT = (
     "This stream has been read before, or is empty. To use a stream more than once, collect it "
     "with `pl.DataFrame(stream)`."
 )
-_begun: WeakSet[pa.RecordBatchReader] = WeakSet()
+_started_readers: WeakSet[pa.RecordBatchReader] = WeakSet()
 
 
 def from_arrow(data: object) -> Frame:
-    """The rows of anything with the Arrow stream interface."""
+    """Return the rows of anything with the Arrow stream interface."""
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
         return _in_memory(*_pandas_columns(data))
     if isinstance(data, pa.Table | pa.RecordBatch):
@@ -70,10 +70,10 @@ class _Stream:
     def frames(self, wanted: Wanted) -> Generator[pl.DataFrame]:
         # A reader that has been read gives what is left, or nothing, without complaint.
         is_reader = isinstance(self.data, pa.RecordBatchReader)
-        if self._is_spent or (is_reader and self.data in _begun and not self._leading):
+        if self._is_spent or (is_reader and self.data in _started_readers and not self._leading):
             raise InputError(_SPENT)
         if is_reader:
-            _begun.add(self.data)
+            _started_readers.add(self.data)
         while sum(map(len, self._leading)) < (wanted.n_rows or 0) or not self._leading:
             if (batch := next(self.reader, None)) is None:
                 break
@@ -86,6 +86,7 @@ class _Stream:
 
 
 def _pandas_columns(data: pd.DataFrame) -> tuple[dict[str, pa.Array], dict[str, str]]:
+    """Return the columns and named index levels as Arrow arrays, and what is wrong with any."""
     levels = [name for name in data.index.names if name is not None and name not in data.columns]
     usable, unusable = {}, {}
     for label, values in [*data.items(), *((n, data.index.get_level_values(n)) for n in levels)]:
@@ -102,10 +103,10 @@ def _pandas_columns(data: pd.DataFrame) -> tuple[dict[str, pa.Array], dict[str, 
 
 
 def _unusable(schema: pa.Schema) -> dict[str, str]:
-    """What is wrong with each column that Polars cannot take."""
-    found = {f.name: f"is {f.type}, which Polars lacks" for f in schema if not _is_usable(f.type)}
+    """Return what is wrong with each column that Polars cannot take."""
+    faults = {f.name: f"is {f.type}, which Polars lacks" for f in schema if not _is_usable(f.type)}
     twice = (name for name in schema.names if schema.get_field_index(name) < 0)
-    return found | dict.fromkeys(twice, "stands twice")
+    return faults | dict.fromkeys(twice, "stands twice")
 
 
 def _is_usable(kind: pa.DataType) -> bool:
@@ -122,7 +123,10 @@ def _in_memory(columns: Mapping[str, pa.Array], unusable: Mapping[str, str]) -> 
 
 
 def _series(column: pa.Array | pa.ChunkedArray) -> pl.Series:
-    """An ordered categorical becomes an Enum, unless it holds numbers that are in order anyway."""
+    """Return an Arrow column as a Series.
+
+    An ordered categorical becomes an Enum, unless it holds numbers that are in order anyway.
+    """
     if pa.types.is_dictionary(column.type) and column.type.ordered:
         whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         levels = _series(whole.dictionary)
@@ -133,6 +137,7 @@ def _series(column: pa.Array | pa.ChunkedArray) -> pl.Series:
 
 
 def _refusing(frame: pl.LazyFrame, unusable: Mapping[str, str]) -> pl.LazyFrame:
+    """Return `frame` with a column for each unusable one, which raises if it is used."""
     return frame.with_columns(
         refusal(name, f"The column {name!r} {fault}. Convert or rename it first.")
         for name, fault in unusable.items()

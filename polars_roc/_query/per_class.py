@@ -12,27 +12,27 @@ from polars_roc._inputs.scores import cast_exactly, check_score, threshold_dtype
 from polars_roc._util.series import literal_column, nan_to_null
 from polars_roc.errors import InputError
 
-_OWN = "class", "label", "score"
+_RESULT_COLUMNS = "class", "label", "score"
 
 
 def per_class(rows: pl.LazyFrame, columns: ClassColumns) -> pl.LazyFrame:
-    """Each row's classes are gathered and then exploded, so that the source is read once."""
+    """Return a row for each row and class. Exploding arrays reads the source only once."""
     resolver = Resolver(schema := rows.collect_schema())
     label, scores = resolver.one(columns.label, "label"), resolver.some(columns.scores, "score")
     for score in scores:
         check_score(score)
     used = {column.name for column in columns.sources}
     others = [name for name in schema if name not in used]
-    for name in set(others) & set(_OWN):
+    for name in set(others) & set(_RESULT_COLUMNS):
         raise InputError(f"The frame has a column {name!r}, as the result does. Rename or drop it.")
     dtype, width = threshold_dtype(scores), len(scores)
-    alike = [
-        own.expr.map_batches(
-            partial(cast_exactly, dtype=dtype, name=own.name), dtype, is_elementwise=True
+    cast_scores = [
+        score.expr.map_batches(
+            partial(cast_exactly, dtype=dtype, name=score.name), dtype, is_elementwise=True
         )
-        if own.dtype != dtype
-        else own.expr
-        for own in scores
+        if score.dtype != dtype
+        else score.expr
+        for score in scores
     ]
     flags = partial(_flags, rule=columns.rule(label), seen=set())
     classes = columns.classes
@@ -42,8 +42,8 @@ def per_class(rows: pl.LazyFrame, columns: ClassColumns) -> pl.LazyFrame:
         *map(literal_column, others),
         pl.lit(classes.reshape((1, width))).first().alias("class"),
         label=label.expr.map_batches(flags, pl.Array(pl.Boolean, width), is_elementwise=True),
-        score=pl.concat_arr(alike),
-    ).explode(_OWN, empty_as_null=False)
+        score=pl.concat_arr(cast_scores),
+    ).explode(_RESULT_COLUMNS, empty_as_null=False)
 
 
 def _flags(labels: pl.Series, rule: ClassLabel, seen: set[object]) -> pl.Series:

@@ -63,7 +63,7 @@ class Source:
         return pl.concat([part.lazy() for part in self.parts()])
 
     def parts(self) -> list[Frame]:
-        """The parts, all with the same schema."""
+        """Return the parts, all with the same schema."""
         data = self._data
         if isinstance(data, pl.DataFrame | pl.LazyFrame):
             return [data]
@@ -85,6 +85,7 @@ def _align(parts: Sequence[Frame]) -> list[Frame]:
 
 
 def _aligned(name: str, dtypes: list[pl.DataType]) -> pl.Expr:
+    """Return the column in a dtype that holds all `dtypes`, or one that raises if it is used."""
     dtypes = [dtype for dtype in dtypes if dtype != pl.Null] or dtypes
     if (dtype := exact_supertype(dtypes)) is not None:
         return literal_column(name).cast(dtype)
@@ -93,9 +94,9 @@ def _aligned(name: str, dtypes: list[pl.DataType]) -> pl.Expr:
         return literal_column(name).map_batches(cast, dtype, is_elementwise=True)
     if all(dtype in TEXT for dtype in dtypes):
         return literal_column(name).cast(pl.String)
-    found = ", ".join(sorted({str(dtype) for dtype in dtypes}))
+    listed = ", ".join(sorted({str(dtype) for dtype in dtypes}))
     return refusal(
         name,
-        f"The parts give the column {name!r} different dtypes ({found}), and none holds them all "
+        f"The parts give the column {name!r} different dtypes ({listed}), and none holds them all "
         "exactly. Cast it to one dtype in each part.",
     )
