@@ -66,7 +66,7 @@ def against_others(grouping: Grouping, estimate: Estimate, weight: Array, level:
     reference = replace(
         model.apply(of_mean),
         value=value.clip(*model.limits),
-        blend=others(weight * model.blend) / rest,
+        skew=others(weight * model.skew) / rest,
     )
     reference = reference.scaled(np.where(separate > 0, share(joint, separate), 1))
     units = np.min([*estimate.units, *map(others, estimate.units)], axis=0)

@@ -33,9 +33,11 @@ from polars_roc._util.noise import without_noise
 from polars_roc.engines.dataset import Feed, Rerank
 from polars_roc.engines.grouping import Grouping
 
-_SPARE_CLUSTERS = 4
+# With so many rows of each class, rows far out of line would mostly have been seen. Allowing for
+# all of them there would widen an average precision's interval by a third.
+_MANY_UNITS, _LEAST_UNSEEN = 600, 1 / 3
+# A value that rests on fewer heavy rows or large terms than this is skewed.
 _RELIABLE_EVENTS = 8
-_MANY_UNITS = 600
 
 
 class RowVariance(NamedTuple):
@@ -89,7 +91,7 @@ class Estimate(ABC):
     def _by_row(self) -> RowVariance: ...
 
     @abstractmethod
-    def _score_model(self, level: float | None, *, wilson: bool) -> ScoreModel: ...
+    def _score_model(self, level: float | None) -> ScoreModel: ...
 
     @property
     def basis(self) -> tuple[Basis, ...]:
@@ -124,9 +126,7 @@ class Estimate(ABC):
     @property
     def effective_units(self) -> Array:
         """The number of equal units that would tell the variance as well."""
-        if self.clustering is None:
-            return self.by_row.rows
-        return np.fmin(self.clustering.units, self.clustering.effective + _SPARE_CLUSTERS)
+        return self.clustering.effective if self.clustering else self.by_row.effective_rows
 
     @property
     def size(self) -> Array:
@@ -152,39 +152,39 @@ class Estimate(ABC):
         return np.where(is_observed, observed, np.maximum(as_one_row, 1))
 
     @property
+    def skew(self) -> Array | float:
+        """From 0 to 1: how far the value can rest on a few rows, which its variance hides."""
+        return self.unevenness
+
+    @property
+    def unseen_share(self) -> Array:
+        """The share of the worst unseen rows to allow for: all in small samples, less in large."""
+        rows = share(self.totals.amounts, self.by_row.weights.unseen).min(axis=0)
+        size = np.minimum(rows / np.maximum(self.design_effect, 1) / _MANY_UNITS, 1e6)
+        return _LEAST_UNSEEN + (1 - _LEAST_UNSEEN) / (1 + size**6)
+
+    @property
     def prevalence(self) -> Array | None:
         """The share of positives in each segment, for a metric that pools the classes."""
         if set(self.basis) <= set(CLASSES):
             return None
         return share(self.totals.pos, self.totals.pos + self.totals.neg)
 
-    def score_model(self, level: float | None, *, wilson: bool = False) -> ScoreModel:
+    def score_model(self, level: float | None) -> ScoreModel:
         """Return the variance that each true value would have, from which intervals follow.
 
-        With a `level`, it is widened for few clusters as Student's t would be. `wilson` keeps a
-        proportion to Wilson's interval also where a cell has very few rows.
+        With a `level`, it is widened for few clusters as Student's t would be.
         """
-        model = self._score_model(level, wilson=wilson)
+        model = self._score_model(level)
         events = share(model.variance(), np.maximum(model.down, model.up) ** 2)
-        model = replace(
-            model, blend=np.nan_to_num(self.skew / (1 + (events / _RELIABLE_EVENTS) ** 2))
-        )
+        skew = np.nan_to_num(self.skew / (1 + (events / _RELIABLE_EVENTS) ** 2))
+        model = replace(model, skew=skew)
         if level is None or (clustering := self.clustering) is None:
             return model
         shared = 1 - share(clustering.count, self.totals.rows.sum(axis=0))
         return model.scaled(
             1 + (student_factor(self.effective_units.min(axis=0), level) - 1) * shared
         )
-
-    @property
-    def skew(self) -> Array | float:
-        return self.unevenness
-
-    def doubt(self) -> Array:
-        units = share(self.totals.amounts, self.by_row.weights.unseen).min(axis=0) / np.maximum(
-            self.design_effect, 1
-        )
-        return (1 + 2 / (1 + np.minimum(units / _MANY_UNITS, 1e6) ** 6)) / 3
 
     def interval_model(self, level: float) -> ScoreModel:
         """Return the `score_model` for this estimate alone, which may know more of its limits."""

@@ -24,7 +24,7 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
     """Return the bounds of the difference, its statistic, and the degrees of freedom of that."""
     from scipy.special import stdtrit
 
-    first, second = (_at_heaviest(estimate).score_model(None, wilson=True) for estimate in pair[:2])
+    first, second = (_at_heaviest(estimate).score_model(None) for estimate in pair[:2])
     diff, freedom = without_noise(first.value - second.value), _freedom(pair.model)
     of_first, of_second = (np.nan_to_num(estimate.jackknife_variance) for estimate in pair[:2])
     observed, units = np.nan_to_num(pair.jackknife), np.maximum(pair.model.units.min(axis=0), 1)
@@ -100,7 +100,7 @@ def _at_heaviest(estimate: Estimate) -> Estimate:
 
 def _freedom(estimate: Estimate) -> Array:
     """Return Welch's degrees of freedom, were each class's variance inverse to its size."""
-    units = np.maximum(np.minimum(estimate.effective_units, estimate.by_row.effective_rows), 2)
+    units = np.maximum(estimate.effective_units, 2)
     welch = (1 / units).sum(axis=0) ** 2 / (1 / (units**2 * (units - 1))).sum(axis=0)
     if estimate.clustering is None:
         return welch

@@ -49,10 +49,10 @@ class RankEstimate(Estimate):
         fill_row_variances([self])
         return self.by_row
 
-    def _score_model(self, level: float | None, *, wilson: bool) -> ScoreModel:
+    def _score_model(self, level: float | None) -> ScoreModel:
         """Return Hanley and McNeil's variance as modified by Newcombe, scaled to that observed."""
         (low, high), value, variance = self.metric.limits, self.value, self.jackknife_variance
-        units = self.clustering.effective if self.clustering else self.by_row.effective_rows
+        units = self.effective_units
         is_inside = without_noise((value - low) * (high - value), (high - low) ** 2) > 0
         is_informative, is_defined = is_inside & ~np.isnan(variance), ~np.isnan(value)
         rows = np.where(is_informative, self.by_row.effective_rows, units)
@@ -66,7 +66,7 @@ class RankEstimate(Estimate):
             self.by_row.weights.unseen, np.array(self.metric.sizes(*self.totals.amounts))
         )
         step = _UNSEEN_ROWS / Z95**2 * np.where(is_defined, one_row.max(axis=0), 0)
-        step *= np.maximum(self.design_effect, 1) * (self.doubt() if level else 1)
+        step *= np.maximum(self.design_effect, 1) * (self.unseen_share if level else 1)
         model = model.scaled(np.maximum(scale, _SMALLEST_SCALE))
         return replace(model, down=step * (value - low), up=step * (high - value))
 
@@ -97,15 +97,15 @@ def rank_estimates(
 def fill_row_variances(estimates: Sequence[RankEstimate]) -> None:
     """Work out `by_row` for estimates of one ranking, in one pass between them."""
     ranking = estimates[0].ranking
-    if wanted := [estimate for estimate in estimates if estimate.metric not in ranking.known]:
+    if wanted := [estimate for estimate in estimates if estimate.metric not in ranking.cache]:
         influences = [
             estimate.influences()[1] if estimate.metric.has_variance else _unknown
             for estimate in wanted
         ]
         variances = _row_variances(ranking, lambda b: [of(b) for of in influences], len(wanted))
-        ranking.known.update(zip((estimate.metric for estimate in wanted), variances, strict=True))
+        ranking.cache.update(zip((estimate.metric for estimate in wanted), variances, strict=True))
     for estimate in estimates:
-        estimate.known_by_row = ranking.known[estimate.metric]
+        estimate.known_by_row = ranking.cache[estimate.metric]
 
 
 def _unknown(block: Block) -> Array:
@@ -129,7 +129,7 @@ def rank_pairs(
         tags: Tags = {
             (Tag.OTHER_INFLUENCE, n): of(block).view(np.int64) for n, of in enumerate(of_baselines)
         }
-        return block.records.plain(block.records.tags[Tag.OTHER_KEY], tags)
+        return block.records.to_records(block.records.tags[Tag.OTHER_KEY], tags)
 
     ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
     for estimate in baselines:
@@ -147,7 +147,7 @@ def rank_pairs(
     variances, pairs = iter(_row_variances(ranking, influences, 3 * len(metrics))), []
     for model, other in zip(models, baselines, strict=True):
         model.known_by_row, other.known_by_row, paired = islice(variances, 3)
-        ranking.known[model.metric] = model.by_row
+        ranking.cache[model.metric] = model.by_row
         pairs.append(Pair(model, other, paired.variance, paired.variance))
     return pairs
 

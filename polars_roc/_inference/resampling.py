@@ -84,7 +84,7 @@ class _Resampler:
         """Return those of the segments that span blocks, by the place where each block starts."""
 
         def of_block(block: Block) -> list[tuple[Place, Array]]:
-            if not block.continues and not block.goes_on:
+            if not block.continues and not block.ends_later:
                 return []
             spanning = self._replicates(canonical(block), only_spanning=True)
             return [(place, replicates.totals()) for place, _, replicates in spanning]
@@ -103,7 +103,7 @@ class _Resampler:
         """Yield where each wanted segment starts, whether it is here whole, and its draws."""
         is_whole = np.ones(len(block.segments), np.bool_)
         is_whole[0] &= not block.continues
-        is_whole[-1] &= not block.goes_on
+        is_whole[-1] &= not block.ends_later
         units = self.units(block)
         needs = {metric.needs for metric in self.ranked}
         for position in np.flatnonzero(

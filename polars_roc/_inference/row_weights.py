@@ -50,11 +50,11 @@ class RowWeights(NamedTuple):
             sums.weight_sum[:, 0, NEGATIVE],
             sums.rows[:, 0, NEGATIVE],
         )  # The flagged ones.
-        if sums.total is not None and sums.moments.lightness is not None:
+        if sums.total is not None and sums.moments.term_over_weight is not None:
             # A negative's term grows with its score.
             weight_sum, rows = (
                 sums.total[:, 0, NEGATIVE],
-                weight_sum * sums.moments.lightness[:, 0, NEGATIVE],
+                weight_sum * sums.moments.term_over_weight[:, 0, NEGATIVE],
             )
         return RowWeights.of(totals, mean_weight, weight_sum, rows)
 

@@ -22,7 +22,6 @@ from polars_roc._util.threads import parallel, spans
 DOWN, UP = 0, 1
 Z95 = NormalDist().inv_cdf(0.975)
 _RELIABLE_UNITS = 60
-_FEW_EVENTS = 3.5
 _ITERATIONS = 8
 _LARGEST_Z = 40.0  # Its p-value is below the smallest Float64.
 
@@ -51,7 +50,7 @@ class ScoreModel:
         The metric's, or each value's own.
     down, up
         How far unseen rows can move the value each way, per squared z, while that is little.
-    blend
+    skew
         How much of the shorter reach, by variance or by unseen rows, adds to the longer.
     """
 
@@ -61,7 +60,7 @@ class ScoreModel:
     curved: Array
     down: Array
     up: Array
-    blend: Array
+    skew: Array
 
     @staticmethod
     def known(limits: tuple[float, float], value: Array) -> ScoreModel:
@@ -71,7 +70,7 @@ class ScoreModel:
         return self.apply(lambda field: field[rows])
 
     def apply(self, function: Callable[[Array], Array]) -> ScoreModel:
-        fields = self.value, self.flat, self.curved, self.down, self.up, self.blend
+        fields = self.value, self.flat, self.curved, self.down, self.up, self.skew
         limits: Any = tuple(end if isinstance(end, float) else function(end) for end in self.limits)
         return ScoreModel(limits, *map(function, fields))
 
@@ -103,10 +102,11 @@ class ScoreModel:
         return low, high
 
     def bound(self, z: Array | float, side: int) -> Array:
+        """Return the score bound, or a further one that allows for unseen rows."""
         plain = self._score_bound(z, side)
         by_variance, by_unseen = np.abs(plain - self.value), self.unseen_reach(z, side)
         shorter = np.minimum(by_variance, by_unseen)
-        reach = np.sqrt(np.maximum(by_variance, by_unseen) ** 2 + self.blend * shorter**2)
+        reach = np.sqrt(np.maximum(by_variance, by_unseen) ** 2 + self.skew * shorter**2)
         bound = np.clip(self.value + (reach if side == UP else -reach), *self.limits)
         return np.where(without_noise(reach - by_variance, reach) > 0, bound, plain)
 
@@ -190,14 +190,6 @@ def _reach(z: Array | float, first: ScoreModel, second: ScoreModel, correlation:
     """How far below its estimate a difference can lie (Zou and Donner's MOVER)."""
     down, up = first.tail_reach(z, DOWN), second.tail_reach(z, UP)
     return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))
-
-
-def least_likely_share(events: Array) -> Array:
-    from scipy.special import gammaincinv
-
-    shares, is_few = np.ones(events.shape), (events > 0) & (events < _FEW_EVENTS)
-    shares[is_few] = gammaincinv(events[is_few], 0.05) / events[is_few]
-    return shares
 
 
 def per_squared_z(reach: Array, room: Array) -> Array:

@@ -72,7 +72,7 @@ def sides(grouping: Grouping, summed: Sequence[SumMetric], score: Column) -> lis
         records = (block := canonical(block)).records
         kept: dict[TagName, Array] = {Tag.UNIT: Units.of_rows(block).identity}
         kept |= {tag: records.tags[tag] for tag in tags[count:]}
-        return records.plain(records.tags[Tag.OTHER_KEY], kept)
+        return records.to_records(records.tags[Tag.OTHER_KEY], kept)
 
     def units(block: Block) -> Units:
         return Units.of_rows(block, block.records.tags[Tag.UNIT])
@@ -85,4 +85,4 @@ def sides(grouping: Grouping, summed: Sequence[SumMetric], score: Column) -> lis
 
 def canonical(block: Block) -> Block:
     """Return the block with its records in one form, however the engine held them."""
-    return make_block(Piece.of(merge_ties(block.records.plain())), block.carry)
+    return make_block(Piece.of(merge_ties(block.records.to_records())), block.carry)

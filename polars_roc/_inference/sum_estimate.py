@@ -16,7 +16,6 @@ from polars_roc._inference.score_interval import (
     UP,
     Z95,
     ScoreModel,
-    least_likely_share,
     per_squared_z,
     student_factor,
     with_floor,
@@ -82,18 +81,17 @@ class SumEstimate(Estimate):
         weights = RowWeights.of_sums(sums, self.totals)
         return RowVariance(variance, rows, effective_rows, weights, float(sums.total is None))
 
-    def _score_model(self, level: float | None, *, wilson: bool) -> ScoreModel:
+    def _score_model(self, level: float | None) -> ScoreModel:
         """Return Wilson's model, with as many rows as give the observed variance."""
         metric, sums, value, design = self.metric, self.sums, self.value, self.design_effect
         one_row = self.by_row.weights.by_cell(sums)
         model = replace(ScoreModel.known(metric.limits, value), flat=np.ones(len(value)))
         # Wilson's interval reaches as far as z squared more rows in any one cell.
-        n_unseen = Z95**2 * np.maximum(design, 1) * (1 if sums.total is None else self.doubt())
+        n_unseen = Z95**2 * np.maximum(design, 1) * (1 if sums.total is None else self.unseen_share)
         ends = _unseen_values(metric, sums, one_row * n_unseen[:, None, None])
         if sums.total is None:
             tables = sums, _smoothed(sums, one_row)
             flat = np.fmax(*(_relative_variance(metric, table, model) for table in tables))
-            ends += [] if wilson else _lucky_values(metric, sums)
         else:
             flat = share(np.nan_to_num(self.by_row.variance), model.variance())
             if level and not self.clustering:
@@ -117,22 +115,21 @@ class SumEstimate(Estimate):
         of_mean = np.nan_to_num(_variance(self.sums, Slopes(offset)))
         of_scores, variance = of_mean * self.by_row.effective_rows[0], model.variance()
         slack = _MEAN_ERRORS * np.sqrt(of_mean * np.maximum(self.design_effect, 1))
-        rooms, steps, blend = [], [], model.blend
+        rooms, steps, skew = [], [], model.skew
         for side, events, expected in (DOWN, 1 - rate, 1 - rate - value), (UP, rate, rate + value):
             extreme = np.clip(_UNSEEN_SCORE * (expected + share(of_scores, expected)), 0, 1)
             unseen = extreme * model.unseen_reach(Z95, side)
             room = np.minimum(events + slack + 2 * unseen, model.room(side))
-            lucky = events * (1 - least_likely_share(share(events**2, variance)))
-            blend = blend * extreme  # Near a limit, the variance itself allows for the skew.
+            skew = skew * extreme  # Near a limit, the variance itself allows for it.
             rooms.append(room)
-            steps.append(per_squared_z(np.maximum(unseen, lucky), room))
+            steps.append(per_squared_z(unseen, room))
         return replace(
             model,
             limits=(value - rooms[DOWN], value + rooms[UP]),
             flat=share(variance, rooms[DOWN] * rooms[UP]),
             down=steps[DOWN],
             up=steps[UP],
-            blend=blend,
+            skew=skew,
         )
 
 
@@ -229,15 +226,4 @@ def _unseen_values(metric: SumMetric, sums: Sums, added: Array) -> list[Array]:
         for term in metric.extreme_terms(sums, cell[1]):
             total = None if sums.total is None else sums.total + more * term
             values.append(metric.estimate(Sums(sums.rows, sums.amount + more, total)))
-    return values
-
-
-def _lucky_values(metric: SumMetric, sums: Sums) -> list[Array]:
-    assert sums.moments is not None
-    shares, values = least_likely_share(share(sums.amount, sums.moments.mean_weight)), []
-    for cell in np.ndindex(sums.rows.shape[1:]):
-        if (shares[:, *cell] < 1).any():
-            weight_sum = sums.amount.astype(np.float64)
-            weight_sum[:, *cell] *= shares[:, *cell]
-            values.append(metric.estimate(Sums(sums.rows, weight_sum)))
     return values

@@ -74,7 +74,7 @@ class Batch:
 
     def of(self, score: Column | None) -> Batch:
         """Return the rows of one model, where each has its own."""
-        if score is None or not self.inputs.is_ragged:
+        if score is None or not self.inputs.has_rows_per_model:
             return self
         others = [*filter(None, [self.inputs.cluster]), *self.inputs.features]
         rows = self.rows.of(score, others)

@@ -56,7 +56,7 @@ class Column:
         return literal_column(self.source) if isinstance(self.source, str) else self.source
 
 
-def refusal(name: str, message: str) -> pl.Expr:
+def raising_column(name: str, message: str) -> pl.Expr:
     """Return a column that raises if a query uses it. Polars prunes it from other queries."""
 
     def refuse(_: pl.Series) -> pl.Series:
@@ -107,7 +107,7 @@ class Resolver:
         require_distinct((column.name for column in columns), role)
         return columns
 
-    def is_disguised(self, column: Column) -> bool:
+    def shadows_column(self, column: Column) -> bool:
         """Return whether it is an expression that has the name of one of the frame's columns."""
         return not isinstance(column.source, str) and column.name in self.schema
 

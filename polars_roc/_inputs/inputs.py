@@ -113,7 +113,7 @@ class Inputs:
         return bool(self.count or self.trials or self.is_tallied)
 
     @property
-    def is_ragged(self) -> bool:
+    def has_rows_per_model(self) -> bool:
         """Whether each model has rows of its own."""
         return self.missing == "drop_each" or self.is_tallied
 

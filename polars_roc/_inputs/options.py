@@ -28,7 +28,7 @@ def check_integer(name: str, value: object, low: int, high: int) -> None:
         raise InputError(f"`{name}` is {value!r}. Give a whole number from {low:,} to {high:,}.")
 
 
-def settle_integer(options: object, name: str, low: int, high: int) -> None:
+def check_integer_field(options: object, name: str, low: int, high: int) -> None:
     """Check a field of a frozen dataclass, and make it Python's int: NumPy's can overflow."""
     check_integer(name, value := getattr(options, name), low, high)
     object.__setattr__(options, name, int(value))

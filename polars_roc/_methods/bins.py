@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_level, settle_integer
+from polars_roc._inputs.options import check_integer_field, check_level
 from polars_roc._inputs.scores import cast_exactly, ranked_dtype, threshold_dtype
 from polars_roc._inputs.thresholds import FixedThresholds, ThresholdValue
 from polars_roc._methods.matrix import rate_bounds
@@ -70,7 +70,7 @@ class Bins(PerModel):
     result = BINS
 
     def __post_init__(self) -> None:
-        settle_integer(self, "n", 1, MAX_BINS)
+        check_integer_field(self, "n", 1, MAX_BINS)
         check_level(self.level)
         if self.edges is not None and self.n != Bins.n:
             raise InputError("`n` and `edges` exclude each other. Pass only one.")

@@ -14,7 +14,7 @@ from polars_roc._inference.score_interval import DOWN, UP, z_value
 from polars_roc._inference.sides import Side, side_views, sides
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import settle_integer
+from polars_roc._inputs.options import check_integer_field
 from polars_roc._methods import results
 from polars_roc._methods.analysis import Analysis, Table
 from polars_roc._methods.method import Views
@@ -42,8 +42,8 @@ class Bootstrap(Analysis):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        settle_integer(self, "resamples", 2, MAX_RESAMPLES)
-        settle_integer(self, "seed", 0, 2**64 - 1)
+        check_integer_field(self, "resamples", 2, MAX_RESAMPLES)
+        check_integer_field(self, "seed", 0, 2**64 - 1)
         if not 1 <= len(self.metrics) <= MAX_VALUES // self.resamples:
             raise InputError(
                 f"`max_fpr` lists {len(self.metrics):,} values. With {self.resamples:,} resamples, "

@@ -7,7 +7,7 @@ from functools import partial
 from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_flag, only_one, settle_integer
+from polars_roc._inputs.options import check_flag, check_integer_field, only_one
 from polars_roc._inputs.scores import threshold_dtype
 from polars_roc._methods.curve_hull import hull_rows
 from polars_roc._methods.curve_points import candidates, corners, thinned
@@ -40,7 +40,7 @@ class Curve(PerModel):
         flags = {"drop_intermediate": self.drop_intermediate or None, "hull": self.hull or None}
         only_one(max_points=self.max_points, **flags)
         if self.max_points is not None:
-            settle_integer(self, "max_points", 2, MAX_POINTS)
+            check_integer_field(self, "max_points", 2, MAX_POINTS)
 
     def views(self, inputs: Inputs) -> Views:
         dtype = threshold_dtype(inputs.scores)

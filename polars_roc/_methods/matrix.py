@@ -75,4 +75,4 @@ def rate_models(
     estimates = [SumEstimate.of_sums(rate, sums, value) for rate, value in values.items()]
     if clusters:
         fill_clusterings(estimates, *clusters)
-    return [estimate.score_model(level, wilson=True) for estimate in estimates]
+    return [estimate.score_model(level) for estimate in estimates]

@@ -9,7 +9,7 @@ import numpy as np
 from polars_roc._inference.rank_estimate import rank_estimates
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import settle_integer
+from polars_roc._inputs.options import check_integer_field
 from polars_roc._methods.method import PerModel, Views
 from polars_roc._methods.result_rows import ResultRows, Values
 from polars_roc._methods.results import MEAN_CURVE
@@ -64,7 +64,7 @@ class MeanCurve(PerModel):
     result = MEAN_CURVE
 
     def __post_init__(self) -> None:
-        settle_integer(self, "n_points", 2, MAX_GRID_POINTS)
+        check_integer_field(self, "n_points", 2, MAX_GRID_POINTS)
 
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         return [resolver.some(self.fold, "fold")]

@@ -138,7 +138,7 @@ class Tally(Method):
         starts[block.offsets] = True
         may_be_long = ~is_short
         may_be_long[0] |= block.continues
-        may_be_long[-1] |= block.goes_on
+        may_be_long[-1] |= block.ends_later
         marked: tuple[list[Array], list[Array]] = [np.zeros(0, int)], [np.zeros(0, int)]
         for position in may_be_long.nonzero()[0].tolist():
             for side in (NEGATIVE, POSITIVE):

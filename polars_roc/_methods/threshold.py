@@ -65,7 +65,7 @@ class Threshold(PerSegment):
             ranking,
             lambda tp, fp, pos, neg, _: rule.merit(tp, fp, pos, neg),
             rule.tolerance(is_weighted=inputs.is_weighted),
-            prefers_last=rule.prefers_last,
+            prefers_lowest=rule.prefers_lowest,
             needs_both_classes=not rule.is_alert_budget,
         )
         if choice is None or rule.confidence is None:

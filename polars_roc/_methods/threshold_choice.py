@@ -64,7 +64,7 @@ def choose(
     merit: Merit,
     tolerance: float = 0,
     *,
-    prefers_last: bool = False,
+    prefers_lowest: bool = False,
     needs_both_classes: bool = True,
 ) -> Choice | None:
     """Return each segment's point of highest merit, or None if no segment has a row."""
@@ -74,7 +74,7 @@ def choose(
         merits = merit(
             block.tp, block.fp, *totals, lambda values: block.broadcast(values[block.segments])
         )
-        return _point(block, merits, tolerance, prefers_last)
+        return _point(block, merits, tolerance, prefers_lowest)
 
     partials = gather(ranking, of_block)
     if partials.is_empty:
@@ -83,7 +83,7 @@ def choose(
     at_origin = merit(zeros, zeros, totals.pos, totals.neg, lambda values: values)
     tolerances = np.full(len(zeros), tolerance)
     points = partials.joined(of_block)
-    return _best_of(partials, points, at_origin, tolerances, prefers_last, needs_both_classes)
+    return _best_of(partials, points, at_origin, tolerances, prefers_lowest, needs_both_classes)
 
 
 def cheapest(ranking: Ranking) -> Choice | None:
@@ -113,16 +113,16 @@ def cheapest(ranking: Ranking) -> Choice | None:
     return _best_of(partials, points, np.zeros(partials.n_segments), tolerances, False, True)
 
 
-def _point(block: Block, merit: Array, tolerance: Array | float, prefers_last: bool) -> _Point:
-    best = _best(merit, block.offsets, tolerance, prefers_last)
+def _point(block: Block, merit: Array, tolerance: Array | float, prefers_lowest: bool) -> _Point:
+    best = _best(merit, block.offsets, tolerance, prefers_lowest)
     return _Point(block.keys_at(best), block.tp[best], block.fp[best], merit[best])
 
 
-def _best(merit: Array, offsets: Array, tolerance: Array | float, prefers_last: bool) -> Array:
-    """Return the position of each group's first best point, or its last if `prefers_last`."""
+def _best(merit: Array, offsets: Array, tolerance: Array | float, prefers_lowest: bool) -> Array:
+    """Return the position of each group's first best point, or its last if `prefers_lowest`."""
     highest = np.maximum.reduceat(merit, offsets[:-1])
     equals = (merit >= broadcast(highest - tolerance, offsets)).nonzero()[0]
-    if prefers_last:
+    if prefers_lowest:
         return equals[equals.searchsorted(offsets[1:]) - 1]
     return equals[equals.searchsorted(offsets[:-1])]
 
@@ -132,15 +132,15 @@ def _best_of(
     points: _Point,
     at_origin: Array,
     tolerance: Array,
-    prefers_last: bool,
+    prefers_lowest: bool,
     needs_both_classes: bool,
 ) -> Choice:
     """Return the best of the blocks' best points and the origin, which comes before them all."""
     offsets, totals = group_offsets(partials.segment), partials.totals
     present, best = partials.segment[offsets[:-1]], np.zeros(partials.n_segments, np.intp)
-    best[present] = _best(points.merit, offsets, tolerance[present], prefers_last)
+    best[present] = _best(points.merit, offsets, tolerance[present], prefers_lowest)
     key, tp, fp, merit = (column[best] for column in points)
-    flags = merit >= at_origin - tolerance if prefers_last else merit > at_origin + tolerance
+    flags = merit >= at_origin - tolerance if prefers_lowest else merit > at_origin + tolerance
     amount = (np.minimum if needs_both_classes else np.maximum)(totals.pos, totals.neg)
     has_answer = (amount > 0) & (np.maximum(merit, at_origin) > -np.inf)
     flags &= has_answer

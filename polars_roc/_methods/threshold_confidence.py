@@ -33,27 +33,29 @@ def choose_with_confidence(ranking: Ranking, rule: Rule, row_amount: Array) -> C
 
     def by_one_test(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
         is_safe = (tp + fp == 0) & (rule.option != "min_tpr")  # Then the rate is certain.
-        return rule.among(is_safe | _passes(*trials(tp, fp, pos, neg, at), floor, risk), tp, fp)
+        return rule.merit_where(
+            is_safe | _passes(*trials(tp, fp, pos, neg, at), floor, risk), tp, fp
+        )
 
     if rule.option != "min_precision":
         return choose(
             ranking,
             by_one_test,
-            prefers_last=rule.prefers_last,
+            prefers_lowest=rule.prefers_lowest,
             needs_both_classes=not rule.is_alert_budget,
         )
 
     def may_start(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
         hits, n = trials(tp, fp, pos, neg, at)
         needed = np.log(np.sqrt(np.maximum(n, 1)) / (risk * _START_SHARE))
-        return rule.among(_log_likelihood_ratio(hits, n, floor) >= needed, tp, fp)
+        return rule.merit_where(_log_likelihood_ratio(hits, n, floor) >= needed, tp, fp)
 
     def fails(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
         passes = _passes(*trials(tp, fp, pos, neg, at), floor, risk * (1 - _START_SHARE))
         return np.where((tp + fp > at(first)) & ~passes, -(tp + fp), -np.inf)
 
     def in_sequence(tp: Array, fp: Array, pos: Array, neg: Array, at: At) -> Array:
-        return rule.among((tp + fp >= at(first)) & ~(tp + fp >= at(failed)), tp, fp)
+        return rule.merit_where((tp + fp >= at(first)) & ~(tp + fp >= at(failed)), tp, fp)
 
     first = _flagged(choose(ranking, may_start))
     failed = _flagged(choose(ranking, fails))

@@ -84,7 +84,7 @@ class Rule:
         return self.option in ("max_flag_rate", "max_flagged")
 
     @property
-    def prefers_last(self) -> bool:
+    def prefers_lowest(self) -> bool:
         """Whether, among points of equal merit, the lowest threshold is the best."""
         return (self.min_tpr is not None or self.is_alert_budget) or (
             not self.cost_columns and not self.cost_fn and self.option == "cost_fp"
@@ -100,11 +100,11 @@ class Rule:
         noise = {"is_weighted": tp.dtype.kind == "f"}
         if self.option in BOUNDED:
             meets = at_most if str(self.option).startswith("max") else at_least
-            return self.among(
+            return self.merit_where(
                 meets(ratio(*self.fraction(tp, fp, pos, neg)), self.bound, **noise), tp, fp
             )
         if self.option == "max_flagged":
-            return self.among(at_most(tp + fp, self.bound, **noise), tp, fp)
+            return self.merit_where(at_most(tp + fp, self.bound, **noise), tp, fp)
         if self.option == "cost_fp":
             costs = np.array([self.cost_fp, self.cost_fn], np.float64)
             fp_part, fn_part = costs / costs.max()
@@ -137,7 +137,7 @@ class Rule:
             case _:
                 return tp + fp, pos + neg
 
-    def among(self, qualifies: Array, tp: Array, fp: Array) -> Array:
+    def merit_where(self, qualifies: Array, tp: Array, fp: Array) -> Array:
         """The merit under a bound."""
         if self.is_alert_budget:
             return np.where(qualifies, tp + fp, -np.inf)

@@ -15,7 +15,7 @@ from weakref import WeakSet
 import polars as pl
 import pyarrow as pa
 
-from polars_roc._inputs.columns import refusal
+from polars_roc._inputs.columns import raising_column
 from polars_roc._util.text import as_text
 from polars_roc._util.unstable import Wanted, lazy_frame
 from polars_roc.engines.base import Frame
@@ -139,6 +139,6 @@ def _series(column: pa.Array | pa.ChunkedArray) -> pl.Series:
 def _refusing(frame: pl.LazyFrame, unusable: Mapping[str, str]) -> pl.LazyFrame:
     """Return `frame` with a column for each unusable one, which raises if it is used."""
     return frame.with_columns(
-        refusal(name, f"The column {name!r} {fault}. Convert or rename it first.")
+        raising_column(name, f"The column {name!r} {fault}. Convert or rename it first.")
         for name, fault in unusable.items()
     )

@@ -175,7 +175,7 @@ def _lists(structs: pl.Series, parts: Sequence[ResultRows], n_groups: int) -> pl
 def row_mean(summand: Summand, inputs: Inputs) -> pl.Expr | None:
     """None where the input rules need to see the rows together."""
     [score], rule = inputs.scores, inputs.label
-    if inputs.is_weighted or inputs.is_counted or inputs.is_ragged:
+    if inputs.is_weighted or inputs.is_counted or inputs.has_rows_per_model:
         return None
     assert isinstance(rule, BinaryLabel)
     label = rule.column

@@ -12,7 +12,7 @@ import polars as pl
 from polars_roc._inputs.columns import Column, Resolver
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.tallies import is_tally
-from polars_roc._reduce.sums.views import Amount, SumView
+from polars_roc._reduce.sums.views import ClassTotals, SumView
 from polars_roc._util.text import as_text
 from polars_roc.engines.dataset import Dataset
 from polars_roc.engines.plan import GroupingPlan, Plan
@@ -30,7 +30,7 @@ def tally_keys(resolver: Resolver, inputs: Inputs) -> list[Column] | None:
 
 def class_sizes(keys: Sequence[Column], inputs: Inputs) -> GroupingPlan:
     """Return the grouping that a plan must end in for the functions below."""
-    return GroupingPlan.of(keys, [SumView(Amount(score)) for score in inputs.scores])
+    return GroupingPlan.of(keys, [SumView(ClassTotals(score)) for score in inputs.scores])
 
 
 def first_difference(dataset: Dataset, plan: Plan) -> str | None:

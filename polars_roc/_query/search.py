@@ -13,13 +13,13 @@ import polars as pl
 from polars_roc._inputs.batch import Segments
 from polars_roc._inputs.columns import Column, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_level, settle_integer
+from polars_roc._inputs.options import check_integer_field, check_level
 from polars_roc._methods.method import Options, Views
 from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import WEAK_SPOTS
 from polars_roc._methods.weak_spots.features import Feature
 from polars_roc._methods.weak_spots.search import Reader, Row, Search
-from polars_roc._methods.weak_spots.survey import check_feature, survey_needs, surveyed
+from polars_roc._methods.weak_spots.survey import check_feature, read_feature, survey_plan
 from polars_roc._metrics.catalog import MetricSet
 from polars_roc._query.frame import Query, with_model
 from polars_roc._util.series import portable_dtype
@@ -42,7 +42,7 @@ def resolve_features(resolver: Resolver, given: IntoColumns) -> list[Column]:
         raise InputError(f"There are {len(found):,} `features`; the limit is {MAX_FEATURES}.")
     for feature in found:
         check_feature(feature)
-        if resolver.is_disguised(feature):
+        if resolver.shadows_column(feature):
             raise InputError(
                 f"The feature {feature.name!r} is an expression, so a slice of that name would "
                 "select other rows. Name it with `alias`."
@@ -63,8 +63,8 @@ class WeakSpots(Options):
     relates_segments = True
 
     def __post_init__(self) -> None:
-        settle_integer(self, "depth", 1, MAX_DEPTH)
-        settle_integer(self, "top", 1, MAX_TOP)
+        check_integer_field(self, "depth", 1, MAX_DEPTH)
+        check_integer_field(self, "top", 1, MAX_TOP)
         self.metrics.require_variance()
         self.metrics.check_gap("min_gap", self.min_gap)
         check_level(self.level)
@@ -120,7 +120,7 @@ class SearchQuery(Query[WeakSpots]):
     def _survey(
         self, parts: Sequence[Frame], inputs: Inputs, columns: Sequence[Column]
     ) -> tuple[Segments, list[Feature]]:
-        needs = [survey_needs(feature, inputs.scores[0]) for feature in inputs.features]
+        needs = [survey_plan(feature, inputs.scores[0]) for feature in inputs.features]
         plan = Plan(inputs, _slots(columns), [*needs, GroupingPlan(self._by, [], [])], 2 * _COPIES)
         with self._engine.open(parts, plan) as dataset:
             inputs.label.check_all(dataset.labels)
@@ -130,7 +130,7 @@ class SearchQuery(Query[WeakSpots]):
                     f"limit is {MAX_SEGMENTS}. Make that key one of the `features`."
                 )
             both = enumerate(zip(inputs.features, needs, strict=True))
-            return segments, [surveyed(dataset, position, *own) for position, own in both]
+            return segments, [read_feature(dataset, position, *own) for position, own in both]
 
     @contextmanager
     def _read(

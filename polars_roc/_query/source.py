@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import polars as pl
 
-from polars_roc._inputs.columns import refusal
+from polars_roc._inputs.columns import raising_column
 from polars_roc._inputs.scores import cast_exactly, exact_supertype, shared_dtype
 from polars_roc._util.series import TEXT, literal_column
 from polars_roc.engines.base import Frame
@@ -95,7 +95,7 @@ def _aligned(name: str, dtypes: list[pl.DataType]) -> pl.Expr:
     if all(dtype in TEXT for dtype in dtypes):
         return literal_column(name).cast(pl.String)
     listed = ", ".join(sorted({str(dtype) for dtype in dtypes}))
-    return refusal(
+    return raising_column(
         name,
         f"The parts give the column {name!r} different dtypes ({listed}), and none holds them all "
         "exactly. Cast it to one dtype in each part.",

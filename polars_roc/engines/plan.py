@@ -68,7 +68,7 @@ class Plan:
     def row_bytes(self) -> int:
         """The working memory that one row needs, beyond its place in the batch."""
         inputs, keys = self.inputs, sum(8 + 8 * len(grouping.keys) for grouping in self.groupings)
-        per_model = 48 * len(inputs.scores) if inputs.is_tallied else 24 * inputs.is_ragged
+        per_model = 48 * len(inputs.scores) if inputs.is_tallied else 24 * inputs.has_rows_per_model
         records = self.records_per_row * (2 if inputs.trials else 1)
         return (self.record_bytes - 8) * records + keys + per_model
 

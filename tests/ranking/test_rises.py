@@ -5,7 +5,7 @@ import pytest
 
 from polars_roc._reduce.ranking.ranking import MemoryRanking
 from polars_roc._reduce.ranking.records import Records
-from polars_roc._reduce.ranking.ties import shrink
+from polars_roc._reduce.ranking.ties import merge_common_ties
 from polars_roc._util.arrays import changes, constant
 
 
@@ -40,7 +40,7 @@ def test_counting_ties_loses_no_row_when_slots_collide(monkeypatch, tiny_pieces,
     rng = np.random.default_rng(slots)
     key, positive = rng.choice([0.0, 0.25, -3, 7, 1e9], 2000), rng.random(2000) < 0.5
     segment = rng.integers(0, n_segments, 2000, np.uint8) if n_segments > 1 else constant(2, 2000)
-    found = shrink(Records(segment, key, positive))
+    found = merge_common_ties(Records(segment, key, positive))
     assert len(found) < len(key)
     rows = found.take(np.arange(len(found)).repeat(found.count))
     assert sorted(zip(rows.segment, rows.key, rows.positive, strict=True)) == sorted(
@@ -50,7 +50,7 @@ def test_counting_ties_loses_no_row_when_slots_collide(monkeypatch, tiny_pieces,
 
 def test_scores_of_four_decimals_are_counted_before_the_sort():
     rng, n = np.random.default_rng(0), 500_000
-    found = shrink(Records(constant(0, n), rng.random(n).round(4), rng.random(n) < 0.5))
+    found = merge_common_ties(Records(constant(0, n), rng.random(n).round(4), rng.random(n) < 0.5))
     assert len(found) < n / 5
     assert found.count.sum() == n
 

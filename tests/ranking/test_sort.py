@@ -8,7 +8,7 @@ from polars_roc._inputs.segments import encode
 from polars_roc._reduce.ranking.keys import from_keys, sortable, to_keys
 from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.sort import argsort, sorted_pieces
-from polars_roc._reduce.ranking.ties import shrink
+from polars_roc._reduce.ranking.ties import merge_common_ties
 from polars_roc._util.arrays import constant, group_cumsum
 from polars_roc._util.series import to_array
 
@@ -59,7 +59,7 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
     mass = rng.integers(1, 1000, N).astype(float) if weighted else None
 
     records = Records(segment, sortable(pl.Series(scores)), positive, weight_sum=mass)
-    pieces = [piece.plain() for piece in sorted_pieces(shrink(records))]
+    pieces = [piece.to_records() for piece in sorted_pieces(merge_common_ties(records))]
 
     found = Records.concat(pieces)
     rows = np.arange(len(found)).repeat(1 if found.count is None else found.count)

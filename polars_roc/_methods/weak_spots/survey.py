@@ -15,7 +15,7 @@ from polars_roc._reduce.ranking.keys import from_keys
 from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.views import View, as_records
 from polars_roc._reduce.sums.sums import over_cells
-from polars_roc._reduce.sums.views import Amount, SumView, Terms
+from polars_roc._reduce.sums.views import ClassTotals, SumView, Terms
 from polars_roc._util.arrays import Array
 from polars_roc._util.noise import SUM_NOISE
 from polars_roc._util.series import TEXT, to_array
@@ -28,7 +28,7 @@ _SEARCHED_VALUES = 100  # Only a feature's most common values are tried.
 
 
 @dataclass(frozen=True)
-class _AmountByValue(Amount):
+class _TotalsByValue(ClassTotals):
     """The amount of each value of a feature. It stops the read once there are too many values."""
 
     feature: Column
@@ -60,14 +60,14 @@ def check_feature(feature: Column) -> None:
         )
 
 
-def survey_needs(feature: Column, score: Column) -> GroupingPlan:
+def survey_plan(feature: Column, score: Column) -> GroupingPlan:
     if _is_ordered(feature):
         return GroupingPlan([], [_ByValue(feature)], [])
-    return GroupingPlan([feature], [], [SumView(_AmountByValue(score, feature))])
+    return GroupingPlan([feature], [], [SumView(_TotalsByValue(score, feature))])
 
 
-def surveyed(dataset: Dataset, position: int, feature: Column, needs: GroupingPlan) -> Feature:
-    """Return the feature with its cuts or most common values, from the views of `survey_needs`."""
+def read_feature(dataset: Dataset, position: int, feature: Column, needs: GroupingPlan) -> Feature:
+    """Return the feature with its cuts or most common values, from the views of `survey_plan`."""
     if _is_ordered(feature):
         by_block = list(dataset.ranking(position, needs.ranked[0]).map(_quantiles))
         quantiles = np.concatenate(by_block) if by_block else np.zeros(0)
@@ -101,7 +101,7 @@ def _quantiles(block: Block) -> Array:
     reached, total = block.tp + block.fp, block.totals.pos[0] + block.totals.neg[0]
     marks = np.arange(1, N_QUANTILES) * (total / N_QUANTILES * (1 - 100 * SUM_NOISE))
     points = reached.searchsorted(marks[(marks > block.before.sum()) & (marks <= reached[-1])])
-    first, last = [] if block.continues else [0], [] if block.goes_on else [len(reached) - 1]
+    first, last = [] if block.continues else [0], [] if block.ends_later else [len(reached) - 1]
     keys = block.keys_at(np.array([*first, *points, *last], np.intp))
     return 0 - from_keys(keys, pl.Float64()).to_numpy()
 

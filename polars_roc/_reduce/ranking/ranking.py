@@ -15,7 +15,7 @@ from polars_roc._reduce.ranking.carry import Carry, Edges, carries
 from polars_roc._reduce.ranking.records import Piece, Records
 from polars_roc._reduce.ranking.sort import sorted_pieces
 from polars_roc._reduce.ranking.steps import Steps
-from polars_roc._reduce.ranking.ties import shrink
+from polars_roc._reduce.ranking.ties import merge_common_ties
 from polars_roc._util.arrays import constant, is_constant
 from polars_roc._util.threads import parallel, parallel_stream
 
@@ -28,7 +28,7 @@ class Ranking(ABC):
     n_segments: int
 
     @cached_property
-    def known(self) -> dict[object, Any]:
+    def cache(self) -> dict[object, Any]:
         """A cache of what has been computed from it, for other methods that share it."""
         return {}
 
@@ -93,7 +93,7 @@ class MemoryRanking(Ranking):
         return MemoryRanking(records, window.stop - start, carry)
 
     def _sort(self, records: Records) -> list[tuple[Piece, Carry | None]]:
-        pieces, outer = sorted_pieces(shrink(records)), self._carry
+        pieces, outer = sorted_pieces(merge_common_ties(records)), self._carry
         if not pieces or (outer.tie is not None if outer else len(pieces) == 1):
             return [(piece, outer) for piece in pieces]
         return list(zip(pieces, carries(parallel(Edges.of_piece, pieces), outer), strict=True))

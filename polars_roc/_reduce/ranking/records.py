@@ -221,7 +221,7 @@ class Piece(Payload):
         codes = self.segments.astype(np.min_scalar_type(self.segments[-1]))
         return codes.repeat(differences(self.offsets))
 
-    def plain(self, key: Array | None = None, tags: Tags | None = None) -> Records:
+    def to_records(self, key: Array | None = None, tags: Tags | None = None) -> Records:
         """Return the piece as `Records`, under another key and other tags if those are given."""
         key, tags = self.key if key is None else key, self.tags if tags is None else tags
         return Records(self.segment, key, self.positive, *self.amounts, self.value, tags)

@@ -20,7 +20,7 @@ from polars_roc._reduce.ranking.keys import as_keys
 from polars_roc._reduce.ranking.ranking import MemoryRanking, Ranking
 from polars_roc._reduce.ranking.records import Piece, Records, segment_span
 from polars_roc._reduce.ranking.sort import sort, sorted_pieces
-from polars_roc._reduce.ranking.ties import merge_ties, shrink
+from polars_roc._reduce.ranking.ties import merge_common_ties, merge_ties
 from polars_roc._util.arrays import Array, constant, group_offsets, is_constant, take
 from polars_roc._util.threads import parallel
 
@@ -81,11 +81,11 @@ class RangedRanking(Ranking):
 
 def make_run(records: Records) -> list[Records]:
     """Sort a batch into pieces. Long ties are merged: no range could hold one from every run."""
-    pieces = sorted_pieces(shrink(records))
+    pieces = sorted_pieces(merge_common_ties(records))
     stride = max(1, sum(map(len, pieces)) // _PROBES_PER_RUN)
 
     def compact(piece: Piece) -> Records:
-        plain = piece.plain()
+        plain = piece.to_records()
         probe = plain[::stride]
         is_tied = len(group_offsets(probe.key, probe.segment)) <= len(probe)
         return merge_ties(plain) if is_tied else plain
@@ -97,7 +97,7 @@ def arrange(records: Records, splitters: Sequence[Splitter]) -> Records:
     """Return a run for known splitters. If all lie between segments, keys are left unsorted."""
     if records.segment.itemsize > 2 or any(splitter.key is not None for splitter in splitters):
         return Records.concat(make_run(records))
-    records = shrink(records)
+    records = merge_common_ties(records)
     records = records.take(records.segment.argsort(kind="stable"))
     return replace(records, key=as_keys(records.key))
 

@@ -39,7 +39,7 @@ def sorted_pieces(records: Records) -> list[Piece]:
 
 
 def sort(records: Records) -> Records:
-    return Records.concat([piece.plain() for piece in sorted_pieces(records)])
+    return Records.concat([piece.to_records() for piece in sorted_pieces(records)])
 
 
 def argsort(group: Array, key: Array, positive: Array) -> Array:

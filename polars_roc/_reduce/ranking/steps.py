@@ -113,7 +113,7 @@ class Steps:
         return self.carry is not None and bool(self.carry.before[ROWS].any())
 
     @property
-    def goes_on(self) -> bool:
+    def ends_later(self) -> bool:
         """Whether the last segment ends in a later block."""
         return self.has_more(True) or self.has_more(False)
 
@@ -131,8 +131,8 @@ class Steps:
 
     @property
     def end(self) -> Place | None:
-        """Where the block leaves a segment that `goes_on`: the `start` of the next."""
-        if self.carry is None or not self.goes_on:
+        """Where the block leaves a segment that `ends_later`: the `start` of the next."""
+        if self.carry is None or not self.ends_later:
             return None
         return self.carry.last, int(self.carry.through[ROWS].sum())
 

@@ -58,7 +58,7 @@ def merge_ties(records: Records) -> Records:
     return merged
 
 
-def shrink(records: Records) -> Records:
+def merge_common_ties(records: Records) -> Records:
     """Merge ties piece by piece before the sort, if a sample shows few distinct scores."""
     if len(records) <= PIECE or records.tags:
         return records

@@ -23,14 +23,14 @@ class Moments(NamedTuple):
     ----------
     mean_weight, first, second
         The means of the weight, of the weight times the term, and of that times the term again.
-    lightness
+    term_over_weight
         The mean of the term over the weight, which shows how weight varies with the term.
     """
 
     mean_weight: Array
     first: Array | None = None
     second: Array | None = None
-    lightness: Array | None = None
+    term_over_weight: Array | None = None
 
 
 class Sums(NamedTuple):
@@ -92,9 +92,9 @@ class Sums(NamedTuple):
         part = weight_sum / of_cell * (weight_sum if mean_weight is None else mean_weight)
         if term is None:
             return sums._replace(moments=Moments(add(part)))
-        lightness = share(add(term if count is None else term * count), sums.amount)
+        term_over_weight = share(add(term if count is None else term * count), sums.amount)
         return sums._replace(
-            moments=Moments(add(part), add(part := part * term), add(part * term), lightness)
+            moments=Moments(add(part), add(part := part * term), add(part * term), term_over_weight)
         )
 
     def with_extremes(self, cell: Array, term: Array | None, known: Sums | None) -> Sums:

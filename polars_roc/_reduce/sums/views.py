@@ -58,7 +58,7 @@ class Summand(ABC):
 
 
 @dataclass(frozen=True)
-class Amount(Summand):
+class ClassTotals(Summand):
     """A summand without bins or terms, which gives only each class's rows and weight."""
 
     score: Column
