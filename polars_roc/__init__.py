@@ -16,6 +16,7 @@ from polars_roc.engines.dask import DaskEngine
 from polars_roc.engines.local import LocalEngine
 from polars_roc.errors import InputError, SpillError
 from polars_roc.expr import ExprNamespace
+from polars_roc.metric import Metric, mean_metric, threshold_metric
 from polars_roc.namespace import FrameNamespace
 from polars_roc.options import (
     Adjustment,
@@ -27,6 +28,8 @@ from polars_roc.options import (
     IntoColumn,
     IntoColumns,
     IntoDirection,
+    IntoGaps,
+    IntoMetrics,
     IntoThreshold,
     Missing,
     RuleName,
@@ -54,8 +57,11 @@ __all__ = [
     "IntoColumn",
     "IntoColumns",
     "IntoDirection",
+    "IntoGaps",
+    "IntoMetrics",
     "IntoThreshold",
     "LocalEngine",
+    "Metric",
     "Missing",
     "Report",
     "RuleName",
@@ -64,9 +70,11 @@ __all__ = [
     "ThresholdValue",
     "auc",
     "average_precision",
+    "mean_metric",
     "partial_auc",
     "roc",
     "save",
+    "threshold_metric",
 ]
 
 pl.api.register_expr_namespace("roc")(ExprNamespace)

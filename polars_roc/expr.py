@@ -14,19 +14,21 @@ from polars_roc._methods.curve import Curve
 from polars_roc._methods.evaluate import Evaluate
 from polars_roc._methods.summary import Summary
 from polars_roc._methods.threshold import Threshold
-from polars_roc._methods.threshold_rule import Rule
 from polars_roc._methods.value import Value
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.catalog import MetricSet
 from polars_roc._metrics.means import BRIER, LOG_LOSS
 from polars_roc._metrics.partial_auc import PartialAuc
+from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.expression import aggregate
 from polars_roc.options import (
     IntervalMethod,
     IntoColumn,
     IntoDirection,
+    IntoGaps,
+    IntoMetrics,
     Missing,
     RuleName,
     ThresholdValue,
@@ -312,11 +314,14 @@ class ExprNamespace:
         self,
         label: IntoColumn,
         *,
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
         prevalence: float | None = None,
+        method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         positive: object = None,
@@ -332,8 +337,9 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        metric, threshold, max_fpr, min_tpr, prevalence, level, cluster
-            As on `FrameMethods.evaluate`. There is one metric.
+        metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, method, prevalence, level,
+        cluster
+            As on `FrameMethods.evaluate`. For `group`, which needs keys, use that.
         positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
@@ -350,12 +356,13 @@ class ExprNamespace:
         0.5
         """
         check_single(threshold)
-        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr).at_prevalence(prevalence)
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
+        metrics = metrics.at_prevalence(prevalence)
         call = Call(
             label, self._score, positive, direction, weight, count, trials, missing, cluster
         )
-        call = call.at(threshold)
-        return aggregate(Evaluate(metrics, Inference(level=level)), call)
+        call = call.measuring(metrics, threshold)
+        return aggregate(Evaluate(metrics, Inference(method, level)), call)
 
     def confusion(
         self,
@@ -399,7 +406,7 @@ class ExprNamespace:
         call = Call(
             label, self._score, positive, direction, weight, count, trials, missing, cluster
         )
-        call = call.at(threshold)
+        call = call.measuring([], threshold)
         return aggregate(Confusion(level), call)
 
     def threshold(
@@ -472,11 +479,13 @@ class ExprNamespace:
         label: IntoColumn,
         *,
         baseline: IntoColumn | float,
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: ThresholdValue | Mapping[str, ThresholdValue] | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
-        margin: float | None = None,
+        margin: IntoGaps | None = None,
         method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
@@ -493,15 +502,17 @@ class ExprNamespace:
         ----------
         label
             Each row's true class.
-        baseline, metric, threshold, max_fpr, min_tpr, margin, method, level, cluster
-            As on `FrameMethods.compare`.
+        baseline, metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, margin, method,
+        level, cluster
+            As on `FrameMethods.compare`. For `group`, which needs keys, use that.
         positive, direction, weight, count, trials, missing
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         Expr
-            A struct of the frame method's columns up to `p_value`, and `passed`.
+            A struct of the frame method's columns up to `p_value`, and `passed`. A list of metrics
+            gives one for each, as `curve` does for its points.
 
         Examples
         --------
@@ -512,11 +523,11 @@ class ExprNamespace:
         (0.204, True)
         """
         check_single(threshold)
-        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
         other, known = split_baseline(baseline)
         compare = Compare(metrics, Inference(method, level), known, margin, with_verdicts=False)
         call = Call(
             label, self._score, positive, direction, weight, count, trials, missing, cluster
         )
-        call = call.at(threshold, other)
+        call = call.measuring(metrics, threshold, other)
         return aggregate(compare, call)

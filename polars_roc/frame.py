@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, Generic, TypeVar, cast
 
-import numpy as np
 import polars as pl
 
 from polars_roc._inference.inference import Inference
@@ -12,7 +11,7 @@ from polars_roc._inputs.class_columns import ByClass, ClassColumns
 from polars_roc._inputs.options import check_optional_interval
 from polars_roc._inputs.thresholds import check_given
 from polars_roc._methods.bins import Bins
-from polars_roc._methods.bootstrap import Bootstrap
+from polars_roc._methods.bootstrap import Bootstrap, for_each_fpr
 from polars_roc._methods.cohorts import Cohorts
 from polars_roc._methods.compare import Compare, split_baseline
 from polars_roc._methods.confusion import Confusion
@@ -24,19 +23,21 @@ from polars_roc._methods.multiclass import MulticlassAuc
 from polars_roc._methods.summary import Summary
 from polars_roc._methods.tally import Tally
 from polars_roc._methods.threshold import Threshold
-from polars_roc._methods.threshold_rule import Rule
 from polars_roc._methods.trend import Trend
 from polars_roc._methods.value import Gauc, Value
+from polars_roc._methods.weak_spots.options import WeakSpots
 from polars_roc._metrics.auc import Auc
 from polars_roc._metrics.average_precision import AveragePrecision
-from polars_roc._metrics.catalog import MetricSet, resampled
+from polars_roc._metrics.catalog import MetricSet
 from polars_roc._metrics.means import BRIER, LOG_LOSS
 from polars_roc._metrics.partial_auc import PartialAuc
+from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery
 from polars_roc._query.per_class import per_class
-from polars_roc._query.search import SearchQuery, WeakSpots
+from polars_roc._query.search import SearchQuery
 from polars_roc._query.source import Data, Source
+from polars_roc.errors import InputError
 from polars_roc.options import (
     Adjustment,
     ClassAverage,
@@ -46,6 +47,8 @@ from polars_roc.options import (
     IntoColumn,
     IntoColumns,
     IntoDirection,
+    IntoGaps,
+    IntoMetrics,
     IntoThreshold,
     Missing,
     RuleName,
@@ -97,13 +100,21 @@ class FrameMethods(Generic[FrameT]):
         `"auc"`, `"gini"`, `"average_precision"` or `"partial_auc"`, which needs `max_fpr` or
         `min_tpr`. At a `threshold`: `"tpr"`, `"fpr"`, `"specificity"`, `"precision"`, `"npv"`,
         `"f1"`, `"accuracy"`, `"balanced_accuracy"`, `"mcc"`, `"flag_rate"`, `"lift"`, `"lr_pos"`
-        or `"lr_neg"`. Of probabilities: `"brier"`, `"log_loss"`, `"bias"` or `"ece"`.
+        or `"lr_neg"`. Of probabilities: `"brier"`, `"log_loss"`, `"bias"` or `"ece"`. Or your
+        own `Metric`. Or a list of any, which gives a row for each with the columns `metric,
+        estimate, low, high`, and makes them one family for `p_adjusted`.
     threshold
         A value, `{model: value}`, or the frame that `threshold` returned. It is held fixed.
-    max_fpr, min_tpr
-        The range of a partial AUC.
+    max_fpr, max_flag_rate, max_flagged
+        A budget in place of `threshold`: each model gets its own within it, in each segment,
+        cohort, period or group. Intervals allow for that choice.
+    min_tpr
+        The range of a partial AUC, which `max_fpr` gives too.
+    group, average
+        Take the mean over the groups, such as users or sites, in which the metric is defined,
+        weighted as in `gauc`. This adds `n_groups`. Groups are the default `cluster`.
     method
-        `"robust"`, which holds in small samples, or `"delong"` for pROC's figures.
+        `"robust"`, which holds in small samples, or `"delong"` for the textbook's, as in pROC.
     adjust
         The correction of p-values for their number: `"holm"`, `"bh"` or None.
     """
@@ -443,11 +454,16 @@ class FrameMethods(Generic[FrameT]):
         label: IntoColumn,
         score: IntoColumns,
         *,
-        metric: str | Sequence[str] = "auc",
+        metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
+        group: IntoColumns | None = None,
+        average: GroupAverage = "rows",
         prevalence: float | None = None,
+        method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
@@ -468,8 +484,8 @@ class FrameMethods(Generic[FrameT]):
             Each row's true class, and its score or scores.
         prevalence
             A share of positives for which to restate the metrics that depend on it.
-        metric, threshold, max_fpr, min_tpr, level, cluster, by, overall, positive, direction,
-        weight, count, trials, missing, engine
+        metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, group, average, method,
+        level, cluster, by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -482,8 +498,8 @@ class FrameMethods(Generic[FrameT]):
         --------
         >>> i = pl.int_range(200)
         >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
-        >>> found = frame.roc.evaluate("y", "new", metric=["auc", "tpr"], threshold=5)
-        >>> found.select("metric", pl.col("estimate", "low", "high").round(2))
+        >>> result = frame.roc.evaluate("y", "new", metric=["auc", "tpr"], threshold=5)
+        >>> result.select("metric", pl.col("estimate", "low", "high").round(2))
         shape: (2, 4)
         ┌────────┬──────────┬──────┬──────┐
         │ metric ┆ estimate ┆ low  ┆ high │
@@ -494,10 +510,11 @@ class FrameMethods(Generic[FrameT]):
         │ tpr    ┆ 0.71     ┆ 0.61 ┆ 0.79 │
         └────────┴──────────┴──────┴──────┘
         """
-        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr).at_prevalence(prevalence)
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
+        metrics = metrics.at_prevalence(prevalence)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold)
-        return self._run(Evaluate(metrics, Inference(level=level)), call, by, overall, engine)
+        call = call.measuring(metrics, threshold).grouped(group, average)
+        return self._run(Evaluate(metrics, Inference(method, level)), call, by, overall, engine)
 
     def confusion(
         self,
@@ -552,7 +569,7 @@ class FrameMethods(Generic[FrameT]):
         check_given(threshold)
         check_optional_interval(level, cluster)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold)
+        call = call.measuring([], threshold)
         return self._run(Confusion(level), call, by, overall, engine)
 
     def threshold(
@@ -701,11 +718,15 @@ class FrameMethods(Generic[FrameT]):
         score: IntoColumns,
         *,
         baseline: IntoColumn | float,
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
-        margin: float | None = None,
+        group: IntoColumns | None = None,
+        average: GroupAverage = "rows",
+        margin: IntoGaps | None = None,
         method: IntervalMethod = "robust",
         adjust: Adjustment = "holm",
         level: float = 0.95,
@@ -732,10 +753,12 @@ class FrameMethods(Generic[FrameT]):
         baseline
             Another score, or a known value of the metric.
         margin
-            The largest loss to accept. `passed` then says whether the interval rules out more
-            (for `bias`, in the distance from 0; for `flag_rate`, either way). It is never null.
-        metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
-        direction, weight, count, trials, missing, engine
+            The largest loss to accept, or `{metric: loss}`. `passed` then says whether the interval
+            rules out more (for `bias`, in the distance from 0; for `flag_rate`, either way). It is
+            never null.
+        metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, group, average, method,
+        adjust, level, cluster, by, overall, positive, direction, weight, count, trials, missing,
+        engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -758,11 +781,11 @@ class FrameMethods(Generic[FrameT]):
         │ 0.204 ┆ better  │
         └───────┴─────────┘
         """
-        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
         other, known = split_baseline(baseline)
         compare = Compare(metrics, Inference(method, level, adjust), known, margin)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold, other)
+        call = call.measuring(metrics, threshold, other).grouped(group, average)
         return self._run(compare, call, by, overall, engine)
 
     def cohorts(
@@ -771,12 +794,16 @@ class FrameMethods(Generic[FrameT]):
         score: IntoColumns,
         *,
         dimensions: IntoColumn | Sequence[IntoColumns],
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
+        group: IntoColumns | None = None,
+        average: GroupAverage = "rows",
         reference: object = None,
-        min_gap: float = 0.0,
+        min_gap: IntoGaps = 0.0,
         method: IntervalMethod = "robust",
         adjust: Adjustment = "holm",
         level: float = 0.95,
@@ -806,9 +833,10 @@ class FrameMethods(Generic[FrameT]):
             A cohort to hold the others against instead, in each dimension that has it; or
             `{column: value}`, which also names the cohort of a crossing of those columns.
         min_gap
-            The smallest difference that earns a verdict.
-        metric, threshold, max_fpr, min_tpr, method, adjust, level, cluster, by, overall, positive,
-        direction, weight, count, trials, missing, engine
+            The smallest difference that earns a verdict, or `{metric: difference}`.
+        metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, group, average, method,
+        adjust, level, cluster, by, overall, positive, direction, weight, count, trials, missing,
+        engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -832,10 +860,10 @@ class FrameMethods(Generic[FrameT]):
         │ 1      ┆ 0.9608 ┆ above others │
         └────────┴────────┴──────────────┘
         """
-        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
         cohorts = Cohorts(metrics, Inference(method, level, adjust), dimensions, reference, min_gap)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold)
+        call = call.measuring(metrics, threshold).grouped(group, average)
         return self._run(cohorts, call, by, overall, engine)
 
     def trend(
@@ -845,13 +873,18 @@ class FrameMethods(Generic[FrameT]):
         *,
         time: IntoColumn,
         every: str | timedelta | None = None,
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
+        group: IntoColumns | None = None,
+        average: GroupAverage = "rows",
         reference: pl.Expr | None = None,
-        min_gap: float = 0.0,
+        min_gap: IntoGaps = 0.0,
         adjust: Adjustment = "holm",
+        method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
@@ -881,16 +914,17 @@ class FrameMethods(Generic[FrameT]):
             A Boolean expression on the period. The default is the first quarter of a segment's
             periods.
         min_gap
-            The smallest difference that earns a verdict.
-        metric, threshold, max_fpr, min_tpr, adjust, level, cluster, by, overall, positive,
-        direction, weight, count, trials, missing, engine
+            The smallest difference that earns a verdict, or `{metric: difference}`.
+        metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, group, average, method,
+        adjust, level, cluster, by, overall, positive, direction, weight, count, trials, missing,
+        engine
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         DataFrame or LazyFrame
-            `<time>, estimate, low, high, reference, diff, p_value, p_adjusted, verdict, slope,
-            slope_p, n_pos, n_neg`
+            `<time>, metric, estimate, low, high, reference, diff, diff_low, diff_high, p_value,
+            p_adjusted, verdict, slope, slope_p, n_pos, n_neg`
 
         Examples
         --------
@@ -909,12 +943,10 @@ class FrameMethods(Generic[FrameT]):
         │ 2    ┆ 0.5      ┆ lower               │
         └──────┴──────────┴─────────────────────┘
         """
-        metrics = MetricSet.of(metric, threshold, max_fpr, min_tpr)
-        trend = Trend(
-            metrics, Inference(level=level, adjust=adjust), time, every, reference, min_gap
-        )
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
+        trend = Trend(metrics, Inference(method, level, adjust), time, every, reference, min_gap)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold)
+        call = call.measuring(metrics, threshold).grouped(group, average)
         return self._run(trend, call, by, overall, engine)
 
     def weak_spots(
@@ -923,13 +955,16 @@ class FrameMethods(Generic[FrameT]):
         score: IntoColumns,
         *,
         features: IntoColumns,
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
         depth: int = 2,
         top: int = 10,
-        min_gap: float = 0.0,
+        min_gap: IntoGaps = 0.0,
+        method: IntervalMethod = "robust",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
@@ -944,6 +979,9 @@ class FrameMethods(Generic[FrameT]):
     ) -> FrameT:
         """Search the features for slices in which the metric is worse than in the rest.
 
+        It takes no `group`: slices are screened in tables of sums, which hold no groups. Test a
+        slice that it finds with `cohorts`.
+
         Parameters
         ----------
         label, score
@@ -953,16 +991,17 @@ class FrameMethods(Generic[FrameT]):
         depth, top
             The most features that a slice crosses, up to 3, and the most slices to return.
         min_gap
-            The smallest difference worth a row.
-        metric, threshold, max_fpr, min_tpr, level, cluster, by, overall, positive, direction,
-        weight, count, trials, missing, engine
+            The smallest difference worth a row, or `{metric: difference}`.
+        metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, method, level, cluster, by,
+        overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         DataFrame or LazyFrame
-            `slice, share, estimate, reference, diff, diff_low, diff_high, p_adjusted, n_pos,
-            n_neg`, the clearest first. `pl.sql_expr` turns a `slice` into a filter.
+            `slice, share, metric, estimate, low, high, reference, diff, diff_low, diff_high,
+            p_value, p_adjusted, verdict, n_pos, n_neg`, each metric's clearest first. `pl.sql_expr`
+            turns a `slice` into a filter.
 
         Examples
         --------
@@ -971,11 +1010,10 @@ class FrameMethods(Generic[FrameT]):
         >>> frame.roc.weak_spots("y", "s", features="age")["slice", "share"].rows()
         [('age >= 30', 0.25)]
         """
-        spots = WeakSpots(
-            MetricSet.of(metric, threshold, max_fpr, min_tpr), features, depth, top, min_gap, level
-        )
+        metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
+        spots = WeakSpots(metrics, Inference(method, level), features, depth, top, min_gap)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold)
+        call = call.measuring(metrics, threshold)
         return cast(FrameT, SearchQuery(spots, self._source, call, by, overall, engine).run())
 
     def bootstrap(
@@ -983,9 +1021,11 @@ class FrameMethods(Generic[FrameT]):
         label: IntoColumn,
         score: IntoColumns,
         *,
-        metric: str = "auc",
+        metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | Sequence[float] | None = None,
+        max_flag_rate: float | None = None,
+        max_flagged: float | None = None,
         min_tpr: float | None = None,
         baseline: IntoColumn | None = None,
         resamples: int = 1000,
@@ -1004,32 +1044,36 @@ class FrameMethods(Generic[FrameT]):
     ) -> FrameT:
         """A percentile interval from resampled rows or clusters.
 
+        It takes no `method`, being one itself. Nor does it take `group`: the interval of `evaluate`
+        already comes from how the groups differ, without ranking each a thousand times.
+
         Parameters
         ----------
         label, score
             Each row's true class, and its score or scores.
         max_fpr
-            One value, or a list for a row each. It bounds `"partial_auc"`, and for `"tpr"` it
-            chooses a threshold anew in each segment and resample.
+            One value, or a list for a row each. A budget's threshold is chosen anew in each
+            resample.
         baseline
-            A score to subtract: the result is then the paired difference.
+            A score to subtract: `estimate` is then the paired difference. With a list of metrics
+            it stays the model's, and `reference, diff, diff_low, diff_high` follow.
         resamples, seed
             How many resamples to draw, and which.
-        metric, threshold, min_tpr, level, cluster, by, overall, positive, direction, weight, count,
-        trials, missing, engine
+        metric, threshold, max_flag_rate, max_flagged, min_tpr, level, cluster, by, overall,
+        positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
         -------
         DataFrame or LazyFrame
-            `estimate, low, high`, after `max_fpr` if that is given. The bounds are null under 30
-            units of a class, or 3 negatives within `max_fpr`.
+            `metric`, then `max_fpr` and `baseline` if given, then `estimate, low, high`. The bounds
+            are null under 30 units of a class, or 3 negatives within `max_fpr`.
 
         Examples
         --------
         >>> i = pl.int_range(200)
         >>> frame = pl.select(y=i % 2, old=i % 7 + i % 2, new=i % 7 + 3 * (i % 2))
-        >>> frame.roc.bootstrap("y", "new").select(pl.all().round(1))
+        >>> frame.roc.bootstrap("y", "new").select(pl.col("estimate", "low", "high").round(1))
         shape: (1, 3)
         ┌──────────┬─────┬──────┐
         │ estimate ┆ low ┆ high │
@@ -1039,11 +1083,15 @@ class FrameMethods(Generic[FrameT]):
         │ 0.8      ┆ 0.8 ┆ 0.9  │
         └──────────┴─────┴──────┘
         """
-        caps = None if max_fpr is None else np.ravel(max_fpr).tolist()
-        metrics = resampled(metric, threshold, caps, min_tpr)
-        bootstrap = Bootstrap(metrics, Inference(level=level), caps, resamples, seed)
+        metrics, caps = for_each_fpr(
+            lambda cap: MetricSet.of(metric, threshold, cap, max_flag_rate, max_flagged, min_tpr),
+            max_fpr,
+        )
+        bootstrap = Bootstrap(
+            metrics, Inference(level=level), caps, baseline is not None, resamples, seed
+        )
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold, baseline)
+        call = call.measuring(metrics, threshold, baseline)
         return self._run(bootstrap, call, by, overall, engine)
 
     def gauc(
@@ -1095,8 +1143,10 @@ class FrameMethods(Generic[FrameT]):
         │ 0.5  ┆ 2           ┆ 2            │
         └──────┴─────────────┴──────────────┘
         """
+        if group is None:
+            raise InputError("`group` is None. Name the keys of the groups.")
         call = Call(label, score, positive, direction, weight, count, trials, missing)
-        return self._run(Gauc(Auc(), group, average), call, by, overall, engine)
+        return self._run(Gauc(Auc()), call.grouped(group, average), by, overall, engine)
 
     def multiclass_auc(
         self,

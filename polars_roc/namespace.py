@@ -89,7 +89,7 @@ class FrameNamespace(FrameMethods[FrameT]):
         if overall is not True:
             raise InputError("A report always has the overall result. Leave `overall` out.")
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        call = call.at(threshold)
+        call = call.measuring([], threshold)
         budget = {"max_fpr": max_fpr, "max_flag_rate": max_flag_rate, "max_flagged": max_flagged}
         parts = self._source.parts()
         request = Request.of(parts, call, by, time, every, features, budget, level)

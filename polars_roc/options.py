@@ -3,13 +3,13 @@
 from polars_roc._inference.inference import Adjustment, IntervalMethod
 from polars_roc._inputs.class_columns import ByClass
 from polars_roc._inputs.columns import IntoColumn, IntoColumns
-from polars_roc._inputs.inputs import Missing
+from polars_roc._inputs.inputs import GroupAverage, Missing
 from polars_roc._inputs.scores import IntoDirection
 from polars_roc._inputs.threshold_frame import IntoThreshold
 from polars_roc._inputs.thresholds import ThresholdValue
 from polars_roc._methods.multiclass import ClassAverage, Scheme
-from polars_roc._methods.threshold_rule import RuleName
-from polars_roc._methods.value import GroupAverage
+from polars_roc._metrics.catalog import IntoGaps, IntoMetrics
+from polars_roc._metrics.threshold_rule import RuleName
 from polars_roc.engines.base import Engine
 
 __all__ = [
@@ -22,6 +22,8 @@ __all__ = [
     "IntoColumn",
     "IntoColumns",
     "IntoDirection",
+    "IntoGaps",
+    "IntoMetrics",
     "IntoThreshold",
     "Missing",
     "RuleName",

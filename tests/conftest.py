@@ -1,6 +1,5 @@
 import sys
 from collections import defaultdict
-from zlib import crc32
 
 import polars as pl
 import pytest
@@ -11,28 +10,35 @@ from tests.helpers import Runner, local_cluster
 TINY_PIECE = 32
 
 
+MODES = "run", "any_run"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """By default a fixed sample of each test's cases runs, and the others are `thorough`.
+    """By default every case of every test runs, in one mode. Its other modes are `thorough`.
 
-    The quick subset takes fewer still, and starts no cluster or browser.
+    The local modes take turns over a test's cases, and start elsewhere in the next test, so that
+    each method meets all of them. A test with one case runs in all. Dask takes seconds a call, so
+    it gets each test's first case. The quick subset starts no cluster or browser.
     """
-    cases = defaultdict(list)
+    tests = defaultdict(lambda: defaultdict(dict))
+    for item in items:
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        mode = next((params[name] for name in MODES if name in params), None)
+        case = repr({name: value for name, value in params.items() if name not in MODES})
+        if mode:
+            tests[item.path, item.originalname][case][mode] = item
+        if mode == "dask" or "client" in item.fixturenames or "charts" in item.path.parts[-2:]:
+            item.add_marker(pytest.mark.slow)
+    for start, cases in enumerate(tests.values()):
+        for position, by_mode in enumerate(cases.values()):
+            local = [mode for mode in by_mode if mode != "dask"]
+            chosen = [local[(start + position) % len(local)]] if len(cases) > 1 else local
+            for mode in by_mode.keys() - {*chosen, *(["dask"] if position == 0 else [])}:
+                by_mode[mode].add_marker(pytest.mark.thorough)
     for item in items:
         if item.get_closest_marker("thorough"):
             item.add_marker(pytest.mark.slow)
-        modes = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if "client" in item.fixturenames or "dask" in map(str, modes):
-            sizes = 0, 2
-        else:
-            sizes = (0, 3) if "charts" in item.path.parts[-2:] else (3, 6)
-        cases[item.nodeid.split("[")[0], sizes].append(item)
-    for (_, (quick, default)), own in cases.items():
-        own.sort(key=lambda item: crc32(item.name.encode()))
-        for item in own[quick:]:
-            item.add_marker(pytest.mark.slow)
-        for item in own[default:]:
-            item.add_marker(pytest.mark.thorough)
 
 
 @pytest.fixture

@@ -32,7 +32,8 @@ def sections(method):
 
 
 def test_the_walk_through_shows_the_real_metric():
-    assert text_of("polars_roc/_metrics/brier.py") in text_of("docs/contributing.md")
+    [code] = re.findall(r"```py\n(.*?)```", text_of("docs/contributing.md"), re.S)
+    assert all(line in text_of("polars_roc/_metrics/means.py") for line in code.splitlines())
 
 
 @pytest.mark.parametrize(

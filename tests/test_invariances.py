@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from polars_roc import threshold_metric
 from polars_roc.frame import FrameMethods
 from tests.helpers import assert_same, public, repeated, sample
 
@@ -25,6 +26,7 @@ class Case(NamedTuple):
     one_class: bool = False
 
 
+PROFIT = threshold_metric("profit", lambda tp, fp, fn, tn: 4 * tp - fp)
 CASES = {
     "auc": Case("auc", is_exact=True),
     "partial_auc": Case("partial_auc", {"max_fpr": 0.3}),
@@ -42,7 +44,7 @@ CASES = {
     "confusion": Case("mcc", {"threshold": [0.5, 0.7], "level": 0.9}, is_ranked=False),
     "confusion clustered": Case("mcc", {"threshold": 0.7, "level": 0.9, "cluster": "user"}, False),
     "threshold": Case("flag_rate", {"max_fpr": 0.2, "level": 0.9}),
-    "threshold for a budget": Case("flag_rate", {"max_flagged": 30}),
+    "threshold for a budget": Case("flag_rate", {"max_flagged": 30}, one_class=True),
     "threshold by costs": Case("flag_rate", {"cost_fp": 1, "cost_fn": "user"}),
     "threshold assured": Case("flag_rate", {"min_precision": 0.2, "confidence": 0.6}),
     "compare": Case("diff", {"baseline": "t"}),
@@ -55,6 +57,21 @@ CASES = {
         "estimate", {"metric": ["mcc", "lr_pos"], "threshold": 0.7, "cluster": "user"}, False
     ),
     "evaluate means": Case("estimate", {"metric": ["bias", "ece"]}, False, one_class=True),
+    "evaluate at budgets": Case("high", {"metric": ["precision", "lift"], "max_flag_rate": 0.3}),
+    "evaluate groups": Case("low", {"metric": ["auc", "tpr"], "max_fpr": 0.3, "group": "site"}),
+    "evaluate own metrics": Case("low", {"metric": [PROFIT], "max_fpr": 0.3}),
+    "compare groups": Case(
+        "diff_low",
+        {"baseline": "t", "metric": ["auc", "gini"], "group": "site", "average": "equal"},
+    ),
+    "compare lists": Case(
+        "diff_low", {"baseline": "t", "metric": ["auc", "f1", "mcc"], "max_fpr": 0.3, "margin": 0.1}
+    ),
+    "cohorts of groups clustered": Case(
+        "diff_low",
+        {"dimensions": ["fold"], "group": "site", "cluster": "user", "average": "positives"},
+    ),
+    "bootstrap lists": Case("estimate", {"resamples": 6, "metric": ["auc", "ppv"], "max_fpr": 0.3}),
     "trend": Case("diff", {"time": "fold"}),
     "trend clustered": Case(
         "diff", {"time": "fold", "metric": "brier", "cluster": "user"}, False, one_class=True
@@ -83,7 +100,7 @@ def test_every_method_takes_part():
 def data(seed=2):
     probabilities = 1 / (1 + (-pl.col("s", "t")).exp())
     return sample(seed, n=300, segments=2).with_columns(
-        probabilities.name.keep(), fold=pl.col("user") % 2
+        probabilities.name.keep(), fold=pl.col("user") % 2, site=pl.col("user") % 3
     )
 
 
@@ -156,7 +173,7 @@ def test_models_with_rows_of_their_own(any_run, case, form):
     source = frame
     if form == "tally":
         source = any_run(
-            frame, "tally", "y", ["s", "t"], by=["g", "fold"], missing="drop_each", **weight
+            frame, "tally", "y", ["s", "t"], by=["g", "fold", "site"], missing="drop_each", **weight
         )
     found = any_run(
         source,
@@ -172,7 +189,7 @@ def test_models_with_rows_of_their_own(any_run, case, form):
         assert_same(found.filter(model=score).drop("model"), expected, 1e-9)
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if "budget" not in case])
+@pytest.mark.parametrize("case", [case for case in CASES if "a budget" not in case])
 def test_the_scale_of_weights(any_run, case):
     frame = data(0)
     expected = reference(case, frame, weight="w").drop(AMOUNTS)
@@ -205,7 +222,7 @@ def test_degenerate_input_gives_nulls_and_keeps_its_rows(any_run, case, kind):
         {*frame["g"], None} if len(frame) or not {"cohort", "slope"} & {*found.columns} else set()
     )
     assert set(found["g"]) == expected
-    if kind not in ("constant", "one cluster"):
+    if kind not in ("constant", "one cluster") and "budgets" not in case:
         is_defined = CASES[case].one_class and kind in ("one row", "one class")
         assert found[CASES[case].headline].null_count() == (0 if is_defined else len(found))
 

@@ -36,7 +36,7 @@ ROWS = _rows()
 # For each option, a value that is neither its default nor in `BASE`.
 OTHER = {
     "adjust": None,
-    "average": "weighted",
+    "average": "equal",
     "band": ROWS.roc.bootstrap("y", "s", metric="tpr", max_fpr=[0.2, 0.5], resamples=20),
     "baseline": "w",
     "by": "h",
@@ -62,7 +62,7 @@ OTHER = {
     "log_fpr": True,
     "margin": 0.01,
     "max_flag_rate": 0.1,
-    "max_flagged": 20,
+    "max_flagged": 30,
     "max_fpr": 0.3,
     "max_points": 5,
     "method": "delong",
@@ -99,7 +99,7 @@ OTHER = {
 # Where a method means something else by the name.
 OWN = {
     ("report", "overall"): False,
-    ("gauc", "average"): "equal",
+    ("multiclass_auc", "average"): "weighted",
     ("trend", "reference"): pl.col("day").dt.day() > 1,
 }
 
@@ -121,12 +121,15 @@ BASE = {
 
 # What an option needs beside it. There it must be honoured; alone it may also be refused.
 NEEDS = {
+    "average": {"group": "kind"},
     "cluster": {"level": 0.9},
     "confidence": {"max_fpr": 0.1},
     "cost_fn": {"cost_fp": 1, "cost_fn": 1},
     "cost_fp": {"cost_fp": 1, "cost_fn": 1},
     "every": {"time": "day"},
     "max_fpr": {"metric": "partial_auc", "max_fpr": 0.5},
+    "max_flag_rate": {"metric": "precision", "max_flag_rate": 0.5},
+    "max_flagged": {"metric": "precision", "max_flagged": 99},
     "min_tpr": {"metric": "partial_auc", "max_fpr": None, "min_tpr": 0.5},
     "prevalence": {"metric": "average_precision"},
     "threshold": {"metric": "accuracy", "threshold": 0.5},
@@ -178,7 +181,9 @@ def _chart(name, **arguments):
 
 
 FUNCTIONS = {
-    n: f for n, f in public(polars_roc).items() if n in {*polars_roc.__all__} - {"roc", "save"}
+    n: f
+    for n, f in public(polars_roc).items()
+    if n in {*polars_roc.__all__} - {"roc", "save", "mean_metric", "threshold_metric"}
 }
 WAYS = {
     "frame": (_frame, public(FrameNamespace), BASE),

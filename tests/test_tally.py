@@ -202,8 +202,8 @@ def test_tallies_without_weights_join_weighted_ones_at_weight_one(run):
 
 def tallies_of_different_rows():
     """`new` equals `old`, but was logged on the last and hardest day only."""
-    rng, day = np.random.default_rng(0), np.arange(8000) // 2000
-    y = np.arange(8000) % 2 == 0
+    rng, day = np.random.default_rng(0), np.arange(1600) // 400
+    y = np.arange(1600) % 2 == 0
     rows = pl.DataFrame({"y": y, "day": day, "old": rng.normal(y * np.where(day < 3, 2, 0.5))})
     rows = rows.with_columns(new=pl.when(day=3).then("old"))
     early, late = rows.filter(pl.col("day") < 3), rows.filter(day=3)
@@ -221,11 +221,9 @@ def test_models_are_judged_on_the_same_rows_unless_asked(any_run):
     models = "y", ["old", "new"]
     for tallies in tallies_of_different_rows():
         for missing in ("raise", "drop"):
-            with pytest.raises(
-                InputError, match="day=0, y=false, old has 1,000 rows and new has 0"
-            ):
+            with pytest.raises(InputError, match="day=0, y=false, old has 200 rows and new has 0"):
                 any_run(tallies, "auc", *models, missing=missing)
-        assert any_run(tallies, "auc", *models, missing="drop_each")["n_pos"][1] == 1000
+        assert any_run(tallies, "auc", *models, missing="drop_each")["n_pos"][1] == 200
     shared = next(tallies_of_different_rows()).filter(day=3)
     assert any_run(shared, "auc", *models)["auc"].n_unique() == 1
 

@@ -152,6 +152,10 @@ class Estimate(ABC):
         return np.where(is_observed, observed, np.maximum(as_one_row, 1))
 
     @property
+    def coarseness(self) -> Array | float:
+        return self.by_row.coarseness
+
+    @property
     def skew(self) -> Array | float:
         """From 0 to 1: how far the value can rest on a few rows, which its variance hides."""
         return self.unevenness

@@ -38,7 +38,7 @@ def paired_test(pair: Pair, level: float) -> tuple[Array, Array, Array, Array]:
         discord[observed == 0] = 1
     down, up = unseen_steps(pair.model, pair.baseline, first, second, discord)
 
-    one_row = np.minimum(*whole_steps(first, second)) * pair.model.by_row.coarseness
+    one_row = np.minimum(*whole_steps(first, second)) * pair.model.coarseness
     if pair.model.has_large_terms:  # A few large terms act as coarse steps do.
         one_row = np.minimum(down, up)
 
@@ -77,7 +77,7 @@ def unseen_steps(
     Coarse scores differ on few rows, by a whole step. Otherwise unseen rows differ in proportion
     to the seen ones' `discord`, from 0 to 1, and fully so if they are heavy.
     """
-    coarseness = np.maximum(model.by_row.coarseness, baseline.by_row.coarseness)
+    coarseness = np.maximum(model.coarseness, baseline.coarseness)
     part = np.maximum(coarseness, np.maximum(model.unevenness**2, _LEAST_DISCORD) * discord)
     down, up = whole_steps(first, second)
     return down * part, up * part

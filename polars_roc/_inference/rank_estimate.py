@@ -14,14 +14,16 @@ from polars_roc._inference.clusters import Influence
 from polars_roc._inference.estimate import Estimate, Pair, RowVariance
 from polars_roc._inference.row_weights import RowWeights
 from polars_roc._inference.score_interval import Z95, ScoreModel, with_floor
+from polars_roc._inference.sum_estimate import SumEstimate
 from polars_roc._inputs.columns import Column
-from polars_roc._metrics.metric import FirstPass, RankMetric
+from polars_roc._metrics.metric import ChosenPoint, FirstPass, RankMetric
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.partials import Partials, gather, gather_records, gather_rises
 from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._reduce.ranking.records import Records, Tag, Tags
 from polars_roc._reduce.ranking.steps import Steps
 from polars_roc._reduce.ranking.views import ByScore
+from polars_roc._reduce.sums.sums import Moments, Sums
 from polars_roc._util.arrays import Array, bessel, group_sum, ratio, share, take
 from polars_roc._util.noise import real_variance, without_noise
 from polars_roc.engines.grouping import Grouping
@@ -41,9 +43,23 @@ class RankEstimate(Estimate):
     def influences(self) -> tuple[Ranking, Influence]:
         if self.partials.is_empty:
             return self.ranking, lambda block: np.zeros(len(block.records))
-        sums: Any = self.metric.influence_sums
-        first = FirstPass(self.value, self.partials.sum(sums), self.partials.sums_after(sums))
-        return self.ranking, partial(_of_records, self.metric, first)
+        return self.ranking, partial(_of_records, self.metric, self._first_pass())
+
+    @property
+    def coarseness(self) -> Array | float:
+        point = self._chosen_point()
+        return point.coarseness if point else self.by_row.coarseness
+
+    def _first_pass(self) -> FirstPass:
+        metric, partials = self.metric, self.partials
+        measure: Any = metric.influence_sums
+        reduced, sums = (partials.merge(metric.merge, m) for m in (metric.reduce, measure))
+        return FirstPass(self.value, reduced, sums, partials.sums_after(measure))
+
+    def _chosen_point(self) -> ChosenPoint | None:
+        if self.partials.is_empty or not self.metric.is_at_a_point:
+            return None
+        return self.metric.chosen_point(self._first_pass(), self.totals)
 
     def _by_row(self) -> RowVariance:
         fill_row_variances([self])
@@ -51,6 +67,8 @@ class RankEstimate(Estimate):
 
     def _score_model(self, level: float | None) -> ScoreModel:
         """Return Hanley and McNeil's variance as modified by Newcombe, scaled to that observed."""
+        if point := self._chosen_point():
+            return self._point_model(point)
         (low, high), value, variance = self.metric.limits, self.value, self.jackknife_variance
         units = self.effective_units
         is_inside = without_noise((value - low) * (high - value), (high - low) ** 2) > 0
@@ -70,26 +88,42 @@ class RankEstimate(Estimate):
         model = model.scaled(np.maximum(scale, _SMALLEST_SCALE))
         return replace(model, down=step * (value - low), up=step * (high - value))
 
+    def _point_model(self, point: ChosenPoint) -> ScoreModel:
+        """Return the model were the point given, widened for its choice."""
+        totals, seen = self.totals, self.by_row.weights.seen
+        # Tables list the negatives first.
+        per_row, mean_weight = (
+            a[::-1].T[:, None] for a in (share(totals.amounts, totals.rows), seen)
+        )
+        rows, moments = share(point.cells, per_row), Moments(mean_weight.repeat(2, axis=1))
+        sums = Sums(rows, point.cells if totals.is_weighted else None, None, moments)
+        fixed = SumEstimate.of_sums(point.metric, sums, self.value)
+        factor = ratio(self.jackknife_variance, fixed.variance)
+        factor = np.where(np.isfinite(factor), factor, np.maximum(self.design_effect, 1))
+        model = fixed.score_model(None).scaled(with_floor(factor, self.effective_units.min(axis=0)))
+        return model.reaching(point.nearby)
+
 
 def rank_estimates(
     ranking: Ranking,
     metrics: Sequence[RankMetric[Any]],
     *,
-    with_variance: bool = False,
+    with_influence: bool = False,
     of_rises: Sequence[Callable[[Steps], object]] = (),
     of_blocks: Sequence[Callable[[Block], object]] = (),
 ) -> list[RankEstimate]:
     """Return the estimates from one pass, whose partials also hold the other measures given."""
     measures = [*(metric.reduce for metric in metrics), *of_rises]
-    measures += [metric.influence_sums for metric in metrics if with_variance]
+    measures += [metric.influence_sums for metric in metrics if with_influence]
+    needs_all = of_blocks or any(metric.needs == "all" for metric in metrics)
     partials = (
-        gather(ranking, *measures, *of_blocks) if of_blocks else gather_rises(ranking, *measures)
+        gather(ranking, *measures, *of_blocks) if needs_all else gather_rises(ranking, *measures)
     )
 
     def value(metric: RankMetric[Any]) -> Array:
         if partials.is_empty:
             return np.full(partials.n_segments, np.nan)
-        return metric.estimate(partials.sum(metric.reduce), partials.totals)
+        return metric.estimate(partials.merge(metric.merge, metric.reduce), partials.totals)
 
     return [RankEstimate(m, value(m), partials.totals, ranking, partials) for m in metrics]
 
@@ -98,18 +132,11 @@ def fill_row_variances(estimates: Sequence[RankEstimate]) -> None:
     """Work out `by_row` for estimates of one ranking, in one pass between them."""
     ranking = estimates[0].ranking
     if wanted := [estimate for estimate in estimates if estimate.metric not in ranking.cache]:
-        influences = [
-            estimate.influences()[1] if estimate.metric.has_variance else _unknown
-            for estimate in wanted
-        ]
-        variances = _row_variances(ranking, lambda b: [of(b) for of in influences], len(wanted))
+        influences = [estimate.influences()[1] for estimate in wanted]
+        variances = _row_variances(ranking, lambda b: (of(b) for of in influences), len(wanted))
         ranking.cache.update(zip((estimate.metric for estimate in wanted), variances, strict=True))
     for estimate in estimates:
         estimate.known_by_row = ranking.cache[estimate.metric]
-
-
-def _unknown(block: Block) -> Array:
-    return np.full(len(block.records), np.nan)
 
 
 def rank_pairs(
@@ -121,7 +148,7 @@ def rank_pairs(
     record then knows both its influences, and no row needs an identity.
     """
     ranking = grouping.ranking(ByScore(baseline, other=score))
-    baselines = rank_estimates(ranking, metrics, with_variance=True)
+    baselines = rank_estimates(ranking, metrics, with_influence=True)
     of_baselines = [estimate.influences()[1] for estimate in baselines]
     grouping.offer(ByScore(baseline), ranking)
 
@@ -135,7 +162,7 @@ def rank_pairs(
     for estimate in baselines:
         estimate.ranking = ranking  # This lets go of the first.
     grouping.offer(ByScore(score), ranking)
-    models = rank_estimates(ranking, metrics, with_variance=True)
+    models = rank_estimates(ranking, metrics, with_influence=True)
     of_models = [estimate.influences()[1] for estimate in models]
 
     def influences(block: Block) -> Iterator[Array]:

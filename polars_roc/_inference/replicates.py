@@ -90,7 +90,9 @@ class Replicates:
         has_pos, has_neg = block.pos[points] > 0, block.neg[points] > 0
         # A point inside a straight stretch of one class changes no area.
         is_corner = np.append(has_pos[:-1] | has_pos[1:], True)
-        if "each positive" not in needs:
+        if "all" in needs:
+            is_corner[:] = True
+        elif "each positive" not in needs:
             is_corner[:-1] &= has_neg[:-1] | has_neg[1:]
         ends = is_corner.nonzero()[0] + points.start + 1
         ends = (ends if block.points is None else block.points[ends]) - rows.start

@@ -77,7 +77,7 @@ class _Resampler:
 
         parts = (part for some in ranking.map(of_block) for part in some)
         for segment, group in groupby(parts, key=lambda part: part[0]):
-            result = reduce(_add, (part for _, part in group))
+            result = reduce(self._merge, (part for _, part in group))
             yield segment, self._finish(result) if isinstance(result, _Reduced) else result
 
     def _surroundings(self, ranking: Ranking) -> dict[Place, Surroundings]:
@@ -132,9 +132,9 @@ class _Resampler:
         of_ranked = [metric.estimate(next(sums), totals) for metric in self.ranked]
         return np.array([*of_ranked, *(metric.estimate(next(sums)) for metric in self.summed)])
 
-
-def _add(first: Array | _Reduced, second: Array | _Reduced) -> _Reduced:
-    assert isinstance(first, _Reduced)
-    assert isinstance(second, _Reduced)
-    pairs = zip(first.sums, second.sums, strict=True)
-    return first._replace(sums=[fieldwise(np.add.reduce, pair) for pair in pairs])
+    def _merge(self, first: Array | _Reduced, second: Array | _Reduced) -> _Reduced:
+        assert isinstance(first, _Reduced)
+        assert isinstance(second, _Reduced)
+        merges = [*(metric.merge for metric in self.ranked), *[np.add] * len(self.summed)]
+        parts = zip(merges, first.sums, second.sums, strict=True)
+        return first._replace(sums=[fieldwise(merge.reduce, pair) for merge, *pair in parts])

@@ -7,7 +7,7 @@ far as a few unseen rows could move the value.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import isinf
 from statistics import NormalDist
@@ -31,7 +31,7 @@ def z_value(level: float) -> float:
 
 
 def wilson(rate: Array, scale: Array) -> tuple[Array, Array]:
-    """The two solutions p of `(rate - p)**2 == scale * p * (1 - p)`."""
+    """Return the two solutions p of `(rate - p)**2 == scale * p * (1 - p)`."""
     reach = np.sqrt(scale * (rate * (1 - rate) + scale / 4)) + scale / 2
     # Written as quotients, the bounds are exactly 0 and 1 where the rate is.
     return share(rate**2, rate + reach), 1 - share((1 - rate) ** 2, 1 - rate + reach)
@@ -42,7 +42,8 @@ class ScoreModel:
     """Values, and the variance that each would have were the truth some other `t`.
 
     With the `limits` scaled to 0 and 1, that is `t * (1 - t) * (flat + curved * h(t))`, where `h`
-    is Hanley and McNeil's. Without an upper limit it is `t * flat`, as for a count.
+    is Hanley and McNeil's. With one limit it is `flat` times the distance from that, as for a
+    count, and with none just `flat`.
 
     Attributes
     ----------
@@ -82,13 +83,22 @@ class ScoreModel:
         return isinstance(end := self.limits[side], float) and isinf(end)
 
     def scaled(self, factor: Array | float) -> ScoreModel:
-        """With so many times the variance."""
+        """Return the model with so many times the variance."""
         return replace(self, flat=self.flat * factor, curved=self.curved * factor)
+
+    def reaching(self, values: Sequence[Array]) -> ScoreModel:
+        """Return the model with an interval that at 95% takes in all these values."""
+        below, above = self.value - np.fmin.reduce(values), np.fmax.reduce(values) - self.value
+        down = np.maximum(self.down, per_squared_z(below.clip(0), self.room(DOWN)))
+        up = np.maximum(self.up, per_squared_z(above.clip(0), self.room(UP)))
+        return replace(self, down=down, up=up)
 
     def variance(self, truth: Array | None = None) -> Array:
         (low, high), truth = self.limits, self.value if truth is None else truth
-        if self.is_open(UP):
-            return np.maximum(truth - low, 0) * self.flat
+        if self.is_open(DOWN) and self.is_open(UP):
+            return np.where(np.isnan(truth), np.nan, self.flat)
+        if self.is_open(DOWN) or self.is_open(UP):
+            return np.maximum(truth - low if self.is_open(UP) else high - truth, 0) * self.flat
         t = np.clip((truth - low) / (high - low), 0, 1)
         return t * (1 - t) * self._factor(t) * (high - low) ** 2
 
@@ -111,7 +121,7 @@ class ScoreModel:
         return np.where(without_noise(reach - by_variance, reach) > 0, bound, plain)
 
     def tail_reach(self, z: Array | float, side: int) -> Array:
-        """How far the bound lies, also at the large z that a family of tests asks for.
+        """Return how far the bound lies, also at the large z that a family of tests asks for.
 
         There a score bound is too close on the side of a near limit: few events where fewer are
         expected are likelier than the normal law says. The cube root of a count is nearly normal
@@ -128,19 +138,22 @@ class ScoreModel:
         return np.where(room > 0, ratio(reach, 1 + ratio(reach, room)), 0)
 
     def unseen_step(self, side: int) -> Array:
-        """The reach at 95%, per squared z. Unlike `down` and `up`, it heeds the limits."""
+        """Return the reach at 95%, per squared z. Unlike `down` and `up`, it heeds the limits."""
         return self.unseen_reach(Z95, side) / Z95**2
 
     def _score_bound(self, z: Array | float, side: int) -> Array:
-        """The value that lies `z` of its own standard errors away.
+        """Return the value that lies `z` of its own standard errors away.
 
         `h` only ranges from 1/2 to 2/3, so solving with it held fixed converges quickly.
         """
         low, high = self.limits
-        if self.is_open(UP):
-            value, scale = self.value - low, z**2 * self.flat
-            upper = value + scale / 2 + np.sqrt(scale * (value + scale / 4))
-            return low + (upper if side == UP else share(value**2, upper))
+        if self.is_open(DOWN) and self.is_open(UP):
+            return self.value + (z if side == UP else -z) * np.sqrt(self.flat)
+        if self.is_open(DOWN) or self.is_open(UP):
+            limit, sign = (low, 1) if self.is_open(UP) else (high, -1)
+            room, scale = np.abs(self.value - limit), z**2 * self.flat
+            far = room + scale / 2 + np.sqrt(scale * (room + scale / 4))
+            return limit + sign * (far if self.is_open(side) else share(room**2, far))
         bound = value = np.clip((self.value - low) / (high - low), 0, 1)
         for _ in range(_ITERATIONS if self.curved.any() else 1):
             bound = wilson(value, z**2 * self._factor(bound))[side]
@@ -153,7 +166,7 @@ class ScoreModel:
 def difference(
     first: ScoreModel, second: ScoreModel, correlation: Array, level: float, *, tested: Array
 ) -> tuple[Array, Array, Array]:
-    """The bounds of `first - second`, and where `tested` the z at which one of them is 0."""
+    """Return the bounds of `first - second`, and where `tested` the z at which one is 0."""
     from scipy.optimize.elementwise import find_root
 
     diff, z = without_noise(first.value - second.value), z_value(level)
@@ -182,12 +195,12 @@ def difference(
 
 
 def correlation(first: Array, second: Array, covariance: Array) -> Array:
-    """Of two values with these variances; 0 where one has none."""
+    """Return the correlation of two values with these variances; 0 where one has none."""
     return np.where(first * second > 0, ratio(covariance, np.sqrt(first * second)), 0).clip(-1, 1)
 
 
 def _reach(z: Array | float, first: ScoreModel, second: ScoreModel, correlation: Array) -> Array:
-    """How far below its estimate a difference can lie (Zou and Donner's MOVER)."""
+    """Return how far below its estimate a difference can lie (Zou and Donner's MOVER)."""
     down, up = first.tail_reach(z, DOWN), second.tail_reach(z, UP)
     return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))
 

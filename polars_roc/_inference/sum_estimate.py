@@ -35,6 +35,7 @@ from polars_roc.engines.grouping import Grouping
 
 _MEAN_ERRORS = 4  # How many of its standard errors the mean score may be off.
 _UNSEEN_SCORE = 3  # As a multiple of the mean of the scores, each weighted by itself.
+_FEW_EVENTS = 3.5  # Below this, Poisson's lower bound lies under Wilson's.
 
 
 @dataclass(eq=False)
@@ -98,9 +99,7 @@ class SumEstimate(Estimate):
                 flat *= student_factor(self.by_row.effective_rows.min(axis=0), level)
         if self.clustering:
             flat *= with_floor(design, self.clustering.effective.min(axis=0))
-        down = per_squared_z(value - np.fmin.reduce([value, *ends]), model.room(DOWN))
-        up = per_squared_z(np.fmax.reduce([value, *ends]) - value, model.room(UP))
-        return replace(model, flat=np.nan_to_num(flat), down=down, up=up)
+        return replace(model, flat=np.nan_to_num(flat)).reaching(ends)
 
     def _within_scores(self, model: ScoreModel) -> ScoreModel:
         """Return the model of a `bias`, with the limits that its scores set.
@@ -120,9 +119,10 @@ class SumEstimate(Estimate):
             extreme = np.clip(_UNSEEN_SCORE * (expected + share(of_scores, expected)), 0, 1)
             unseen = extreme * model.unseen_reach(Z95, side)
             room = np.minimum(events + slack + 2 * unseen, model.room(side))
+            lucky = events * (1 - _least_likely_share(share(events**2, variance)))
             skew = skew * extreme  # Near a limit, the variance itself allows for it.
             rooms.append(room)
-            steps.append(per_squared_z(unseen, room))
+            steps.append(per_squared_z(np.maximum(unseen, lucky), room))
         return replace(
             model,
             limits=(value - rooms[DOWN], value + rooms[UP]),
@@ -227,3 +227,12 @@ def _unseen_values(metric: SumMetric, sums: Sums, added: Array) -> list[Array]:
             total = None if sums.total is None else sums.total + more * term
             values.append(metric.estimate(Sums(sums.rows, sums.amount + more, total)))
     return values
+
+
+def _least_likely_share(events: Array) -> Array:
+    """Return Poisson's lower bound over a very small count of events, and 1 for a larger one."""
+    from scipy.special import gammaincinv
+
+    shares, is_few = np.ones(events.shape), (events > 0) & (events < _FEW_EVENTS)
+    shares[is_few] = gammaincinv(events[is_few], 0.05) / events[is_few]
+    return shares

@@ -76,7 +76,7 @@ class Batch:
         """Return the rows of one model, where each has its own."""
         if score is None or not self.inputs.has_rows_per_model:
             return self
-        others = [*filter(None, [self.inputs.cluster]), *self.inputs.features]
+        others = [*filter(None, [self.inputs.cluster]), *self.inputs.riders]
         rows = self.rows.of(score, others)
         of_model, *finer = (
             Batch(rows, rows.keep(batch.codes), batch.segments, self.inputs, batch.by)

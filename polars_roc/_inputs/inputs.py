@@ -23,6 +23,7 @@ from polars_roc._util.series import has_null_field, nan_to_null, to_array
 from polars_roc.errors import InputError
 
 Missing: TypeAlias = Literal["raise", "drop", "drop_each"]
+GroupAverage: TypeAlias = Literal["rows", "positives", "equal"]
 
 _AMOUNTS = "weight", "count", "trials", "cost_fp", "cost_fn"
 
@@ -51,7 +52,8 @@ class LabelRule(Protocol):
 class Inputs:
     """The columns and thresholds of a call, checked as far as their dtypes allow.
 
-    `features` only ride along with the rows: no rule applies to them.
+    `features`, and the `term_columns` of a user's metric, only ride along with the rows: no rule
+    applies to them. `group` has the keys of the groups over which to take the `average`.
     """
 
     label: LabelRule
@@ -66,10 +68,14 @@ class Inputs:
     missing: Missing = "raise"
     thresholds: Thresholds | None = None
     features: Sequence[Column] = ()
+    term_columns: Sequence[Column] = ()
+    group: Sequence[Column] = ()
+    average: GroupAverage = "rows"
     is_segmented: bool = False
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, get_args(Missing))
+        check_choice("average", self.average, get_args(GroupAverage))
         for role, column in self._roles:
             if role in ("score", "baseline"):
                 check_score(column)
@@ -93,8 +99,17 @@ class Inputs:
 
     @property
     def columns(self) -> list[Column]:
-        """The columns that the rules apply to: all but the `features`."""
+        """The columns that the rules apply to: all but the `riders` and the keys."""
         return [column for _, column in self._roles]
+
+    @property
+    def riders(self) -> list[Column]:
+        return [*self.features, *self.term_columns]
+
+    @property
+    def has_clusters(self) -> bool:
+        """Whether rows are not independent. Groups are clusters unless others are named."""
+        return bool(self.cluster or self.group)
 
     @property
     def has_two_classes(self) -> bool:
@@ -146,7 +161,7 @@ class Inputs:
         missing = self._missing_counts(values, absent, kept, counts)
         if absent is not None:
             kept = ~absent if kept is None else kept & ~absent
-        values |= {feature.slot: batch[feature.slot] for feature in self.features}
+        values |= {column.slot: batch[column.slot] for column in self.riders}
         rows = Rows(values, classes, count, weight, labels)
         rows = rows if kept is None else rows.where(kept)
         rows.missing = missing
@@ -229,6 +244,7 @@ class Inputs:
         }
         values = {slot: entries.score for slot, entries in tallies.items()}
         classes, labels = self.label.classify(given, values[self.scores[0].slot])
+        values |= {column.slot: batch[column.slot] for column in self.riders}
         missing = np.array([tallies[score.slot].missing for score in self.scores])
         return Rows(values, classes, None, None, labels, missing=missing, tallies=tallies)
 

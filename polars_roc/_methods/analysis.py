@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inference.estimate import Estimate
+from polars_roc._inference.group_mean import GroupMean
 from polars_roc._inference.inference import Inference
 from polars_roc._inference.measure import measure_views
 from polars_roc._inputs.columns import Column
@@ -15,7 +16,7 @@ from polars_roc._inputs.inputs import Inputs
 from polars_roc._methods.method import Method, Views
 from polars_roc._methods.result_rows import ResultRows, row_counts
 from polars_roc._methods.results import Schema
-from polars_roc._metrics.catalog import MetricSet
+from polars_roc._metrics.catalog import IntoGaps, MetricSet
 from polars_roc._util.arrays import Array
 from polars_roc.engines.grouping import Grouping
 
@@ -31,6 +32,8 @@ class Analysis(Method):
     def check(self, inputs: Inputs) -> None:
         for metric in self.metrics:
             metric.check(inputs)
+        if inputs.cluster and not any(metric.has_variance for metric in self.metrics):
+            self.metrics.require_variance()
 
     def views(self, inputs: Inputs) -> Views:
         return (view for s in inputs.scores for view in measure_views(self.metrics, s, inputs))
@@ -38,18 +41,22 @@ class Analysis(Method):
     def table(self, estimate: Estimate, grouping: Grouping, score: Column) -> Table:
         """Return the columns that every analysis has for an estimate."""
         table: Table = {"metric": estimate.metric.name, "estimate": estimate.value}
-        if "low" in self.result.columns:
+        if self.result.metric is None:
             table["low"], table["high"] = self.inference.interval(estimate)
+        if isinstance(estimate, GroupMean):
+            table["n_groups"] = estimate.n_groups
         return table | row_counts(estimate.totals, grouping, score)
 
     def adjust(self, family: Sequence[Table], column: str = "p_value") -> list[Array]:
         """Return this column of each table, adjusted for all of its entries in the family."""
         return self.inference.adjusted([table[column] for table in family])
 
-    def judge(self, family: Sequence[Table], above: str, below: str, min_gap: float) -> None:
+    def judge(self, family: Sequence[Table], above: str, below: str, min_gap: IntoGaps) -> None:
         """Add `p_adjusted` and `verdict` to tables of segments against a reference."""
+        gaps = self.metrics.gaps("min_gap", min_gap, 0)
         for table, p_adjusted in zip(family, self.adjust(family), strict=True):
-            verdict = self.inference.verdicts(table["diff"], p_adjusted, above, below, min_gap)
+            gap = gaps[table["metric"]]
+            verdict = self.inference.verdicts(table["diff"], p_adjusted, above, below, gap)
             if table["is_reference"] is not None:
                 verdict.scatter(table["is_reference"].nonzero()[0], "reference")
             table |= {"p_adjusted": p_adjusted, "verdict": verdict}

@@ -1,6 +1,6 @@
 """Percentile intervals from resamples, for any metric."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,8 @@ from polars_roc._methods import results
 from polars_roc._methods.analysis import Analysis, Table
 from polars_roc._methods.method import Views
 from polars_roc._methods.result_rows import ResultRows
-from polars_roc._metrics.metric import CLASSES, by_reduction
+from polars_roc._metrics.catalog import MetricSet
+from polars_roc._metrics.metric import CLASSES, Metric, by_reduction
 from polars_roc._reduce.sums.views import SumView
 from polars_roc._util.arrays import Array
 from polars_roc._util.noise import at_least, without_noise
@@ -35,13 +36,15 @@ _RESAMPLE_BYTES = 24
 
 @dataclass(frozen=True)
 class Bootstrap(Analysis):
-    """One metric, or one for each value of `max_fpr`."""
+    """`max_fpr` has the value that each of the metrics was given, or NaN if it takes none."""
 
     max_fpr: Sequence[float] | None = None
+    is_paired: bool = False
     resamples: int = 1000
     seed: int = 0
 
     def __post_init__(self) -> None:
+        self.metrics.require_variance()
         check_integer_field(self, "resamples", 2, MAX_RESAMPLES)
         check_integer_field(self, "seed", 0, 2**64 - 1)
         if not 1 <= len(self.metrics) <= MAX_VALUES // self.resamples:
@@ -52,7 +55,9 @@ class Bootstrap(Analysis):
 
     @property
     def result(self) -> results.Declaration:
-        return results.BOOTSTRAP if self.max_fpr is None else results.BOOTSTRAP_BY_FPR
+        return results.bootstrap(
+            by_fpr=self.max_fpr is not None, is_paired=self.is_paired, is_list=self.metrics.is_list
+        )
 
     def copies(self, inputs: Inputs) -> int:
         return 4 + len(by_reduction(self.metrics)[1]) // 2
@@ -81,23 +86,45 @@ class Bootstrap(Analysis):
         caps = self.max_fpr or [np.nan] * len(self.metrics)
         is_enough = np.array(list(_has_enough(grouping, both[0], by_side[0], caps)))
         wanted = np.logical_or.reduce(is_enough)
-        resampled = _contrast(
-            [resample(side, self.metrics, wanted, self.seed, self.resamples) for side in both]
-        )
+        draws = [resample(side, self.metrics, wanted, self.seed, self.resamples) for side in both]
+        intervals = self._intervals(by_side, _contrast(draws), is_enough)
+        of_model = self._intervals(by_side[:1], draws[0], is_enough)
+        for cap, interval, *estimates in zip(caps, intervals, *by_side, strict=True):
+            table: Table = {"metric": estimates[0].metric.name, "baseline": both[-1].score.name}
+            table["max_fpr"] = np.full(grouping.size, cap, float)
+            if "diff" in self.result.columns:
+                table |= zip(("diff", "diff_low", "diff_high"), interval, strict=True)
+                table["reference"], interval = estimates[1].value, next(of_model)
+            yield table | dict(zip(("estimate", "low", "high"), interval, strict=True))
+
+    def _intervals(
+        self, by_side: Sequence[Sequence[Estimate]], resampled: Array, is_enough: Array
+    ) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield each metric's value, or the difference of two sides, and its bounds."""
         bounds, level = np.full((2, *is_enough.shape), np.nan), self.inference.level
-        for segment in np.flatnonzero(wanted):
+        tails = (1 - level) / 2, (1 + level) / 2
+        for segment in np.flatnonzero(is_enough.any(axis=0)):
             used = is_enough[:, segment] & ~np.isnan(resampled[segment]).all(axis=1)
-            tails = (1 - level) / 2, (1 + level) / 2
             bounds[:, used, segment] = np.nanquantile(resampled[segment, used], tails, axis=1)
-        for cap, low, high, *estimates in zip(caps, *bounds, *by_side, strict=True):
+        for low, high, *estimates in zip(*bounds, *by_side, strict=True):
             value = _contrast([estimate.value for estimate in estimates])
             down, up = _unseen_reaches(estimates, low == high, level)
-            yield {
-                "max_fpr": np.full(grouping.size, cap, float),
-                "estimate": value,
-                "low": np.minimum(low, value - down),
-                "high": np.maximum(high, value + up),
-            }
+            yield value, np.minimum(low, value - down), np.maximum(high, value + up)
+
+
+def for_each_fpr(
+    metrics_at: Callable[[float | None], MetricSet], max_fpr: float | Sequence[float] | None
+) -> tuple[MetricSet, list[float] | None]:
+    """Return the metrics, once for each value of `max_fpr` if they take it, and those values."""
+    if max_fpr is None:
+        return metrics_at(None), None
+    if not (caps := np.ravel(max_fpr).tolist()):
+        raise InputError("`max_fpr` is empty. Give at least one value.")
+    sets, metrics, values = list(map(metrics_at, caps)), list[Metric](), list[float]()
+    for versions in zip(*sets, strict=True):
+        metrics += versions if versions[0].uses_max_fpr else versions[:1]
+        values += caps if versions[0].uses_max_fpr else [np.nan]
+    return replace(sets[0], metrics=metrics), values
 
 
 def _has_enough(

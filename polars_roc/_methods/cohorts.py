@@ -12,6 +12,7 @@ from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._methods import results
 from polars_roc._methods.analysis import Analysis, Table
 from polars_roc._methods.result_rows import ResultRows, interleave
+from polars_roc._metrics.catalog import IntoGaps
 from polars_roc._util.arrays import Array
 from polars_roc._util.text import CROSSING, key_text
 from polars_roc.engines.grouping import Grouping
@@ -26,15 +27,15 @@ MAX_FRACTIONS = 1000
 class Cohorts(Analysis):
     dimensions: IntoColumn | Sequence[IntoColumns]
     reference: object = None
-    min_gap: float = 0.0
+    min_gap: IntoGaps = 0.0
 
     def __post_init__(self) -> None:
         self.metrics.require_variance()
-        self.metrics.check_gap("min_gap", self.min_gap)
+        self.metrics.gaps("min_gap", self.min_gap, 0)
 
     @property
     def result(self) -> results.Declaration:
-        return results.cohorts(self.metrics[0].name)
+        return results.cohorts(self.metrics.name)
 
     @property
     def relates_segments(self) -> bool:

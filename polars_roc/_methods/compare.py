@@ -17,6 +17,7 @@ from polars_roc._methods import results
 from polars_roc._methods.analysis import Analysis, Table
 from polars_roc._methods.method import Views
 from polars_roc._methods.result_rows import ResultRows
+from polars_roc._metrics.catalog import IntoGaps
 from polars_roc._util.arrays import Array
 from polars_roc._util.noise import without_noise
 from polars_roc.engines.grouping import Grouping
@@ -30,19 +31,20 @@ class Compare(Analysis):
     """`known` is the baseline, if that is a number."""
 
     known: float | None = None
-    margin: float | None = None
+    margin: IntoGaps | None = None
     with_verdicts: bool = True
 
     def __post_init__(self) -> None:
         self.metrics.require_variance()
-        self.metrics.check_gap("margin", self.margin)
+        if self.margin is not None:
+            self.metrics.gaps("margin", self.margin)
         for metric in self.metrics if self.known is not None else ():
             check_number("baseline", self.known, *metric.limits)
 
     @property
     def result(self) -> results.Declaration:
         declare = results.comparison if self.with_verdicts else results.paired_test
-        return declare(self.metrics[0].name, with_margin=self.margin is not None)
+        return declare(self.metrics.name, with_margin=self.margin is not None)
 
     @property
     def relates_segments(self) -> bool:
@@ -51,7 +53,7 @@ class Compare(Analysis):
     def copies(self, inputs: Inputs) -> int:
         if inputs.baseline is None:
             return super().copies(inputs)
-        return 3 if inputs.cluster is None else 7
+        return (3 if inputs.cluster is None else 7) + len(self.metrics) // 3
 
     def views(self, inputs: Inputs) -> Views:
         if inputs.baseline is None:
@@ -78,10 +80,9 @@ class Compare(Analysis):
                 "better": model.metric.better,
             }
             if self.margin is not None:
+                margin = self.metrics.gaps("margin", self.margin)[model.metric.name]
                 loss = self._worst_loss(model, baseline, test)
-                columns["passed"] = ~np.isnan(test.p_value) & (
-                    without_noise(loss - self.margin) <= 0
-                )
+                columns["passed"] = ~np.isnan(test.p_value) & (without_noise(loss - margin) <= 0)
             return columns
 
         if self.known is None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import product
 from typing import TypeAlias
 
 import polars as pl
@@ -40,8 +42,12 @@ class Declaration:
         Whether the method's own keys come first, under the user's names.
     holds_scores
         Whether it ends in `direction` where a score is "lower".
+    metric
+        The metric of all rows, in a result without a column `metric`.
     renamed
-        Columns that are named after the metric, each with the name that it has otherwise.
+        Columns that are named after that metric, each with the name that it has otherwise.
+    counts_groups
+        Whether `n_groups` follows its own columns in a call with groups.
     has_models
         Whether each score has rows of its own, with a `model`.
     """
@@ -55,19 +61,24 @@ class Declaration:
     shows_inner_keys: bool = False
     holds_scores: bool = False
     has_models: bool = True
+    metric: str | None = None
+    counts_groups: bool = False
     renamed: tuple[tuple[str, str], ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
         """All that it can have, but for `direction`."""
         counts = ("n_pos", "n_neg", "n_missing") if self.counts_rows else ()
-        return *self.own, *counts, *self.last
+        return *self.own, *(["n_groups"] if self.counts_groups else []), *counts, *self.last
 
     def bounds_of(self, column: str) -> tuple[str, str] | None:
-        return self.bounds if column == self.headline else None
+        if column == self.headline:
+            return self.bounds
+        return ("low", "high") if column == "estimate" and "low" in self.own else None
 
     def schema(self, inputs: Inputs) -> Schema:
-        names = [n for n in self.columns if n != "n_missing" or inputs.missing != "raise"]
+        is_present = {"n_missing": inputs.missing != "raise", "n_groups": bool(inputs.group)}
+        names = [name for name in self.columns if is_present.get(name, True)]
         names += ["direction"] if self.holds_scores and inputs.shows_direction else []
         return {name: _dtype(name, inputs) for name in names}
 
@@ -82,9 +93,18 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
             return given.dtype(inputs.scores) if given else threshold_dtype(inputs.scores)
         case "tp" | "fp" | "tn" | "fn":
             return pl.Float64() if inputs.is_weighted else pl.Int64()
-        case "n_pos" | "n_neg" | "n_missing" | "groups_used" | "groups_total" | "n_curves" | "bin":
+        case (
+            "n_pos"
+            | "n_neg"
+            | "n_missing"
+            | "groups_used"
+            | "groups_total"
+            | "n_curves"
+            | "bin"
+            | "n_groups"
+        ):
             return pl.Int64()
-        case "dimension" | "cohort" | "verdict" | "metric" | "direction" | "slice":
+        case "dimension" | "cohort" | "verdict" | "metric" | "direction" | "slice" | "baseline":
             return pl.String()
         case "passed":
             return pl.Boolean()
@@ -96,6 +116,7 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
 
 
 _TEST = "diff", "diff_se", "diff_low", "diff_high", "statistic", "p_value"
+_ESTIMATE = "metric", "estimate", "low", "high"
 _VERDICT = "p_adjusted", "verdict"
 _DIFF = "diff", ("diff_low", "diff_high")
 
@@ -112,25 +133,23 @@ SUMMARY = Declaration(
     "auc",
     ("auc_low", "auc_high"),
     counts_rows=True,
+    metric="auc",
 )
 MATRIX = Declaration(Shape.ROW, ("threshold", *CELLS, *RATES), "mcc", holds_scores=True)
 MATRIX_WITH_BOUNDS = MATRIX.extended(after=BOUNDS)
-BOOTSTRAP = Declaration(Shape.ROW, ("estimate", "low", "high"), "estimate", ("low", "high"))
-BOOTSTRAP_BY_FPR = replace(BOOTSTRAP.extended(before=("max_fpr",)), shape=Shape.ROWS)
 EVALUATION = Declaration(
-    Shape.ROWS, ("metric", "estimate", "se", "low", "high"), "estimate", ("low", "high"), True
-)
-TREND = Declaration(
     Shape.ROWS,
-    ("estimate", "low", "high", "reference", "diff", "p_value", *_VERDICT, "slope", "slope_p"),
+    ("metric", "estimate", "se", "low", "high"),
     "estimate",
     ("low", "high"),
     counts_rows=True,
-    shows_inner_keys=True,
+    counts_groups=True,
 )
-GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc")
-MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc", has_models=False)
-BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc", has_models=False)
+_AGAINST_REFERENCE = *_ESTIMATE, "reference", "diff", "diff_low", "diff_high", "p_value", *_VERDICT
+TREND = replace(EVALUATION, own=(*_AGAINST_REFERENCE, "slope", "slope_p"), shows_inner_keys=True)
+GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc", metric="auc")
+MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc", has_models=False, metric="auc")
+BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc", has_models=False, metric="auc")
 _RATE_BOUNDS = "positive_rate_low", "positive_rate_high"
 _BIN = "bin", "score_low", "score_high", "mean_score", "positive_rate", *_RATE_BOUNDS
 BINS = Declaration(
@@ -142,33 +161,69 @@ BINS = Declaration(
     holds_scores=True,
 )
 WEAK_SPOTS = Declaration(
-    Shape.ROWS,
-    ("slice", "share", "estimate", "reference", "diff", "diff_low", "diff_high", "p_adjusted"),
-    *_DIFF,
-    counts_rows=True,
+    Shape.ROWS, ("slice", "share", *_AGAINST_REFERENCE), *_DIFF, counts_rows=True
 )
 
 
 def value(metric: str) -> Declaration:
-    return Declaration(Shape.VALUE, (metric,), metric, counts_rows=True)
+    return Declaration(Shape.VALUE, (metric,), metric, counts_rows=True, metric=metric)
 
 
-def paired_test(metric: str, *, with_margin: bool = True) -> Declaration:
-    last = ("passed",) if with_margin else ()
-    return _with_estimates(Declaration(Shape.ROW, _TEST, *_DIFF, last=last), metric, "baseline")
+def bootstrap(
+    *, by_fpr: bool = False, is_paired: bool = False, is_list: bool = False
+) -> Declaration:
+    """A pair's `estimate` is its difference, unless a list of metrics asks for the full layout."""
+    named = "metric", *(["max_fpr"] if by_fpr else []), *(["baseline"] if is_paired else [])
+    compared = ("reference", "diff", "diff_low", "diff_high") if is_paired and is_list else ()
+    columns = *named, "estimate", "low", "high", *compared
+    return Declaration(Shape.ROWS, columns, "estimate", ("low", "high"))
 
 
-def comparison(metric: str, *, with_margin: bool = True) -> Declaration:
+def paired_test(metric: str | None, *, with_margin: bool = True) -> Declaration:
+    test = Declaration(Shape.ROW, _TEST, *_DIFF, last=("passed",) if with_margin else ())
+    return _with_estimates(test, metric, "baseline")
+
+
+def comparison(metric: str | None, *, with_margin: bool = True) -> Declaration:
     test = paired_test(metric, with_margin=with_margin)
-    return replace(test.extended(after=_VERDICT), counts_rows=True)
+    return replace(test.extended(after=_VERDICT), counts_rows=True, counts_groups=True)
 
 
-def cohorts(metric: str) -> Declaration:
-    test = Declaration(Shape.ROWS, (*_TEST, *_VERDICT), *_DIFF, counts_rows=True)
+def cohorts(metric: str | None) -> Declaration:
+    test = Declaration(
+        Shape.ROWS, (*_TEST, *_VERDICT), *_DIFF, counts_rows=True, counts_groups=True
+    )
     return _with_estimates(test, metric, "reference").extended(before=("dimension", "cohort"))
 
 
-def _with_estimates(test: Declaration, metric: str, prefix: str) -> Declaration:
-    """Return a test's columns after those of the two values that it compares."""
+def _with_estimates(test: Declaration, metric: str | None, prefix: str) -> Declaration:
+    """Return a test with the two values that it compares, named after the metric if that is one."""
+    if metric is None:
+        return replace(test.extended(before=(*_ESTIMATE, "reference")), shape=Shape.ROWS)
     renamed = (metric, "estimate"), (f"{prefix}_{metric}", "reference")
-    return replace(test.extended(before=tuple(dict(renamed))), renamed=renamed)
+    return replace(test.extended(before=tuple(dict(renamed))), metric=metric, renamed=renamed)
+
+
+def recognise(columns: Collection[str], kinds: Iterable[Declaration]) -> Declaration:
+    """Return the kind of result that declares the most of these columns, and then the fewest."""
+    return max(kinds, key=lambda kind: (len({*columns} & {*kind.columns}), -len(kind.columns)))
+
+
+def of_metrics(columns: Collection[str], known: Collection[str]) -> Iterator[Declaration]:
+    """Yield each kind of result about metrics that could have these columns."""
+    yield from (EVALUATION, TREND, WEAK_SPOTS, SUMMARY, GAUC, comparison(None), cohorts(None))
+    for by_fpr, is_paired, is_list in product([False, True], repeat=3):
+        yield bootstrap(by_fpr=by_fpr, is_paired=is_paired, is_list=is_list)
+    for name in columns:
+        if name in known or f"baseline_{name}" in columns or f"reference_{name}" in columns:
+            yield from (value(name), comparison(name), cohorts(name))
+
+
+# A user's metric can give its name to a column beside any of these.
+RESERVED_NAMES = {
+    "model",
+    "is_overall",
+    "baseline",
+    *comparison(None).columns,
+    *cohorts(None).columns,
+}

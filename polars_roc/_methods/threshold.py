@@ -14,7 +14,7 @@ from polars_roc._methods.result_rows import Values
 from polars_roc._methods.results import MATRIX, MATRIX_WITH_BOUNDS, Declaration
 from polars_roc._methods.threshold_choice import Choice, WithCosts, cheapest, choose
 from polars_roc._methods.threshold_confidence import choose_with_confidence
-from polars_roc._methods.threshold_rule import BOUNDED, Rule
+from polars_roc._metrics.threshold_rule import BOUNDED, Rule
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.keys import from_keys
 from polars_roc._reduce.ranking.ranking import Ranking

@@ -8,7 +8,7 @@ fails. The sequence starts where a test that allows for all points at once has p
 import numpy as np
 
 from polars_roc._methods.threshold_choice import At, Choice, choose
-from polars_roc._methods.threshold_rule import Rule
+from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._util.arrays import Array
 

@@ -17,10 +17,13 @@ from polars_roc._inputs.periods import check_periods, period_numbers, resolve_ti
 from polars_roc._methods.analysis import Analysis, Table
 from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import TREND
+from polars_roc._metrics.catalog import IntoGaps
 from polars_roc._util.arrays import Array, group_cumsum, group_offsets
 from polars_roc._util.noise import without_noise
 from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
+
+_TESTED = "diff_low", "diff_high", "p_value"
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,14 @@ class Trend(Analysis):
     time: IntoColumn
     every: str | timedelta | None = None
     reference: pl.Expr | None = None
-    min_gap: float = 0.0
+    min_gap: IntoGaps = 0.0
 
     result = TREND
     relates_segments = True
 
     def __post_init__(self) -> None:
         self.metrics.require_variance()
-        self.metrics.check_gap("min_gap", self.min_gap)
+        self.metrics.gaps("min_gap", self.min_gap, 0)
         if not isinstance(self.reference, pl.Expr | None):
             raise InputError(
                 f"`reference` is {self.reference!r}. Give a Boolean expression on the period, "
@@ -83,7 +86,7 @@ class Trend(Analysis):
             "reference": reference,
             "is_reference": is_reference,
             "diff": without_noise(estimate.value - reference),
-            "p_value": np.where(is_reference, np.nan, test.p_value),
+            **{name: np.where(is_reference, np.nan, getattr(test, name)) for name in _TESTED},
             "slope": slope.change[parent],
             "slope_p": slope.p_value,
         }

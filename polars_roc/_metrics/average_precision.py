@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._metrics.metric import FirstPass, Metric, RankMetric
+from polars_roc._metrics.metric import FirstPass, Metric, Points, RankMetric
 from polars_roc._reduce.ranking.steps import Products, Steps, Totals
 from polars_roc._util.arrays import Array, group_cumsum, share
 
@@ -25,7 +25,9 @@ class AveragePrecision(RankMetric[Precisions]):
     title: str = "average precision"
     prevalence: float | None = None
 
-    needs = "each positive"
+    @property
+    def needs(self) -> Points:
+        return "each positive"
 
     def reduce(self, steps: Steps) -> Precisions:
         precision = steps.tp / self._flagged(steps)

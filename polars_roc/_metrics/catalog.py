@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
-from polars_roc._inputs.options import check_choice, check_number
+from polars_roc._inputs.options import check_choice, check_number, only_one
 from polars_roc._metrics import means, rates
+from polars_roc._metrics.at_budget import at_budget
 from polars_roc._metrics.auc import Auc, Gini
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.ece import ECE
 from polars_roc._metrics.metric import Metric
 from polars_roc._metrics.partial_auc import PartialAuc
-from polars_roc._metrics.tpr_at_fpr import TprAtFpr
+from polars_roc._metrics.rates import ThresholdMetric
+from polars_roc._metrics.threshold_rule import Rule
 from polars_roc.errors import InputError
+
+IntoMetrics: TypeAlias = str | Metric | Sequence[str | Metric]
+IntoGaps: TypeAlias = float | Mapping[str, float] | Mapping[str | Metric, float]
 
 _DECLARED: list[Metric] = [
     Auc(),
@@ -25,6 +30,19 @@ _DECLARED: list[Metric] = [
     *(value for value in (vars(rates) | vars(means)).values() if isinstance(value, Metric)),
 ]
 METRICS = {metric.name: metric for metric in _DECLARED}
+# The latest metric that a user declared under each name. Results name their metric, so this is how
+# a chart learns which way is better.
+USER_METRICS: dict[str, Metric] = {}
+
+_ALIASES = {"recall": "tpr", "sensitivity": "tpr", "ppv": "precision"}
+_AT_A_BUDGET = "a metric at a threshold, in place of `threshold`"
+_TAKERS = {
+    "threshold": "a metric at a threshold, such as tpr or precision",
+    "max_fpr": f"partial_auc, and to {_AT_A_BUDGET}",
+    "max_flag_rate": _AT_A_BUDGET,
+    "max_flagged": _AT_A_BUDGET,
+    "min_tpr": "partial_auc",
+}
 
 
 @dataclass(frozen=True)
@@ -40,33 +58,46 @@ class MetricSet(Sequence[Metric]):
     def __len__(self) -> int:
         return len(self.metrics)
 
+    @property
+    def name(self) -> str | None:
+        """The name of the one metric, after which result columns are called. A list has none."""
+        return None if self.is_list else self.metrics[0].name
+
     @staticmethod
     def of(
-        given: str | Sequence[str],
+        given: IntoMetrics,
         threshold: object,
         max_fpr: float | None,
+        max_flag_rate: float | None,
+        max_flagged: float | None,
         min_tpr: float | None,
     ) -> MetricSet:
         """Return the metrics with their options. One that none of them takes is refused."""
-        is_list = isinstance(given, list | tuple)
-        metrics = list(map(_look_up, given if is_list else [given]))
+        metrics = list(map(_look_up, given if isinstance(given, list | tuple) else [given]))
         if not metrics:
             raise InputError("`metric` is empty. Name at least one.")
-        for metric in metrics:
-            if threshold is None and "threshold" in metric.takes:
+        if len({metric.name for metric in metrics}) < len(set(metrics)):
+            raise InputError(f"Two of the metrics {_names(metrics)} share a name. Rename one.")
+        ranges: dict[str, Any] = {"max_fpr": max_fpr, "min_tpr": min_tpr}
+        budgets: dict[str, Any] = {"max_flag_rate": max_flag_rate, "max_flagged": max_flagged}
+        options, taken = (
+            {"threshold": threshold, **ranges, **budgets},
+            {o for m in metrics for o in m.takes},
+        )
+        rule = None
+        if threshold is None and "threshold" in taken:
+            # Beside a budget of alerts, `max_fpr` can only be the range of a partial AUC.
+            if only_one(**budgets) is None or "max_fpr" not in taken:
+                budgets["max_fpr"] = max_fpr
+            rule, taken = Rule(**budgets), taken | budgets.keys()
+        for option in (option for option in options if options[option] is not None):
+            if option not in taken:
                 raise InputError(
-                    f"`{metric.name}` needs a `threshold`: a value, or the result of "
-                    "`.roc.threshold(...)`, which can choose one for a `max_fpr`."
-                )
-        options = {"max_fpr": max_fpr, "min_tpr": min_tpr}
-        for option, value in {"threshold": threshold, **options}.items():
-            if value is not None and not any(option in metric.takes for metric in metrics):
-                takers = [name for name, metric in METRICS.items() if option in metric.takes]
-                raise InputError(
-                    f"`{option}` does not apply to {_names(metrics)}, only to {', '.join(takers)}. "
+                    f"`{option}` does not apply to {_names(metrics)}, only to {_TAKERS[option]}. "
                     "Leave it out, or set `metric`."
                 )
-        return MetricSet([_with_options(metric, options) for metric in metrics], is_list)
+        with_options = [_with_options(metric, ranges, rule) for metric in metrics]
+        return MetricSet(with_options, isinstance(given, list | tuple))
 
     def at_prevalence(self, prevalence: float | None) -> MetricSet:
         if prevalence is None:
@@ -77,10 +108,21 @@ class MetricSet(Sequence[Metric]):
             raise InputError(f"`prevalence` does not change {_names(restated)}. Leave it out.")
         return replace(self, metrics=restated)
 
-    def check_gap(self, option: str, gap: float | None) -> None:
-        """Refuse a `margin` or `min_gap` beyond the range of a metric."""
-        for metric in self if gap is not None else ():
-            check_number(option, gap, 0, metric.limits[1] - metric.limits[0])
+    def gaps(self, option: str, given: IntoGaps, default: float | None = None) -> dict[str, float]:
+        """Return a `margin` or `min_gap` by the name of each metric."""
+        names = [metric.name for metric in self]
+        gaps: dict[str, Any] = dict.fromkeys(
+            names, default if isinstance(given, Mapping) else given
+        )
+        if isinstance(given, Mapping):
+            gaps |= {
+                _ALIASES.get(str(key), getattr(key, "name", key)): gap for key, gap in given.items()
+            }
+        if len(gaps) > len(set(names)) or None in gaps.values():
+            raise InputError(f"`{option}` is {given!r}. Give a number for each of {_names(self)}.")
+        for metric in self:
+            check_number(option, gaps[metric.name], 0, metric.limits[1] - metric.limits[0])
+        return gaps
 
     def require_variance(self) -> None:
         for metric in self:
@@ -91,28 +133,24 @@ class MetricSet(Sequence[Metric]):
                 )
 
 
-def resampled(
-    name: str, threshold: object, max_fpr: Sequence[float] | None, min_tpr: float | None
-) -> MetricSet:
-    """Return the metrics of `bootstrap`: one for each `max_fpr`, which also applies to TPR."""
-    if max_fpr is not None and name == "tpr" and threshold is None and min_tpr is None:
-        return MetricSet([TprAtFpr(max_fpr=cap) for cap in max_fpr])
-    caps = [None] if max_fpr is None else max_fpr
-    metrics = MetricSet([m for cap in caps for m in MetricSet.of(name, threshold, cap, min_tpr)])
-    metrics.require_variance()
-    return metrics
-
-
-def _look_up(name: object) -> Metric:
-    if name == "ks":
+def _look_up(given: object) -> Metric:
+    if isinstance(given, Metric):
+        return given
+    if isinstance(given, str) and given == "ks":
         raise InputError('`metric="ks"` has no interval or test. `summary` has its value.')
-    check_choice("metric", name, list(METRICS))
-    return METRICS[str(name)]
+    check_choice("metric", given, [*METRICS, *_ALIASES])
+    return METRICS[_ALIASES.get(str(given), str(given))]
 
 
-def _with_options(metric: Metric, options: dict[str, Any]) -> Metric:
-    taken = {option: value for option, value in options.items() if option in metric.takes}
-    return replace(metric, **taken) if taken else metric
+def _with_options(metric: Metric, ranges: dict[str, Any], budget: Rule | None) -> Metric:
+    if budget and isinstance(metric, ThresholdMetric):
+        if budget.option is None:
+            raise InputError(
+                f"`{metric.name}` needs a `threshold`, or a budget to choose one for: `max_fpr`, "
+                "`max_flag_rate` or `max_flagged`."
+            )
+        return at_budget(metric, budget)
+    return replace(metric, **ranges) if metric.uses_max_fpr else metric
 
 
 def _names(metrics: Sequence[Metric]) -> str:

@@ -19,7 +19,7 @@ from polars_roc._util.arrays import Array
 
 P = TypeVar("P")
 Better: TypeAlias = Literal["higher", "lower"] | None
-Points: TypeAlias = Literal["corners", "each positive"]
+Points: TypeAlias = Literal["corners", "each positive", "all"]
 
 
 class Basis(Enum):
@@ -59,6 +59,8 @@ class Metric:
         Whether it has an influence, and so intervals and tests.
     subtracts_rate
         Whether it is the mean score less the share of positives, which the scores then limit.
+    columns
+        The frame's columns that it reads beside the label and the score.
     """
 
     name: str
@@ -70,6 +72,7 @@ class Metric:
     basis: tuple[Basis, ...] = CLASSES
     has_variance: bool = True
     subtracts_rate: bool = False
+    columns: tuple[str, ...] = ()
 
     # The options of a call that it needs. Those that are not `threshold` are its fields.
     takes: ClassVar[tuple[str, ...]] = ()
@@ -78,6 +81,10 @@ class Metric:
     def declaration(self) -> dict[str, Any]:
         """The attributes above, for a metric that is built on this one."""
         return {field.name: getattr(self, field.name) for field in fields(Metric)}
+
+    @property
+    def uses_max_fpr(self) -> bool:
+        return "max_fpr" in self.takes
 
     def check(self, inputs: Inputs) -> None:
         """Refuse a call whose columns do not fit."""
@@ -98,20 +105,45 @@ class Metric:
 class FirstPass(NamedTuple):
     """What a first pass over a ranking found for each segment, which influences then need.
 
-    `sums` are those of `influence_sums`. `after` holds a segment's sums from each place on where
-    it passes from one block to the next.
+    `reduced` is from `reduce`, and `sums` from `influence_sums`. `after` holds a segment's `sums`
+    from each place on where it passes from one block to the next.
     """
 
     estimate: Array
+    reduced: Any
     sums: Array
     after: Mapping[Place, Array]
 
 
-class RankMetric(Metric, ABC, Generic[P]):
-    """A metric of the order of the scores. `P` is its partial result, which blocks add up."""
+class ChosenPoint(NamedTuple):
+    """The point of each curve at which a `metric` was taken.
 
-    # The points of the curve that it cannot do without.
-    needs: ClassVar[Points] = "corners"
+    Attributes
+    ----------
+    cells
+        The amounts by flag and class.
+    nearby
+        The values at the furthest points that another sample might have chosen.
+    coarseness
+        How much of the way between those is one tie, from 0 to 1.
+    """
+
+    metric: SumMetric
+    cells: Array
+    nearby: Sequence[Array]
+    coarseness: Array
+
+
+class RankMetric(Metric, ABC, Generic[P]):
+    """A metric of the order of the scores. `P` is its partial result, which blocks `merge`."""
+
+    merge: ClassVar[np.ufunc] = np.add
+    is_at_a_point: ClassVar[bool] = False
+
+    @property
+    def needs(self) -> Points:
+        """The points of the curve that it cannot do without."""
+        return "corners"
 
     @abstractmethod
     def reduce(self, steps: Steps) -> P:
@@ -125,11 +157,15 @@ class RankMetric(Metric, ABC, Generic[P]):
         """Return the sums by segment that `influence` needs from the first pass, if any."""
         return None
 
+    @abstractmethod
     def influence(self, steps: Steps, first: FirstPass) -> tuple[Array, Array]:
         """Return, by point, how fast the value moves as a positive or a negative gains weight.
 
         The weight is measured as a share of that class.
         """
+
+    def chosen_point(self, first: FirstPass, totals: Totals) -> ChosenPoint:
+        """Return the point of each curve, for a metric that `is_at_a_point`."""
         raise NotImplementedError
 
     def sizes(self, n_pos: Array, n_neg: Array) -> tuple[Array, Array]:

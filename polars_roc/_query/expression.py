@@ -33,10 +33,11 @@ _SPARE_BYTES = 1 << 28
 
 
 def aggregate(method: Method, call: Call) -> pl.Expr:
-    """The method's result in the shape that it declares."""
+    """Return the method's result in the shape that it declares."""
     check_choice("missing", call.missing, get_args(Missing))
     check_direction(call.direction)
     given = {"score": call.score, "label": call.label, **call.optional_columns}
+    given |= (term_roles := {f"column {name}": name for name in call.term_columns})
     arguments = {role: _parse(argument, role) for role, argument in given.items()}
     # Only scores may be several. As a struct, any other argument shows how many it selects.
     counted = {
@@ -45,11 +46,13 @@ def aggregate(method: Method, call: Call) -> pl.Expr:
 
     def build(resolved: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
         columns = {
-            role: _only_column(role, *found) if role in counted else _column(role, *found)
-            for role, found in zip(arguments, resolved, strict=True)
+            role: _only_column(role, *typed) if role in counted else _column(role, *typed)
+            for role, typed in zip(arguments, resolved, strict=True)
         }
         others = {role: columns[role] for role in call.optional_columns}
-        inputs = call.inputs(columns["label"], [columns["score"]], others, [])
+        inputs = call.inputs(
+            columns["label"], [columns["score"]], others, [], [columns[role] for role in term_roles]
+        )
         method.check(inputs)
         summand = method.as_row_mean(inputs)
         if summand and (mean := row_mean(summand, inputs)) is not None:
@@ -112,20 +115,20 @@ class _Kernel:
     def _evaluate(
         self, lists: Sequence[pl.Series], sizes: Array, groups: slice, labels: set[object]
     ) -> pl.Series:
-        values = {
-            column.slot: _flatten(own if len(own) == 1 else own[groups], sizes[groups])
-            for column, own in zip(self._columns, lists, strict=True)
+        batch_columns = {
+            column.slot: _flatten(values if len(values) == 1 else values[groups], sizes[groups])
+            for column, values in zip(self._columns, lists, strict=True)
         }
-        rows, sizes = self._inputs.read(values), sizes[groups]
+        rows, sizes = self._inputs.read(batch_columns), sizes[groups]
         labels |= rows.labels
         n_groups = len(sizes)
         codes = run_codes(sizes)
         segments = Segments.counted([], n_groups, codes, rows.missing)
         batch = Batch(rows, rows.keep(codes), segments, self._inputs)
-        [found] = self._method.evaluate(
+        [stream] = self._method.evaluate(
             [Grouping(MemoryDataset([batch], _SPARE_BYTES), self._inputs)]
         )
-        parts = list(found)
+        parts = list(stream)
         frame = parts[0].frame if len(parts) == 1 else pl.concat(part.frame for part in parts)
         if self._result.shape is Shape.VALUE:
             return frame.get_column(self._result.headline)
@@ -133,16 +136,16 @@ class _Kernel:
         return _lists(structs, parts, n_groups) if self._result.shape is Shape.ROWS else structs
 
     def _sizes(self, lists: Sequence[pl.Series]) -> Array:
-        """The size of each group. Every argument has it, or is a literal or an aggregate."""
+        """Return the size of each group. Every argument has it, or is a literal or an aggregate."""
         lengths = [_lengths(column) for column in lists]
-        per_row = [own for own in lengths if own.max() != 1 or own.min() != 1]
+        per_row = [length for length in lengths if length.max() != 1 or length.min() != 1]
         sizes = max(per_row or lengths, key=len)
-        for column, own in zip(self._columns, lengths, strict=True):
-            if len(own) == len(sizes) and (own == sizes).all():
+        for column, length in zip(self._columns, lengths, strict=True):
+            if len(length) == len(sizes) and (length == sizes).all():
                 continue
-            if not (column.expr.meta.is_scalar() and (own == 1).all()):
+            if not (column.expr.meta.is_scalar() and (length == 1).all()):
                 raise InputError(
-                    f"The {column.slot} {column.name!r} has {own.sum()} values where another "
+                    f"The {column.slot} {column.name!r} has {length.sum()} values where another "
                     f"argument has {sizes.sum()}. Filter the frame, or every argument alike."
                 )
             if column.slot in ("score", "baseline"):
@@ -157,7 +160,7 @@ def _lengths(lists: pl.Series) -> Array:
 
 
 def _flatten(lists: pl.Series, sizes: Array) -> pl.Series:
-    """The values of all groups end to end. `implode` does not broadcast a lone value."""
+    """Return the values of all groups end to end. `implode` does not broadcast a lone value."""
     lists = lists.alias("values")
     flat = lists[0] if len(lists) == 1 else lists.explode(empty_as_null=False, keep_nulls=False)
     if len(flat) == len(lists) and (len(lists) != len(sizes) or (sizes != _lengths(lists)).any()):
@@ -173,7 +176,11 @@ def _lists(structs: pl.Series, parts: Sequence[ResultRows], n_groups: int) -> pl
 
 
 def row_mean(summand: Summand, inputs: Inputs) -> pl.Expr | None:
-    """None where the input rules need to see the rows together."""
+    """Return a plain mean as each row's term and Polars' own aggregation.
+
+    That streams, and is three times as fast as gathering each group's rows for one Python call.
+    It is None where the input rules need to see the rows together.
+    """
     [score], rule = inputs.scores, inputs.label
     if inputs.is_weighted or inputs.is_counted or inputs.has_rows_per_model:
         return None
@@ -187,13 +194,13 @@ def row_mean(summand: Summand, inputs: Inputs) -> pl.Expr | None:
     def terms(columns: Sequence[pl.Series]) -> pl.Series:
         rows = inputs.read({score.slot: columns[0], label.slot: columns[1]})
         batch = Batch(rows, constant(0, len(rows)), Segments([], 1), inputs)
-        found = pl.Series(summand.terms(batch)(slice(0, len(rows))).term)
+        values = pl.Series(summand.terms(batch)(slice(0, len(rows))).term)
         if rows.kept is None:
-            return found
+            return values
         return (
             pl.Series(dtype=pl.Float64)
             .clear(len(rows.kept))
-            .scatter(np.flatnonzero(rows.kept), found)
+            .scatter(np.flatnonzero(rows.kept), values)
         )
 
     def checked(columns: Sequence[pl.Series]) -> pl.Series:

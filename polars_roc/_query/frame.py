@@ -98,17 +98,17 @@ class Query(ABC, Generic[M]):
             thresholds.dtype(inputs.all_scores)
             thresholds.check_models(inputs.all_scores)
             for inner in self._inner:
-                thresholds.check([*self._by, *inner])
+                thresholds.check([*self._by, *inner, *inputs.group])
 
     def _collected_inputs(self) -> Inputs:
-        """The inputs as the query runs. Only now can a lazy threshold frame's rows be checked."""
+        """Return the inputs as the query runs. Only now can lazy thresholds be checked."""
         inputs = self._inputs.collected()
         if inputs.thresholds is not self._inputs.thresholds:
             self._check(inputs)
         return inputs
 
     def _separable_keys(self) -> list[str]:
-        """The keys on which a filter of the result can be applied to the source instead."""
+        """Return the keys on which a filter of the result can be applied to the source instead."""
         if self._overall or self._method.relates_segments or self._inputs.label.relates_rows:
             return []
         schema = self._parts[0].collect_schema()
@@ -118,7 +118,7 @@ class Query(ABC, Generic[M]):
         return [key.name for key in self._by]
 
     def _parts_where(self, predicate: pl.Expr) -> list[Frame]:
-        """The source's rows whose keys meet a predicate on the result's key columns."""
+        """Return the source's rows whose keys meet a predicate on the result's key columns."""
         used = [key for key in self._by if key.name in predicate.meta.root_names()]
         if all(isinstance(key.source, str) for key in used):
             return [part.lazy().filter(predicate) for part in self._parts]
@@ -138,7 +138,7 @@ class Query(ABC, Generic[M]):
         result = self._method.result.schema(self._inputs)
         shown = self._inner[0] if self._method.result.shows_inner_keys else []
         require_distinct((key.name for key in (*self._by, *shown)), "by` with `time")
-        for key in (*self._by, *(key for keys in self._inner for key in keys)):
+        for key in (*self._by, *(key for keys in self._inner for key in keys), *self._inputs.group):
             if key.dtype == pl.Object:
                 raise InputError(f"The key {key.name!r} holds Python objects. Cast it to text.")
         for key in (*self._by, *shown):
@@ -151,7 +151,7 @@ class Query(ABC, Generic[M]):
         return pl.Schema(by | roles | inner | result)
 
     def _lay_out(self, rows: ResultRows, keys: Sequence[pl.Series]) -> pl.DataFrame:
-        """`keys` are those of the segments; the overall result has none."""
+        """Return the rows with all columns, given the segments' `keys`. Overall rows have none."""
         if rows.frame.width == len(self._schema) and not self._has_models:
             return rows.frame
         columns, height = rows.frame.to_dict(), len(rows.frame)
@@ -169,9 +169,9 @@ class MethodQuery(Query[Method]):
     """A call that one read of the source serves."""
 
     def groupings(self) -> list[tuple[Sequence[Column], list[list[Column]]]]:
-        """For the segments, then for the overall result: its keys, and those of each division."""
+        """Return the keys, and those of each division, of the segments and then of all rows."""
         outer = [self._by, []] if self._overall and self._by else [self._by]
-        return [(by, [[*by, *inner] for inner in self._inner]) for by in outer]
+        return [(by, [[*by, *inner, *self._inputs.group] for inner in self._inner]) for by in outer]
 
     def plan(self, inputs: Inputs | None = None) -> Plan:
         inputs, method = inputs or self._collected_inputs(), self._method
@@ -192,7 +192,7 @@ class MethodQuery(Query[Method]):
         positions: Iterable[int],
         first: int = 0,
     ) -> Iterator[pl.DataFrame]:
-        """The rows of one of the `groupings`, given the positions of its divisions in the plan.
+        """Yield the rows of one of the `groupings`, given where its divisions are in the plan.
 
         Those of the segments' divisions count up from `first`.
         """
@@ -202,8 +202,8 @@ class MethodQuery(Query[Method]):
         ]
         if self._overall and not by:
             groupings = [
-                replace(own, is_overall=True, pools=replace(own, position=position, by=self._by))
-                for position, own in enumerate(groupings, first)
+                replace(each, is_overall=True, pools=replace(each, position=position, by=self._by))
+                for position, each in enumerate(groupings, first)
             ]
         streams = self._method.evaluate(groupings)
         if self._has_models:

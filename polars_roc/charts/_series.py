@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.segments import encode
-from polars_roc._methods.results import CURVE, MEAN_CURVE, Declaration
+from polars_roc._methods.results import CURVE, MEAN_CURVE, Declaration, recognise
 from polars_roc._util.arrays import Array, constant
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
@@ -69,7 +69,7 @@ class Result:
                 f"The result has no column {unknown[0]!r}. Use one of {frame.columns}."
             )
 
-        kind = recognise(frame, kinds)
+        kind = recognise(frame.columns, kinds)
         columns = [c for c in _key_columns(frame, kind, named, without) if c not in without]
         keys = [name for name in columns if name not in _ROLES]
         if not columns:
@@ -98,12 +98,6 @@ class Result:
         """Return each row's series, and its values."""
         values = self.frame.iter_rows(named=True)
         return [(self.series[code], row) for code, row in zip(self.codes, values, strict=True)]
-
-
-def recognise(frame: pl.DataFrame, kinds: Sequence[Declaration]) -> Declaration:
-    """Return the kind that shares the most columns with `frame`, and then lacks the fewest."""
-    present = set(frame.columns)
-    return max(kinds, key=lambda k: (len(present.intersection(k.columns)), -len(k.columns)))
 
 
 def _has_direction(frame: pl.DataFrame, kind: Declaration) -> bool:

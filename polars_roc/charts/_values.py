@@ -1,4 +1,4 @@
-"""Which column of a result holds the estimate, and what is known about it."""
+"""Which column of a result holds the estimate, and what is known about its metric."""
 
 from __future__ import annotations
 
@@ -9,48 +9,50 @@ import polars as pl
 
 from polars_roc._methods import results
 from polars_roc._methods.results import Declaration
-from polars_roc._metrics.catalog import METRICS
-from polars_roc.charts._series import Keys, Result, recognise
-
-_ESTIMATES = [results.EVALUATION, results.TREND, results.BOOTSTRAP]
+from polars_roc._metrics.catalog import METRICS, USER_METRICS
+from polars_roc._metrics.metric import Metric
+from polars_roc.charts._series import Keys, Result
 
 
 @dataclass(frozen=True)
 class Measure:
-    """`guide` is its value for scores that know nothing."""
+    """The `column` to draw of a `kind` of result, which the methods named in `source` give."""
 
-    kinds: Sequence[Declaration]
+    kind: Declaration
     source: str
     column: str
-    title: str
-    better: str | None = "higher"
-    guide: float | None = None
+    metric: Metric
 
     @staticmethod
-    def named(name: str) -> Measure:
-        """A metric in a column of its own name."""
-        metric = METRICS[name]
-        kinds = [results.value(name), results.SUMMARY, results.comparison(name)]
-        title = metric.title[0].upper() + metric.title[1:]
-        return Measure(kinds, f"`{name}` or `summary`", name, title, metric.better, metric.chance)
+    def of(frame: pl.DataFrame, source: str, column: str | None = None) -> Measure:
+        """Return what a result of one metric declares: by its `metric` column, or by its kind."""
+        kind = results.recognise(frame.columns, results.of_metrics(frame.columns, METRICS))
+        names = (
+            frame["metric"].unique().to_list() if "metric" in frame and "metric" in kind.own else []
+        )
+        metric = _metric(names[0] if len(names) == 1 else kind.metric or "estimate")
+        if kind is results.GAUC:
+            metric = replace(metric, title="mean AUC of the groups")
+        elif "baseline" in kind.own and "diff" not in kind.own:
+            metric = replace(metric, title=f"difference in {metric.title}", chance=0.0)
+        estimate = kind.headline if kind is results.GAUC else kind.metric or "estimate"
+        return Measure(kind, source, column or estimate, metric)
 
-    @staticmethod
-    def of(frame: pl.DataFrame) -> Measure:
-        """Whichever one number a result holds."""
-        source = "`evaluate`, `trend`, `bootstrap` or a method such as `auc`"
-        if "estimate" in frame:
-            names = set(frame["metric"]) & METRICS.keys() if "metric" in frame else set()
-            is_known = len(names) == 1
-            known = Measure.named(names.pop()) if is_known else Measure([], "", "", "Estimate")
-            return replace(
-                known, kinds=[recognise(frame, _ESTIMATES)], source=source, column="estimate"
-            )
-        if "gauc" in frame:
-            return Measure([results.GAUC], source, "gauc", "Mean AUC of the groups", guide=0.5)
-        name = next((name for name in frame.columns if name in METRICS), "auc")
-        return replace(Measure.named(name), source=source)
+    @property
+    def title(self) -> str:
+        return self.metric.title[0].upper() + self.metric.title[1:]
 
-    def read(
-        self, frame: pl.DataFrame | pl.LazyFrame, by: Keys, without: Sequence[str] = ()
-    ) -> Result:
-        return Result.of(frame, self.kinds, [self.column], self.source, by, without=without)
+    def read(self, frame: pl.DataFrame, by: Keys, without: Sequence[str] = ()) -> Result:
+        return Result.of(frame, [self.kind], [self.column], self.source, by, without=without)
+
+
+def by_metric(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    """Return a result's rows for each of its metrics."""
+    kind = results.recognise(frame.columns, results.of_metrics(frame.columns, METRICS))
+    has_several = "metric" in kind.own and "metric" in frame and frame["metric"].n_unique() > 1
+    return frame.partition_by("metric") if has_several else [frame]
+
+
+def _metric(name: str) -> Metric:
+    """Return the metric of that name. Of one declared in another process, only that is known."""
+    return METRICS.get(name) or USER_METRICS.get(name) or Metric(name=name, title=name)

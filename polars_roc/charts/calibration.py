@@ -9,6 +9,7 @@ import polars as pl
 
 from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._methods.results import BINS
+from polars_roc._metrics.catalog import METRICS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import MAX_DOTS, Plane, interactive, style_notes
 from polars_roc.charts._scales import LINEAR, Axis, Scale, log_rates, round_up
@@ -24,13 +25,13 @@ _RATES = "positive_rate", "positive_rate_low", "positive_rate_high"
 
 
 def lift_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
-    result = Result.of(frame, [BINS], ("bin", "lift", *_RATES), "`bins`", by)
+    result = Result.of(frame, [BINS], ("bin", "lift", *_RATES, "n_pos", "n_neg"), "`bins`", by)
     kind = replace(BINS, headline="lift", bounds=_RATES[1:])
     # Within a series, lift is the positive rate times one factor, which also scales its bounds.
     factor = (pl.col("lift").max() / pl.col("positive_rate").max()).over(pl.Series(result.codes))
     table = result.frame.with_columns(pl.col(_RATES[1:]) * factor)
     table = table.filter(pl.col("n_pos") + pl.col("n_neg") > 0)
-    return trend_chart(table, Measure([kind], "`bins`", "lift", "Lift", guide=1), by, title, "bin")
+    return trend_chart(table, Measure(kind, "`bins`", "lift", METRICS["lift"]), by, title, "bin")
 
 
 def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:

@@ -6,13 +6,13 @@ from typing import Any
 
 import altair as alt
 import numpy as np
+import polars as pl
 
-from polars_roc._methods.results import WEAK_SPOTS, cohorts, comparison
-from polars_roc._metrics.catalog import METRICS
+from polars_roc._methods.results import WEAK_SPOTS
 from polars_roc._util.text import MISSING
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys, Result, undefined_note
-from polars_roc.charts._values import Measure
+from polars_roc.charts._values import Measure, by_metric
 from polars_roc.engines.base import Frame
 
 MAX_ROWS = 60
@@ -21,37 +21,43 @@ _UNCLEAR = {"no clear difference": theme.MUTED, "too few": theme.GREY}
 _DIFF = "diff", "diff_low", "diff_high"
 
 
-def value_chart(frame: Frame, measure: Measure, by: Keys, title: str) -> alt.LayerChart:
+def value_chart(frame: pl.DataFrame, measure: Measure, by: Keys, title: str) -> alt.LayerChart:
     result = measure.read(frame, by)
-    rows, notes = _rows(result, measure.column, measure.better)
+    rows, notes = _rows(result, measure.column, measure.metric.better)
     models = list(dict.fromkeys(row["model"] for row in rows))
     scale: Any = {"domain": models, "range": theme.PALETTE[: len(models)]}
     colour = alt.Color(
         "model:N", scale=scale, legend=_legend("Model", models) if models[1:] else None
     )
-    guide = measure.guide
+    guide = measure.metric.chance
     is_near = guide is not None and any(row["low"] < guide + 0.1 for row in rows)
     chart = _plot(rows, result.key_title, measure.title, colour, guide if is_near else None)
     return theme.titled(chart, title, notes)
 
 
-def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
-    kinds = {kind(name): m for name, m in METRICS.items() for kind in (comparison, cohorts)}
-    table = frame.lazy().collect()
-    if "slice" in table and "verdict" not in table:
-        result = Result.of(table, [WEAK_SPOTS], _DIFF, "`weak_spots`", by)
+def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart | alt.ConcatChart:
+    parts = by_metric(frame.lazy().collect())
+    if len(parts) == 1:
+        return _diff_panel(parts[0], by, title)
+    panels = [_diff_panel(part, by, None) for part in parts]
+    return theme.grid(panels, "Differences" if title is None else title, [], columns=2)
+
+
+def _diff_panel(table: pl.DataFrame, by: Keys, title: str | None) -> alt.LayerChart:
+    measure = Measure.of(table, "`compare`, `cohorts` or `weak_spots`")
+    metric, is_search = measure.metric, measure.kind is WEAK_SPOTS
+    needs = _DIFF if is_search else (*_DIFF, "verdict")
+    result = Result.of(table, [measure.kind], needs, measure.source, by)
+    if is_search:
         rows, notes = _rows(result, "diff", None, ["slice"])
-        chart = _plot(rows, "", "Difference from the rest", alt.ColorValue(theme.VERMILION), 0)
+        axis = f"{measure.title} less that of the rest" if rows else "Difference from the rest"
+        chart = _plot(rows, "", axis, alt.ColorValue(theme.VERMILION), 0)
         title = "Weak spots" if title is None else title
         return theme.titled(chart, title, notes if rows else ["None was found"])
-    result = Result.of(
-        table, list(kinds), (*_DIFF, "verdict"), "`compare`, `cohorts` or `weak_spots`", by
-    )
-    metric = kinds[result.kind]
-    is_cohorts = result.kind == cohorts(metric.name) and "cohort" in table
+    is_cohorts = "cohort" in measure.kind.own and "cohort" in table
     dimensions = table["dimension"].unique().to_list() if is_cohorts else []
-    own = ["dimension", "cohort"][len(dimensions) == 1 :] if is_cohorts else []
-    rows, notes = _rows(result, "diff", metric.better, own)
+    cohort_keys = ["cohort"] if len(dimensions) == 1 else ["dimension", "cohort"]
+    rows, notes = _rows(result, "diff", metric.better, cohort_keys if is_cohorts else [])
     good, bad = theme.BLUE, theme.VERMILION
     above, below = (bad, good) if metric.better == "lower" else (good, bad)
     colours = {"better": good, "worse": bad, "above others": above, "below others": below}
@@ -69,22 +75,24 @@ def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart:
     )
     if title is None:
         against = "the other cohorts" if is_cohorts else "the baseline"
-        title = f"{Measure.named(metric.name).title} against {against}"
+        title = f"{measure.title} against {against}"
     return theme.titled(chart, title, notes)
 
 
 def _rows(
-    result: Result, column: str, better: str | None, own_keys: Sequence[str] = ()
+    result: Result, column: str, better: str | None, inner_keys: Sequence[str] = ()
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """The rows to draw, overall first and then from the worst value on, and notes on the rest."""
+    """Return the rows to draw, overall and then the worst first, and notes on the rest."""
     bounds = result.kind.bounds_of(column)
     rows: list[dict[str, Any]] = []
     undefined: dict[str, None] = {}
     references: dict[str, None] = {}
-    has_segments = bool(own_keys) or any(series.segment for series in result.series)
+    has_segments = bool(inner_keys) or any(series.segment for series in result.series)
     for series, row in result.rows():
-        own = ": ".join(MISSING if row[key] is None else theme.safe(row[key]) for key in own_keys)
-        name = " / ".join(filter(None, (series.segment, own))) if has_segments else series.name
+        cohort = ": ".join(
+            MISSING if row[key] is None else theme.safe(row[key]) for key in inner_keys
+        )
+        name = " / ".join(filter(None, (series.segment, cohort))) if has_segments else series.name
         if (value := row[column]) is None:
             (references if row.get("verdict") == "reference" else undefined)[name] = None
             continue
@@ -94,7 +102,7 @@ def _rows(
             | {"low": value if low is None else low, "high": value if high is None else high}
             | {"interval": "none" if low is None else f"{low:.4g} to {high:.4g}"}
             | {key: row[key] for key in ("verdict", "n_pos", "n_neg") if key in row}
-            | {"is_overall": series.is_overall and not own_keys}
+            | {"is_overall": series.is_overall and not inner_keys}
         )
     notes = undefined_note(list(undefined), "too few usable rows")
     notes += [f"Reference: {theme.listing(list(references))}"] if references else []
@@ -115,7 +123,7 @@ def _rows(
 
 
 def _most_telling(ranked: Sequence[dict[str, Any]]) -> set[str]:
-    """Overall, then clear verdicts, then the rest: each from both ends inwards."""
+    """Return the names to draw: overall, clear verdicts, the rest; each from both ends in."""
     inwards = list(chain.from_iterable(zip(ranked, reversed(ranked), strict=True)))
     inwards.sort(key=lambda row: (not row["is_overall"], row.get("verdict") in _UNCLEAR))
     return set(list(dict.fromkeys(row["name"] for row in inwards))[:MAX_ROWS])
@@ -129,7 +137,7 @@ def _legend(title: str, entries: Sequence[str]) -> Any:
 
 
 def _domain(rows: Sequence[dict[str, Any]], guide: float | None) -> list[float]:
-    """All estimates, and the intervals as far as a tiny segment's does not squeeze the rest."""
+    """Return a range with all estimates, and the intervals unless they squeeze the rest."""
     values, lows, highs = (
         np.array([row[key] for row in rows] or [0]) for key in ("value", "low", "high")
     )

@@ -1,32 +1,43 @@
 """Any result's one number: by segment, or along a key, with a panel for each metric."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import altair as alt
+import polars as pl
 
 from polars_roc._methods.results import TREND
+from polars_roc._metrics.catalog import METRICS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._series import Keys
-from polars_roc.charts._values import Measure
+from polars_roc.charts._values import Measure, by_metric
 from polars_roc.charts.intervals import value_chart
 from polars_roc.charts.trend import trend_chart
 from polars_roc.engines.base import Frame
+
+_SOURCE = "`evaluate`, `trend`, `bootstrap` or a method such as `auc`"
 
 
 def metric_chart(
     frame: Frame, by: Keys, title: str | None, x: str | None
 ) -> alt.LayerChart | alt.ConcatChart:
+    parts = by_metric(table := frame.lazy().collect())
+    if x is None and Measure.of(table, _SOURCE).kind is TREND:  # Its periods come just before.
+        x = next((a for a, b in pairwise(table.columns) if b in TREND.columns), None)
+    if len(parts) == 1:
+        return measure_chart(table, Measure.of(table, _SOURCE), by, title, x)
+    panels = [measure_chart(part, Measure.of(part, _SOURCE), by, None, x) for part in parts]
+    return theme.grid(panels, "Metrics" if title is None else title, [], columns=2)
+
+
+def auc_chart(frame: Frame, by: Keys, title: str, x: str | None) -> alt.LayerChart:
     table = frame.lazy().collect()
-    if "estimate" in table and "metric" in table and table["metric"].n_unique() > 1:
-        parts = table.partition_by("metric")
-        panels = [measure_chart(part, Measure.of(part), by, None, x) for part in parts]
-        return theme.grid(panels, "Metrics" if title is None else title, [], columns=2)
-    measure = Measure.of(table)
-    if x is None and measure.kinds == [TREND]:
-        x = table.columns[table.columns.index("estimate") - 1]
-    return measure_chart(table, measure, by, title, x)
+    measure = Measure.of(table, "`auc` or `summary`", "auc")
+    return measure_chart(table, replace(measure, metric=METRICS["auc"]), by, title, x)
 
 
 def measure_chart(
-    frame: Frame, measure: Measure, by: Keys, title: str | None, x: str | None
+    frame: pl.DataFrame, measure: Measure, by: Keys, title: str | None, x: str | None
 ) -> alt.LayerChart:
     if title is None:
         title = measure.title if x is None else f"{measure.title} by {x}"

@@ -7,12 +7,11 @@ import polars as pl
 from altair.utils.schemapi import debug_mode
 
 from polars_roc.charts._series import Keys
-from polars_roc.charts._values import Measure
 from polars_roc.charts.calibration import calibration_chart, lift_chart
 from polars_roc.charts.explorer import Start, explorer_chart
 from polars_roc.charts.intervals import diff_chart
 from polars_roc.charts.matrix import confusion_chart
-from polars_roc.charts.metric import measure_chart, metric_chart
+from polars_roc.charts.metric import auc_chart, metric_chart
 from polars_roc.charts.roc import roc_chart
 from polars_roc.charts.scores import scores_chart
 from polars_roc.charts.tradeoffs import (
@@ -215,7 +214,7 @@ class PlotNamespace:
         >>> frame.roc.summary("y", "s").roc.plot.auc().title["text"]
         'AUC'
         """
-        return measure_chart(self._result, Measure.named("auc"), by, title, x)
+        return auc_chart(self._result, by, title, x)
 
     @debug_mode(False)
     def metric(
@@ -307,7 +306,9 @@ class PlotNamespace:
         return tradeoff_chart(self._result, by, title, net_benefit)
 
     @debug_mode(False)
-    def diff(self, *, by: Keys = None, title: str | None = None) -> alt.LayerChart:
+    def diff(
+        self, *, by: Keys = None, title: str | None = None
+    ) -> alt.LayerChart | alt.ConcatChart:
         """Differences with their intervals and verdicts, from `compare`, `cohorts` or `weak_spots`.
 
         Parameters
@@ -317,7 +318,8 @@ class PlotNamespace:
 
         Returns
         -------
-        LayerChart
+        LayerChart or ConcatChart
+            A panel for each metric.
 
         Examples
         --------

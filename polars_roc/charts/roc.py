@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.options import check_flag
-from polars_roc._methods.results import BOOTSTRAP_BY_FPR, CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
+from polars_roc._methods import results
+from polars_roc._methods.results import CURVE, MATRIX_WITH_BOUNDS, MEAN_CURVE
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import MAX_CURVES, Line, curve_styles, read_curves, threshold_texts
 from polars_roc.charts._lines import FPR, TPR, Plane, band, lines, style_notes
 from polars_roc.charts._scales import Axis, log_rates
-from polars_roc.charts._series import Keys, Result, Series, recognise
+from polars_roc.charts._series import Keys, Result, Series
 from polars_roc.charts._styles import Styles
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
@@ -52,7 +53,7 @@ def roc_chart(
     if facet is None:
         chart, notes = _panel(curves, markers, bounds, by, log_fpr)
         return theme.titled(chart, title, notes)
-    declared = "is_overall", *recognise(curves, [CURVE, MEAN_CURVE]).columns
+    declared = "is_overall", *results.recognise(curves.columns, [CURVE, MEAN_CURVE]).columns
     choices = [name for name in curves.columns if name not in declared]
     if not isinstance(facet, str) or facet not in choices:
         raise InputError(f"`facet` is {facet!r}. Name one key of the result, from {choices}.")
@@ -144,11 +145,15 @@ def _bounds(bootstrap: pl.DataFrame, curves: Result) -> Result:
     """
     bounds = Result.of(
         bootstrap,
-        [BOOTSTRAP_BY_FPR],
+        [results.bootstrap(by_fpr=True)],
         ("max_fpr", "low", "high"),
         '`bootstrap(metric="tpr")`',
         [key for key in curves.keys if key in bootstrap],
     )
+    table = bounds.frame
+    is_of_tpr = "metric" not in table or (table["metric"] == "tpr").all()
+    if not is_of_tpr or "baseline" in table.columns[len(bounds.keys) :]:
+        raise InputError('`band` must be from `bootstrap(metric="tpr")`, without a `baseline`.')
     band_keys, curve_keys = (
         [*r.keys, "model"] if "model" in r.frame else r.keys for r in (bounds, curves)
     )

@@ -85,10 +85,10 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
         layers.append(band(rows).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
     notes += ["Dashed rule: all rows pooled"] if pooled[name].count() else []
     levels = pooled[name].drop_nulls().to_list()
-    if measure.guide is not None and not len(pooled):
+    if measure.metric.chance is not None and not len(pooled):
         values = (row["value"] for row in rows if row["value"] is not None)
-        if any(value < measure.guide + _NEAR_GUIDE for value in values):
-            levels = [measure.guide]
+        if any(value < measure.metric.chance + _NEAR_GUIDE for value in values):
+            levels = [measure.metric.chance]
     if levels:
         rule = theme.chart([{"value": value} for value in levels]).mark_rule(
             color=theme.MUTED, strokeDash=[4, 4]

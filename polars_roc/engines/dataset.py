@@ -98,7 +98,9 @@ class MemoryDataset(Dataset):
         return self._sums[grouping, view]
 
     def rerank(self, feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
-        parts = [part for ranking, convert in feeds for part in ranking.map(convert)]
-        if not parts:
-            return EmptyRanking(n_segments)
-        return MemoryRanking(Records.concat(parts), n_segments)
+        return rerank_in_memory(feeds, n_segments, whole_ties=whole_ties)
+
+
+def rerank_in_memory(feeds: Sequence[Feed], n_segments: int, *, whole_ties: bool) -> Ranking:
+    parts = [part for ranking, convert in feeds for part in ranking.map(convert) if len(part)]
+    return MemoryRanking(Records.concat(parts), n_segments) if parts else EmptyRanking(n_segments)

@@ -32,7 +32,7 @@ class Grouping:
     by
         The user's keys; none for the overall result.
     inner
-        Keys by which the method divides the user's segments further, such as a user or a cohort.
+        Keys by which the method divides the user's segments further, such as a period or a cohort.
         The segments under `by` alone are then the parents.
     window
         Set where this is only some consecutive segments, numbered from 0.
@@ -54,8 +54,17 @@ class Grouping:
 
     @cached_property
     def segments(self) -> Segments:
-        segments = self.dataset.segments(self.position)
+        segments = (
+            self.groups.parents if self.inputs.group else self.dataset.segments(self.position)
+        )
         return segments if self.window is None else segments[self.window]
+
+    @cached_property
+    def groups(self) -> Grouping:
+        """The call's groups, whose parents are these segments. Only they have rankings and sums."""
+        inputs, group = replace(self.inputs, group=()), self.inputs.group
+        pools = self.pools and replace(self.pools, inputs=inputs, inner=[*self.inner, *group])
+        return replace(self, inputs=inputs, by=[*self.by, *self.inner], inner=group, pools=pools)
 
     @property
     def size(self) -> int:
@@ -99,9 +108,9 @@ class Grouping:
         return Cuts(cuts.values, ~np.isin(self.codes, within[~is_known]))
 
     def windows(self, segment_bytes: int) -> Iterator[Grouping]:
-        """As many segments at a time as there is memory for, if each takes so many bytes."""
+        """Return as many segments at a time as there is memory for, at so many bytes each."""
         size = max(1, self.dataset.spare_bytes // segment_bytes)
-        if size >= self.size:
+        if size >= self.size or self.inputs.group:
             return iter([self])
         return (replace(self, window=window) for window in spans(self.size, size))
 

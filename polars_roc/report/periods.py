@@ -67,7 +67,8 @@ def _chart(
     evaluation: Evaluation, rows: pl.DataFrame, metric: str, subtitle: str
 ) -> alt.LayerChart:
     name = TITLES[metric][0].upper() + TITLES[metric][1:]
-    measure = replace(Measure.of(rows), title=name)
+    measure = Measure.of(rows, "`trend`")
+    measure = replace(measure, metric=replace(measure.metric, title=name))
     return trend_chart(rows, measure, None, f"{name} {subtitle}", str(evaluation.request.time))
 
 

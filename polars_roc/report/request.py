@@ -15,10 +15,10 @@ from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.options import check_level, only_one
 from polars_roc._inputs.periods import resolve_time
 from polars_roc._methods import results
-from polars_roc._methods.threshold_rule import Rule
+from polars_roc._methods.weak_spots.options import resolve_features
+from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.same_rows import tally_keys
-from polars_roc._query.search import resolve_features
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 

@@ -24,13 +24,14 @@ from polars_roc._methods.curve import Curve
 from polars_roc._methods.evaluate import Evaluate
 from polars_roc._methods.summary import Summary
 from polars_roc._methods.threshold import Threshold
-from polars_roc._methods.threshold_rule import Rule
 from polars_roc._methods.trend import Trend
+from polars_roc._methods.weak_spots.options import WeakSpots
 from polars_roc._metrics.catalog import METRICS, MetricSet
+from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
 from polars_roc._query.same_rows import class_sizes, first_difference
-from polars_roc._query.search import SearchQuery, WeakSpots
+from polars_roc._query.search import SearchQuery
 from polars_roc._query.source import Source
 from polars_roc._query.together import Together
 from polars_roc._util.background import panics_as_errors
@@ -201,7 +202,9 @@ class _Work:
     def _weak_spots(self) -> pl.DataFrame:
         request, name = self._request, self._evaluation.search_metric
         level = 1 - risk(request.level, "weak spots") / 2
-        spots = WeakSpots(_metric(name), request.features, min_gap=LEAST_GAP[name], level=level)
+        spots = WeakSpots(
+            _metric(name), Inference(level=level), request.features, min_gap=LEAST_GAP[name]
+        )
         call = self._call(threshold=self._thresholds if name == "tpr" else None)
         return SearchQuery(spots, Source(self._parts), call, None, False, self._engine).collect()
 

@@ -299,7 +299,11 @@ def test_metric_and_diff_draw_any_result():
     for result, title in [
         (frame.roc.brier("y", "p", by="device"), "Brier score"),
         (frame.roc.gauc("y", "p", group="country", by="device"), "Mean AUC of the groups"),
-        (frame[:500].roc.bootstrap("y", "p", by="device", resamples=9), "Estimate"),
+        (frame[:500].roc.bootstrap("y", "p", by="device", resamples=9), "AUC"),
+        (
+            frame[:500].roc.bootstrap("y", "p", by="device", resamples=9, baseline=-pl.col("p")),
+            "Difference in AUC",
+        ),
     ]:
         assert {title, "kiosk"} <= set(texts(result.roc.plot.metric()))
     assert slices.PLANTED["two categories"] in texts(

@@ -80,4 +80,4 @@ def test_too_few_rows_or_clusters_give_no_interval():
     frame = pl.DataFrame({"y": [0, 1] * 30, "s": np.arange(60), "user": np.arange(60) // 4})
     assert frame.roc.bootstrap("y", "s")["low"][0] is not None
     for found in (frame[1:].roc.bootstrap("y", "s"), frame.roc.bootstrap("y", "s", cluster="user")):
-        assert found.null_count().row(0) == (0, 1, 1)
+        assert found["estimate", "low", "high"].null_count().row(0) == (0, 1, 1)

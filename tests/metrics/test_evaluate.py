@@ -171,7 +171,7 @@ def test_each_model_and_segment_takes_its_own_stored_threshold(any_run):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metric": "recall"}, "`metric`.*tpr"),
+        ({"metric": "hits"}, "`metric`.*tpr"),
         ({"metric": []}, "`metric` is empty"),
         ({"metric": "tpr"}, "needs a `threshold`"),
         ({"metric": "tpr", "threshold": [0.1, 0.2]}, "takes one `threshold`"),

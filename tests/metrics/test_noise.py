@@ -50,7 +50,9 @@ def test_models_in_the_same_order_do_not_differ(any_run, method, cluster, seed):
 
 def test_nor_do_their_resamples(run):
     frame = sample(1, n=900).with_columns(t=2 * S + 1)
-    estimate, low, high = run(frame, "bootstrap", baseline="t", weight="w", resamples=20).row(0)
+    estimate, low, high = run(frame, "bootstrap", baseline="t", weight="w", resamples=20).row(0)[
+        -3:
+    ]
     assert estimate == 0
     assert -low == close(high)  # The room for unseen rows alone.
 

@@ -146,7 +146,7 @@ def test_overall_each_row_meets_its_own_segments_threshold(run, method, own, opt
     )
     found = run(frame, method, by="g", overall=True, threshold=chosen, **own, **options)
     expected = run(flags, method, threshold=True, **own, **options)
-    shown = [name for name in expected.columns if name != "threshold"]
+    shown = [name for name in expected.columns if name not in ("threshold", "metric", "baseline")]
     found, expected = found.filter("is_overall")[shown], expected[shown]
     if method == "bootstrap":  # Other scores give other resamples.
         np.testing.assert_allclose(found, expected, atol=0.025)

@@ -35,7 +35,7 @@ class Tables(SumView):
 
     def sums(self, batch: Batch) -> Sums:
         batch, n_bins = batch.of(self.summand.score), self.summand.n_bins
-        bins, term = self.summand.all_terms(batch) if len(batch) else (np.zeros(0, int), None)
+        bins, term = self.summand.all_terms(batch)
         inner = 2 * bins.astype(np.int32) + batch.rows.class_array()
         used = dict.fromkeys(feature for crossing in self.crossings for feature in crossing)
         codes = {feature: to_array(batch[feature.column]) for feature in used}

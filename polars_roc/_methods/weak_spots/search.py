@@ -60,7 +60,7 @@ class Search:
     depth: int
     top: int
     min_gap: float
-    level: float
+    inference: Inference
     n_searches: int
     _searched: list[Slice] = field(default_factory=list)
     _with_nan: set[Feature] = field(default_factory=set)
@@ -132,7 +132,7 @@ class Search:
             thirds = [crossing for crossing in alone if crossing[0] not in pair]
             for tables in self._tables(summand, thirds, left & _inside(pair), room):
                 candidates += [screen.best(*table, pair) for table in tables]
-        allowed = log((1 - self.level) / self.n_searches)
+        allowed = log((1 - self.inference.level) / self.n_searches)
         hopeful = [c for c in _ranked(candidates) if log_ndtr(-_ROUGHNESS * c.z) + c.cost < allowed]
         return screen, hopeful[:_TRIES]
 
@@ -153,17 +153,17 @@ class Search:
 
     def _test(self, tested: Slice, cost: float, without: Sequence[Slice]) -> Row:
         """Return the row of a slice against the rest, both `without` the rows of some others."""
-        views, inference = (
-            measure_views([self.metric], self.score, self.inputs),
-            Inference(level=self.level),
-        )
+        views, inference = measure_views([self.metric], self.score, self.inputs), self.inference
         with self._read(views, ~_in_any(without), _inside(tested)) as rows:
             [estimate] = measure(rows, [self.metric], self.score)
-            contrast = against_others(rows, estimate, reference_weights(estimate, None), self.level)
+            contrast = against_others(
+                rows, estimate, reference_weights(estimate, None), self.inference.level
+            )
             amounts = estimate.totals.amounts.sum(axis=0)
             columns = inference.test(contrast)._asdict() | row_counts(
                 estimate.totals, rows, self.score
             )
+            columns["low"], columns["high"] = inference.interval(estimate)
         columns |= {
             "share": amounts / amounts.sum(),
             "estimate": estimate.value,
@@ -175,10 +175,12 @@ class Search:
         )
         # Two-sided either way: so far out, tails are heavier than the normal's.
         p_adjusted = row["p_value"] * exp(cost) * self.n_searches
+        row["metric"] = self.metric.name
+        row["verdict"] = "above others" if row["diff"] > 0 else "below others"
         return row | {"p_adjusted": p_adjusted if is_worse and p_adjusted < 1 else 1.0}
 
     def _is_clear(self, row: Row) -> bool:
-        return row["p_adjusted"] < 1 - self.level and abs(row["diff"]) > self.min_gap
+        return row["p_adjusted"] < 1 - self.inference.level and abs(row["diff"]) > self.min_gap
 
     def _enter(
         self, spots: list[tuple[Slice, Row]], new: Candidate, among_left: Row, screen: Screen

@@ -46,10 +46,10 @@ class Partials:
         return fieldwise(concatenate, self.each(measure))
 
     def sum(self, measure: Callable[[Block], P]) -> P:
-        return self._reduce(np.add, self.each(measure))
+        return self.merge(np.add, measure)
 
     def max(self, measure: Callable[[Block], P]) -> P:
-        return self._reduce(np.maximum, self.each(measure))
+        return self.merge(np.maximum, measure)
 
     def sums_after(self, measure: Callable[[Block], P]) -> dict[Place, P]:
         """Return, for each place where a segment crosses blocks, its sum from there on."""
@@ -67,8 +67,9 @@ class Partials:
         pick = itemgetter(self._measures.index(measure))
         return [cast(P, pick(block.results)) for block in self._blocks]
 
-    def _reduce(self, operation: np.ufunc, parts: Sequence[P]) -> P:
-        """Combine each segment's results by `operation`. A segment without blocks gets 0."""
+    def merge(self, operation: np.ufunc, measure: Callable[[Block], P]) -> P:
+        """Return each segment's results combined by `operation`, and 0 for one without blocks."""
+        parts = self.each(measure)
         if len(parts) == 1 and len(self.segment) == self.n_segments:
             return parts[0]
 

@@ -103,6 +103,7 @@ class Sums(NamedTuple):
         Few terms lie beyond those `known` from other rows, and only they need the slow `at`.
         """
         assert term is not None
+        cell = cell.astype(np.intp, copy=False)
         if known is None or known.least is None or known.most is None:
             least, most = (np.full(self.rows.shape, start) for start in (np.inf, -np.inf))
         else:

@@ -50,7 +50,9 @@ class Summand(ABC):
 
     def all_terms(self, batch: Batch) -> tuple[Array, Array | None]:
         """Return every row's bin, and its term."""
-        bins, terms = zip(*parallel(self.terms(batch), spans(len(batch))), strict=True)
+        bins, terms = zip(
+            *parallel(self.terms(batch), spans(len(batch)) or [slice(0, 0)]), strict=True
+        )
         return (
             constant(0, len(batch)).view(np.int8) if bins[0] is None else concatenate(bins),
             None if terms[0] is None else concatenate(terms),
