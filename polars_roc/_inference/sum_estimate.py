@@ -119,7 +119,7 @@ class SumEstimate(Estimate):
             extreme = np.clip(_UNSEEN_SCORE * (expected + share(of_scores, expected)), 0, 1)
             unseen = extreme * model.unseen_reach(Z95, side)
             room = np.minimum(events + slack + 2 * unseen, model.room(side))
-            lucky = events * (1 - _least_likely_share(share(events**2, variance)))
+            lucky = events * (1 - _least_likely_share(ratio(events**2, variance)))
             skew = skew * extreme  # Near a limit, the variance itself allows for it.
             rooms.append(room)
             steps.append(per_squared_z(np.maximum(unseen, lucky), room))

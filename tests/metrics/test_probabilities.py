@@ -99,5 +99,5 @@ def test_the_bias_of_one_probability_is_tested_about_as_by_the_binomial(expected
 
 def test_the_interval_of_bias_stays_near_what_the_scores_allow():
     found = pl.DataFrame({"y": [0] * 145, "p": 0.0003}).roc.evaluate("y", "p", metric="bias")
-    assert found["low"].item() < -0.02
+    assert -0.03 < found["low"].item() < -0.02  # No positive in 145 rows: at most 2.6%.
     assert 0.0003 <= found["high"].item() < 0.0004
