@@ -478,3 +478,15 @@ def test_one_segments_bias_is_not_the_whole_models():
 def test_the_answer_says_how_many_segments_cannot_be_judged():
     frame = weekly(lambda _: 1).with_columns(g=(pl.int_range(6000) // 10).clip(0, 2))
     assert "Too small to judge: 2 of 3 segments." in frame.roc.report("y", "a", by="g").answer
+
+
+@pytest.mark.parametrize(("shift", "n_alarms"), [(40, 0), (48, 1)])
+def test_an_alarm_needs_more_evidence_than_a_verdict(shift, n_alarms):
+    """A page holds many tests, which share one risk of a false alarm."""
+    row = np.arange(2000)
+    y, g = row % 2 == 0, row // 1000
+    frame = pl.DataFrame({"y": y, "g": g, "a": row // 2 % 500 + y * (250 - shift * g)})
+    assert frame.roc.cohorts("y", "a", dimensions="g")["p_adjusted"].max() < 0.02
+    assert (
+        sum("ranks worse" in text for text in frame.roc.report("y", "a", by="g").alarms) == n_alarms
+    )
