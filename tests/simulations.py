@@ -82,13 +82,13 @@ def rates(result, expr, by="metric"):
     return dict(result.group_by(by, maintain_order=True).agg(rate=expr.mean()).rows())
 
 
-def coverage(runs, designs=GRID):
+def coverage(runs, designs=GRID, metrics=METRICS):
     """A run in which a metric is undefined claims nothing, and is no miss."""
     found = {}
     for design in designs:
-        options = options_of(design, METRICS) | design.options
+        options = options_of(design, metrics) | design.options
         result = design.draw(runs).roc.evaluate("y", "s", by="run", **options)
-        true = pl.col("metric").replace_strict({m: truth(design)["s", m] for m in METRICS})
+        true = pl.col("metric").replace_strict({m: truth(design)["s", m] for m in metrics})
         covered = true.is_between("low", "high") | pl.col("estimate").is_null()
         found |= {(m, design): rate for m, rate in rates(result, covered.fill_null(False)).items()}
     return found

@@ -11,7 +11,7 @@ from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import real_variance, without_noise
 from polars_roc.engines.grouping import Grouping
 
-_CORRELATION_DOUBT = 4
+_CORRELATION_DOUBT = 4  # Over the units: the share by which 1 less a correlation may be too low.
 
 
 class Contrast(NamedTuple):

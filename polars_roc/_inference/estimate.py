@@ -34,7 +34,8 @@ from polars_roc.engines.dataset import Feed, Rerank
 from polars_roc.engines.grouping import Grouping
 
 # With so many rows of each class, rows far out of line would mostly have been seen. Allowing for
-# all of them there would widen an average precision's interval by a third.
+# all of them there would widen an average precision's interval by a third. Some must stay, for
+# a nearly perfect model has few failures even there.
 _MANY_UNITS, _LEAST_UNSEEN = 600, 1 / 3
 # A value that rests on fewer heavy rows or large terms than this is skewed.
 _RELIABLE_EVENTS = 8

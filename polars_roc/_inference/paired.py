@@ -16,7 +16,7 @@ from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 
 _ITERATIONS = 12
-_MODEL_SHARE = 2 / 3
+_MODEL_SHARE = 2 / 3  # How far a variance that is low by chance is raised towards the models'.
 _LEAST_DISCORD = 0.3  # Near a limit, one model's rare failures are often all unseen.
 
 

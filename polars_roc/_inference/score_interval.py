@@ -21,7 +21,7 @@ from polars_roc._util.threads import parallel, spans
 
 DOWN, UP = 0, 1
 Z95 = NormalDist().inv_cdf(0.975)
-_RELIABLE_UNITS = 60
+_RELIABLE_UNITS = 60  # With fewer, a variance below the model's is more often luck than fact.
 _ITERATIONS = 8
 _LARGEST_Z = 40.0  # Its p-value is below the smallest Float64.
 

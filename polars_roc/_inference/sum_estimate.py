@@ -34,7 +34,8 @@ from polars_roc._util.noise import real_variance, without_noise
 from polars_roc.engines.grouping import Grouping
 
 _MEAN_ERRORS = 4  # How many of its standard errors the mean score may be off.
-_UNSEEN_SCORE = 3  # As a multiple of the mean of the scores, each weighted by itself.
+# The highest score of an unseen row, as a multiple of the scores' mean, each weighted by itself.
+_UNSEEN_SCORE = 3
 _FEW_EVENTS = 3.5  # Below this, Poisson's lower bound lies under Wilson's.
 
 
