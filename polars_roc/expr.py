@@ -23,6 +23,7 @@ from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.expression import aggregate
+from polars_roc.errors import InputError
 from polars_roc.options import (
     IntervalMethod,
     IntoColumn,
@@ -511,7 +512,7 @@ class ExprNamespace:
         Returns
         -------
         Expr
-            A struct of the frame method's columns up to `p_value`, and `passed`. A list of metrics
+            A struct of the frame method's columns up to `p_value`, and a gate's. A list of metrics
             gives one for each, as `curve` does for its points.
 
         Examples
@@ -524,6 +525,8 @@ class ExprNamespace:
         """
         check_single(threshold)
         metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
+        if baseline is None:
+            raise InputError("`baseline` is None. Name a score column, or give a known value.")
         other, known = split_baseline(baseline)
         compare = Compare(metrics, Inference(method, level), known, margin, with_verdicts=False)
         call = Call(

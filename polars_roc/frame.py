@@ -13,7 +13,7 @@ from polars_roc._inputs.thresholds import check_given
 from polars_roc._methods.bins import Bins
 from polars_roc._methods.bootstrap import Bootstrap, for_each_fpr
 from polars_roc._methods.cohorts import Cohorts
-from polars_roc._methods.compare import Compare, split_baseline
+from polars_roc._methods.compare import Compare, CompareWithBest, split_baseline
 from polars_roc._methods.confusion import Confusion
 from polars_roc._methods.curve import Curve
 from polars_roc._methods.evaluate import Evaluate
@@ -664,6 +664,7 @@ class FrameMethods(Generic[FrameT]):
         n: int = 10,
         edges: Sequence[ThresholdValue] | None = None,
         level: float = 0.95,
+        cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
         overall: bool = False,
         positive: object = None,
@@ -684,7 +685,7 @@ class FrameMethods(Generic[FrameT]):
             So many bins of equal weight, or fewer, as no tie is split. An Enum gets one a grade.
         edges
             Or the scores at which a new bin begins. The two outer bins are open.
-        level, by, overall, positive, direction, weight, count, trials, missing, engine
+        level, cluster, by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
         Returns
@@ -709,7 +710,7 @@ class FrameMethods(Generic[FrameT]):
         │ 1         ┆ 2          ┆ 0.0  ┆ 0     │
         └───────────┴────────────┴──────┴───────┘
         """
-        call = Call(label, score, positive, direction, weight, count, trials, missing)
+        call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
         return self._run(Bins(n, edges, level), call, by, overall, engine)
 
     def compare(
@@ -717,7 +718,7 @@ class FrameMethods(Generic[FrameT]):
         label: IntoColumn,
         score: IntoColumns,
         *,
-        baseline: IntoColumn | float,
+        baseline: IntoColumn | float | None = None,
         metric: IntoMetrics = "auc",
         threshold: IntoThreshold | None = None,
         max_fpr: float | None = None,
@@ -751,11 +752,14 @@ class FrameMethods(Generic[FrameT]):
         label, score
             Each row's true class, and its score or scores.
         baseline
-            Another score, or a known value of the metric.
+            Another score, or a known value of the metric. Without it, each score meets the best of
+            the others, which a first column `baseline` names. Those that are not `worse` then
+            include the truly best with probability `level`.
         margin
-            The largest loss to accept, or `{metric: loss}`. `passed` then says whether the interval
-            rules out more (for `bias`, in the distance from 0; for `flag_rate`, either way). It is
-            never null.
+            The largest loss to accept, or `{metric: loss}`: for `bias` in the distance from 0, and
+            for `flag_rate` either way. The `outcome` is `passed` where the bound `worst_diff` rules
+            out more, `failed` where more is clear, and else `inconclusive`. `rows_needed` then
+            estimates the rows in all that would settle it. `passed` is never null.
         metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, group, average, method,
         adjust, level, cluster, by, overall, positive, direction, weight, count, trials, missing,
         engine
@@ -765,7 +769,8 @@ class FrameMethods(Generic[FrameT]):
         -------
         DataFrame or LazyFrame
             `<metric>, baseline_<metric>, diff, diff_se, diff_low, diff_high, statistic, p_value,
-            p_adjusted, verdict, n_pos, n_neg`, and with a `margin`, `passed`.
+            p_adjusted, verdict, n_pos, n_neg`, and with a `margin`, `passed, outcome, worst_diff,
+            rows_needed`.
 
         Examples
         --------
@@ -783,7 +788,8 @@ class FrameMethods(Generic[FrameT]):
         """
         metrics = MetricSet.of(metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr)
         other, known = split_baseline(baseline)
-        compare = Compare(metrics, Inference(method, level, adjust), known, margin)
+        kind = CompareWithBest if baseline is None else Compare
+        compare = kind(metrics, Inference(method, level, adjust), known, margin)
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
         call = call.measuring(metrics, threshold, other).grouped(group, average)
         return self._run(compare, call, by, overall, engine)
@@ -899,6 +905,9 @@ class FrameMethods(Generic[FrameT]):
     ) -> FrameT:
         """Test each period against the reference periods of its segment, and fit a slope.
 
+        A period is judged against how much its series ordinarily varies, and gets a verdict outside
+        `expected_low` to `expected_high`. `low` and `high` are its own interval.
+
         The verdict is `higher`, `lower`, `no clear difference`, `too few` or `reference`. `slope`
         is the precision-weighted change per period, and `slope_p` its test, adjusted across
         segments. A period that no segment has keeps its place, except in text and in numbers from
@@ -924,7 +933,7 @@ class FrameMethods(Generic[FrameT]):
         -------
         DataFrame or LazyFrame
             `<time>, metric, estimate, low, high, reference, diff, diff_low, diff_high, p_value,
-            p_adjusted, verdict, slope, slope_p, n_pos, n_neg`
+            p_adjusted, verdict, slope, slope_p, expected_low, expected_high, n_pos, n_neg`
 
         Examples
         --------

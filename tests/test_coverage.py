@@ -33,7 +33,7 @@ def test_equal_models_cohorts_and_periods_are_seldom_called_different(design):
 
 def test_a_model_that_is_worse_by_the_margin_seldom_passes():
     designs = [Design(100, 300), Design(300, 600, correlation=0.998)]
-    assert 0.01 < max(simulations.passes(1000, designs).values()) <= 0.05
+    assert 0.002 < max(simulations.passes(1000, designs).values()) <= 0.05
 
 
 def test_large_samples_get_the_textbook_width():
@@ -48,7 +48,7 @@ def test_a_gain_is_found_nearly_as_often_as_by_delongs_test():
 
 
 def test_a_steady_fall_is_found():
-    assert min(simulations.falls(200, [Design(100, 300)]).values()) > 0.95
+    assert min(simulations.falls(200, [Design(100, 300)]).values()) > 0.85
 
 
 def test_coarse_probabilities_that_agree_by_chance_do_not_pass():

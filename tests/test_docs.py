@@ -75,7 +75,8 @@ def test_expressions_have_the_defaults_of_frames():
     for name, method in public(polars_roc.ExprNamespace).items():
         own = inspect.signature(getattr(FrameMethods, name)).parameters
         for option in inspect.signature(method).parameters.values():
-            assert option.default == own[option.name].default, name
+            if option.name != "baseline":  # An expression has no other models to choose from.
+                assert option.default == own[option.name].default, name
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_every_method_documents_its_columns(name):
     known = {"threshold": 0, "baseline": "t", "time": pl.col("g").alias("time"), "max_fpr": 0.5}
     parameters = inspect.signature(method).parameters.values()
     required = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty]
-    required += ["max_fpr"] if name == "partial_auc" else []
+    required += {"partial_auc": ["max_fpr"], "compare": ["baseline"]}.get(name, [])
     score = {True: "s", False: "t"} if name in ("multiclass_auc", "per_class") else "s"
     frame = sample(0).select("y", "g", "t", pl.col("s").clip(0, 1))
     result = getattr(frame.roc, name)("y", score, **{o: known.get(o, "g") for o in required})

@@ -39,6 +39,7 @@ CASES = {
     "curve hull": Case("auc", {"hull": True}, is_exact=True),
     "bins": Case("lift", {"n": 4}, one_class=True),
     "bins at edges": Case("tpr", {"edges": [0.3, 0.7]}, is_ranked=False, one_class=True),
+    "bins clustered": Case("positive_rate_low", {"n": 3, "cluster": "user"}, one_class=True),
     "summary": Case("auc_low"),
     "summary clustered": Case("auc_low", {"cluster": "user"}),
     "confusion": Case("mcc", {"threshold": [0.5, 0.7], "level": 0.9}, is_ranked=False),

@@ -171,7 +171,6 @@ def test_a_damaged_tally_is_refused_by_name(call, edit, cause):
     ("method", "options", "cause"),
     [
         ("compare", {"baseline": "t"}, "`baseline` needs each row"),
-        ("summary", {"cluster": "g"}, "`cluster` needs each row"),
         ("threshold", {"cost_fp": 1, "cost_fn": "g"}, "needs each row"),
         ("weak_spots", {"features": "g"}, "`weak_spots` needs each row"),
         *(("auc", {role: "g"}, f"Leave `{role}` out") for role in ("weight", "count", "trials")),
@@ -243,3 +242,19 @@ def test_stored_tallies_and_new_ones_scan_as_one_folder(tmp_path):
     rows.filter(day=1).roc.tally("y", ["s", "t"], **options).write_parquet(tmp_path / "1.parquet")
     found = pl.scan_parquet(tmp_path).roc.summary("y", ["s", "t"], by="g").collect()
     assert_same(found, rows.roc.summary("y", ["s", "t"], by="g"))
+
+
+@pytest.mark.slow
+def test_an_interval_also_covers_the_tallys_own_error():
+    rng = np.random.default_rng(0)
+    y = rng.random(6_000_000) < 0.3
+    rows = pl.DataFrame({"y": y, "s": rng.normal(1.5 * y)})
+    options = {"metric": ["auc", "average_precision", "tpr", "fpr"], "threshold": 1.0}
+    exact = rows.roc.evaluate("y", "s", **options)
+    found = rows.roc.tally("y", "s").roc.evaluate("y", "s", **options)
+    # It takes in one and a half standard errors on each side of the rows' estimate.
+    assert (found["low"] < exact["estimate"] - 1.5 * exact["se"]).all()
+    assert (found["high"] > exact["estimate"] + 1.5 * exact["se"]).all()
+    widening = (found["high"] - found["low"]) / (exact["high"] - exact["low"])
+    assert widening[0] < 1.01
+    assert widening.max() < 4

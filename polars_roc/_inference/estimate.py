@@ -6,10 +6,10 @@ Every variance is a sum of squared influences: of the rows, or of the clusters t
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -78,6 +78,7 @@ class Estimate(ABC):
     value: Array
     totals: Totals
     rerank: Rerank | None = field(default=None, kw_only=True)
+    tally_error: Array | None = field(default=None, kw_only=True)
     known_by_row: RowVariance | None = field(default=None, kw_only=True)
     known_clustering: Clustering | None = field(default=None, kw_only=True)
 
@@ -181,6 +182,8 @@ class Estimate(ABC):
         With a `level`, it is widened for few clusters as Student's t would be.
         """
         model = self._score_model(level)
+        if self.tally_error is not None:
+            model = model.scaled(1 + share(self.tally_error**2, model.variance()))
         events = share(model.variance(), np.maximum(model.down, model.up) ** 2)
         skew = np.nan_to_num(self.skew / (1 + (events / _RELIABLE_EVENTS) ** 2))
         model = replace(model, skew=skew)
@@ -190,6 +193,10 @@ class Estimate(ABC):
         return model.scaled(
             1 + (student_factor(self.effective_units.min(axis=0), level) - 1) * shared
         )
+
+    def as_independent(self) -> Estimate:
+        """Return the estimate were its rows independent, where that has a variance."""
+        return replace(self, rerank=None, known_by_row=self.by_row, known_clustering=None)
 
     def interval_model(self, level: float) -> ScoreModel:
         """Return the `score_model` for this estimate alone, which may know more of its limits."""
@@ -241,6 +248,11 @@ class Pair(NamedTuple):
     baseline: Estimate
     variance: Array
     jackknife: Array
+
+
+# Pairs by the positions of the model and the baseline; and which are wanted of some estimates.
+Pairs: TypeAlias = dict[tuple[int, int], Pair]
+Pairing: TypeAlias = Callable[[Sequence[Estimate]], Sequence[tuple[int, int]]]
 
 
 def clustered_pair(model: Estimate, baseline: Estimate) -> Pair:

@@ -16,9 +16,9 @@ import numpy as np
 from polars_roc._inference.clusters import Influence
 from polars_roc._inference.estimate import Estimate, RowVariance, weighted_mean
 from polars_roc._inference.row_weights import RowWeights
-from polars_roc._inference.score_interval import ScoreModel
+from polars_roc._inference.score_interval import DOWN, UP, ScoreModel
 from polars_roc._inputs.batch import Segments
-from polars_roc._metrics.metric import Basis
+from polars_roc._metrics.metric import CLASSES, Basis
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.ranking import MemoryRanking, Ranking
 from polars_roc._reduce.ranking.records import Records, Tag
@@ -65,6 +65,9 @@ class GroupMean(Estimate):
     def unevenness(self) -> Array:
         return np.zeros(len(self.value))
 
+    def as_independent(self) -> Estimate:
+        return self
+
     def influences(self) -> tuple[Ranking, Influence]:
         return self.groups.influences()
 
@@ -104,9 +107,11 @@ class GroupMean(Estimate):
         )
         variance, is_bounded = self.jackknife_variance, np.isfinite(self.metric.limits).all()
         as_rows = ratio(float(is_bounded), self.effective_units[0])
-        return replace(
-            unit, flat=np.where(variance == 0, as_rows, ratio(variance, unit.variance()))
-        )
+        flat = np.where(variance == 0, as_rows, ratio(variance, unit.variance()))
+        sides = [CLASSES.index(kind) for kind in self.metric.basis if kind in CLASSES]
+        rows = self.totals.rows[sides].min(axis=0) if sides else self.totals.rows.sum(axis=0)
+        down, up = (share(unit.room(side), rows) if is_bounded else unit.up for side in (DOWN, UP))
+        return replace(unit, flat=flat, down=down, up=up)
 
 
 def _of_rows(within: Influence, groups: Records, by_positives: bool, block: Block) -> Records:

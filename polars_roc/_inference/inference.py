@@ -86,6 +86,13 @@ class Inference:
         p_values[order] = np.minimum(ascending, 1)
         return np.split(p_values, np.cumsum([len(part) for part in family])[:-1])
 
+    def critical_p(self, adjusted: Sequence[Array]) -> float:
+        """Return the p-value below which, before adjustment, a test of the family is clear."""
+        p_values, risk = np.concatenate(adjusted), 1 - self.level
+        count, n_clear = max(int((~np.isnan(p_values)).sum()), 1), int((p_values < risk).sum())
+        shares = {"holm": 1 / max(count - n_clear, 1), "bh": max(n_clear, 1) / count, None: 1}
+        return risk * shares[self.adjust]
+
     def verdicts(
         self, diff: Array, p_adjusted: Array, above: str, below: str, min_gap: float = 0
     ) -> pl.Series:

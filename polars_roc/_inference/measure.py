@@ -1,11 +1,13 @@
 """Estimates of any metrics, alone or in pairs, with at most one ranking of each score."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations, product
 
-from polars_roc._inference.estimate import Estimate, Pair, clustered_pair
+from polars_roc._inference.estimate import Estimate, Pairing, Pairs, clustered_pair
 from polars_roc._inference.group_mean import GroupMean
 from polars_roc._inference.rank_estimate import fill_row_variances, rank_estimates, rank_pairs
-from polars_roc._inference.sum_estimate import difference_view, sum_estimate, sum_pair
+from polars_roc._inference.sum_estimate import difference_view, sum_estimate, sum_pairs
+from polars_roc._inference.tally_error import Companions, tally_error
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
 from polars_roc._metrics.metric import Metric, by_reduction
@@ -20,6 +22,8 @@ def measure_views(
 ) -> Iterator[View | SumView]:
     """Yield the views that `measure` needs."""
     ranked, summed = by_reduction(metrics)
+    if with_variance and _has_tally_error(metrics, inputs):
+        yield SumView(Companions(score))
     if ranked:
         yield ByScore(score, inputs.cluster)
     for metric in summed:
@@ -69,31 +73,41 @@ def _measure(
     for estimate in estimates:
         if cluster and estimate.metric.has_variance:
             estimate.rerank = grouping.dataset.rerank
+        if with_variance and _has_tally_error([estimate.metric], grouping.inputs):
+            estimate.tally_error = tally_error(estimate, grouping.sums(SumView(Companions(score))))
     by_metric = {estimate.metric: estimate for estimate in estimates}
     return [by_metric[metric] for metric in metrics]
 
 
+def _has_tally_error(metrics: Sequence[Metric], inputs: Inputs) -> bool:
+    return inputs.is_tallied and not all(metric.is_smooth for metric in metrics)
+
+
 def pair_views(
-    metrics: Sequence[Metric], score: Column, inputs: Inputs
+    metrics: Sequence[Metric], scores: Sequence[Column], inputs: Inputs
 ) -> Iterator[View | SumView]:
     """Yield the views that `measure_pairs` needs."""
-    assert inputs.baseline is not None
     ranked, summed = by_reduction(metrics)
-    for side in (score, inputs.baseline):
-        yield from measure_views(metrics if inputs.has_clusters else summed, side, inputs)
+    for score in scores:
+        yield from measure_views(metrics if inputs.has_clusters else summed, score, inputs)
     if not inputs.has_clusters:
-        yield from [ByScore(inputs.baseline, other=score)] if ranked else []
-        yield from (difference_view(metric, score, inputs) for metric in summed)
+        yield from [ByScore(scores[0], others=tuple(scores[1:]))] if ranked else []
+        for metric, pair in product(summed, combinations(scores, 2)):
+            yield difference_view(metric, pair, inputs)
 
 
-def measure_pairs(grouping: Grouping, metrics: Sequence[Metric], score: Column) -> list[Pair]:
-    """Return, for each metric, the pair of a score and the call's baseline."""
-    (ranked, summed), baseline = by_reduction(metrics), grouping.inputs.baseline
-    assert baseline is not None
+def measure_pairs(
+    grouping: Grouping, metrics: Sequence[Metric], scores: Sequence[Column], pairing: Pairing
+) -> list[Pairs]:
+    """Return, for each metric, the pairs of the scores that `pairing` asks for."""
     if grouping.inputs.has_clusters:
-        sides = (measure(grouping, metrics, side) for side in (score, baseline))
-        return list(map(clustered_pair, *sides))
-    pairs = rank_pairs(grouping, ranked, score, baseline) if ranked else []
-    pairs += [sum_pair(grouping, metric, score, baseline) for metric in summed]
-    by_metric = {pair.model.metric: pair for pair in pairs}
+        by_score = (measure(grouping, metrics, score) for score in scores)
+        return [
+            {(a, b): clustered_pair(estimates[a], estimates[b]) for a, b in pairing(estimates)}
+            for estimates in zip(*by_score, strict=True)
+        ]
+    ranked, summed = by_reduction(metrics)
+    pairs = rank_pairs(grouping, ranked, scores, pairing) if ranked else []
+    pairs += [sum_pairs(grouping, metric, scores, pairing) for metric in summed]
+    by_metric = dict(zip([*ranked, *summed], pairs, strict=True))
     return [by_metric[metric] for metric in metrics]

@@ -91,6 +91,11 @@ def whole_steps(first: ScoreModel, second: ScoreModel) -> tuple[Array, Array]:
     )
 
 
+def worst_steps(model: Estimate, baseline: Estimate) -> tuple[Array, Array]:
+    """Return the `whole_steps` of two estimates."""
+    return whole_steps(*(_at_heaviest(each).score_model(None) for each in (model, baseline)))
+
+
 def _at_heaviest(estimate: Estimate) -> Estimate:
     """Where one model's score chose the sample, the rows that only the other flags are heavy."""
     seen, unseen = estimate.by_row.weights

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polars_roc._inference.clusters import Influence
-from polars_roc._inference.estimate import Estimate, Pair, RowVariance
+from polars_roc._inference.estimate import Estimate, Pair, Pairing, Pairs, RowVariance
 from polars_roc._inference.row_weights import RowWeights
 from polars_roc._inference.score_interval import Z95, ScoreModel, with_floor
 from polars_roc._inference.sum_estimate import SumEstimate
@@ -20,7 +20,7 @@ from polars_roc._metrics.metric import ChosenPoint, FirstPass, RankMetric
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.partials import Partials, gather, gather_records, gather_rises
 from polars_roc._reduce.ranking.ranking import Ranking
-from polars_roc._reduce.ranking.records import Records, Tag, Tags
+from polars_roc._reduce.ranking.records import Records, Tag
 from polars_roc._reduce.ranking.steps import Steps
 from polars_roc._reduce.ranking.views import ByScore
 from polars_roc._reduce.sums.sums import Moments, Sums
@@ -140,43 +140,59 @@ def fill_row_variances(estimates: Sequence[RankEstimate]) -> None:
 
 
 def rank_pairs(
-    grouping: Grouping, metrics: Sequence[RankMetric[Any]], score: Column, baseline: Column
-) -> list[Pair]:
-    """Return the pairs of two scores on independent rows.
+    grouping: Grouping,
+    metrics: Sequence[RankMetric[Any]],
+    scores: Sequence[Column],
+    pairing: Pairing,
+) -> list[Pairs]:
+    """Return each metric's pairs of scores on independent rows.
 
-    This ranks by the baseline with the model's key riding along, then the other way round. Each
-    record then knows both its influences, and no row needs an identity.
+    This ranks by each score in turn. The later scores' keys ride along, and so do the influences on
+    the earlier ones. In the end a record knows all its influences, and no row needs an identity.
     """
-    ranking = grouping.ranking(ByScore(baseline, other=score))
-    baselines = rank_estimates(ranking, metrics, with_influence=True)
-    of_baselines = [estimate.influences()[1] for estimate in baselines]
-    grouping.offer(ByScore(baseline), ranking)
-
-    def by_model(block: Block) -> Records:
-        tags: Tags = {
-            (Tag.OTHER_INFLUENCE, n): of(block).view(np.int64) for n, of in enumerate(of_baselines)
-        }
-        return block.records.to_records(block.records.tags[Tag.OTHER_KEY], tags)
-
-    ranking = grouping.dataset.rerank([(ranking, by_model)], grouping.size, whole_ties=False)
-    for estimate in baselines:
-        estimate.ranking = ranking  # This lets go of the first.
-    grouping.offer(ByScore(score), ranking)
-    models = rank_estimates(ranking, metrics, with_influence=True)
-    of_models = [estimate.influences()[1] for estimate in models]
+    ranking = grouping.ranking(ByScore(scores[0], others=tuple(scores[1:])))
+    by_score: list[list[RankEstimate]] = []
+    for position, score in enumerate(scores):
+        if position:
+            fill_row_variances(by_score[-1])  # Only its own ranking shows a score's ties.
+            by_next = partial(_by_next_score, [e.influences()[1] for e in by_score[-1]], position)
+            ranking = grouping.dataset.rerank([(ranking, by_next)], grouping.size, whole_ties=False)
+            del by_next
+        for estimate in chain(*by_score):
+            estimate.ranking = ranking  # This lets go of the one before.
+        grouping.offer(ByScore(score), ranking)
+        by_score.append(rank_estimates(ranking, metrics, with_influence=True))
+    by_metric = list(zip(*by_score, strict=True))
+    wanted = [pairing(estimates) for estimates in by_metric]
+    of_last = [estimate.influences()[1] for estimate in by_score[-1]]
 
     def influences(block: Block) -> Iterator[Array]:
-        for n, of_model in enumerate(of_models):
-            first = of_model(block)
-            second = block.records.tags[Tag.OTHER_INFLUENCE, n].view(np.float64)
-            yield from (first, second, first - second)
+        tags = block.records.tags
+        for n, pairs in enumerate(wanted):
+            earlier = range(n, len(metrics) * (len(scores) - 1), len(metrics))
+            each = [tags[Tag.OTHER_INFLUENCE, m].view(np.float64) for m in earlier]
+            each.append(of_last[n](block))
+            yield each[-1]
+            yield from (each[model] - each[baseline] for model, baseline in pairs)
 
-    variances, pairs = iter(_row_variances(ranking, influences, 3 * len(metrics))), []
-    for model, other in zip(models, baselines, strict=True):
-        model.known_by_row, other.known_by_row, paired = islice(variances, 3)
-        ranking.cache[model.metric] = model.by_row
-        pairs.append(Pair(model, other, paired.variance, paired.variance))
-    return pairs
+    count = len(metrics) + sum(map(len, wanted))
+    variances, found = iter(_row_variances(ranking, influences, count)), []
+    for estimates, pairs in zip(by_metric, wanted, strict=True):
+        ranking.cache[estimates[-1].metric] = estimates[-1].known_by_row = next(variances)
+        paired = {pair: next(variances).variance for pair in pairs}
+        found.append(
+            {(a, b): Pair(estimates[a], estimates[b], v, v) for (a, b), v in paired.items()}
+        )
+    return found
+
+
+def _by_next_score(influences: Sequence[Influence], position: int, block: Block) -> Records:
+    """Return the records under the key of the score at `position`, with these influences too."""
+    tags = dict(block.records.tags)
+    key = tags.pop((Tag.OTHER_KEY, position - 1))
+    for n, of_score in enumerate(influences, (position - 1) * len(influences)):
+        tags[Tag.OTHER_INFLUENCE, n] = of_score(block).view(np.int64)
+    return block.records.to_records(key, tags)
 
 
 class _Squares(NamedTuple):

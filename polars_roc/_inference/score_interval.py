@@ -170,8 +170,8 @@ def difference(
     from scipy.optimize.elementwise import find_root
 
     diff, z = without_noise(first.value - second.value), z_value(level)
-    low = diff - _reach(z, first, second, correlation)
-    high = diff + _reach(z, second, first, correlation)
+    low = diff - difference_reach(z, first, second, correlation)
+    high = diff + difference_reach(z, second, first, correlation)
 
     statistic = np.where(tested, 0.0, np.nan)
     for sign, (higher, lower) in ((1, (first, second)), (-1, (second, first))):
@@ -180,7 +180,9 @@ def difference(
             z: Array, rows: Array, pair: tuple[ScoreModel, ...] = (higher, lower)
         ) -> Array:
             rows = rows.astype(np.intp)
-            return _reach(z, pair[0][rows], pair[1][rows], correlation[rows]) - np.abs(diff[rows])
+            return difference_reach(z, pair[0][rows], pair[1][rows], correlation[rows]) - np.abs(
+                diff[rows]
+            )
 
         if len(rows := (tested & (sign * diff > 0)).nonzero()[0]):
             tolerances = {"xatol": 1e-12, "xrtol": 1e-12}
@@ -199,7 +201,9 @@ def correlation(first: Array, second: Array, covariance: Array) -> Array:
     return np.where(first * second > 0, ratio(covariance, np.sqrt(first * second)), 0).clip(-1, 1)
 
 
-def _reach(z: Array | float, first: ScoreModel, second: ScoreModel, correlation: Array) -> Array:
+def difference_reach(
+    z: Array | float, first: ScoreModel, second: ScoreModel, correlation: Array
+) -> Array:
     """Return how far below its estimate a difference can lie (Zou and Donner's MOVER)."""
     down, up = first.tail_reach(z, DOWN), second.tail_reach(z, UP)
     return np.sqrt(np.maximum((down - up) ** 2 + 2 * (1 - correlation) * down * up, 0))

@@ -55,7 +55,7 @@ def side_views(summed: Sequence[SumMetric], score: Column, inputs: Inputs) -> li
     both = [score, *filter(None, [inputs.baseline])]
     if inputs.cluster:
         return [_ByUnit(side, inputs.cluster, summands=summands(side)) for side in both]
-    return [_ByUnit(score, other=inputs.baseline, summands=summands(*both))]
+    return [_ByUnit(score, others=tuple(both[1:]), summands=summands(*both))]
 
 
 def sides(grouping: Grouping, summed: Sequence[SumMetric], score: Column) -> list[Side]:
@@ -72,7 +72,7 @@ def sides(grouping: Grouping, summed: Sequence[SumMetric], score: Column) -> lis
         records = (block := canonical(block)).records
         kept: dict[TagName, Array] = {Tag.UNIT: Units.of_rows(block).identity}
         kept |= {tag: records.tags[tag] for tag in tags[count:]}
-        return records.to_records(records.tags[Tag.OTHER_KEY], kept)
+        return records.to_records(records.tags[Tag.OTHER_KEY, 0], kept)
 
     def units(block: Block) -> Units:
         return Units.of_rows(block, block.records.tags[Tag.UNIT])

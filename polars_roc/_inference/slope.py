@@ -1,69 +1,101 @@
-"""The straight line through the segments of each parent, by their precision."""
+"""The straight line through the periods of each series, and its test."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from polars_roc._inference.contrasts import reference_weights
 from polars_roc._inference.estimate import Estimate
 from polars_roc._inference.inference import MIN_UNITS
-from polars_roc._inference.score_interval import DOWN, UP, ScoreModel, with_floor, z_value
+from polars_roc._inference.variation import Series, with_variation
 from polars_roc._util.arrays import Array, ratio, share
 from polars_roc._util.noise import without_noise
 from polars_roc.engines.grouping import Grouping
 
-_HALF_TRUSTED = 300  # The size at which a segment's own variance counts as much as the typical one.
-
 
 class Slope(NamedTuple):
-    """Per parent."""
+    """Per series."""
 
     change: Array
     p_value: Array
 
 
-def fit_slope(grouping: Grouping, estimate: Estimate, place: Array, level: float) -> Slope:
-    """`place` is each segment's position along the line, or NaN.
+def textbook_slope(grouping: Grouping, estimate: Estimate, place: Array) -> Slope:
+    """Return weighted least squares on the periods' own variances, with a z test."""
+    add, variance = grouping.sum_by_parent, np.where(np.isnan(place), np.nan, estimate.variance)
+    part, change = _fit(grouping, estimate.value, variance, place)
+    cross = estimate.covariance(grouping, part).plain
+    error = np.sqrt(np.maximum(add(part**2 * np.nan_to_num(variance) + part * cross), 0))
+    return Slope(change, _p_value(change, error, np.inf))
 
-    Precisions are those at the parent's mean value: a segment's own would go with its value.
-    """
-    from scipy.special import ndtr
 
+def robust_slope(series: Series, estimate: Estimate) -> Slope:
+    """Return the slope, tested against the variation around the line and its autocorrelation."""
+    # A slope is an average, and needs no scale. A logit would let periods near a limit sway it.
+    series = replace(series, x=estimate.value, sampling=series.sampling / series.stretch**2)
+    grouping, place, x = series.grouping, series.place, series.x
+    add, parent, is_used = grouping.sum_by_parent, grouping.parent_codes, ~np.isnan(place)
+    sampling, n = np.where(is_used, series.sampling, np.nan), add(is_used)
+
+    precision = np.nan_to_num(1 / sampling)
+    squares, count = add(precision * _residuals(series, sampling) ** 2), np.maximum(n - 2, 0)
+    # What the line leaves of the precision, were that the same in all periods.
+    sums = squares, add(precision) * share(count, n), count, count
+    variance, freedom = with_variation(sampling, *(each[parent] for each in sums))
+    part, change = _fit(grouping, x, variance, place)
+    of_sampling, of_all = (add(part**2 * np.nan_to_num(each)) for each in (sampling, variance))
+
+    # Only the variation can carry over from one period to the next, and sampling errors cannot.
+    excess = 1 - share(of_sampling, of_all)
+    rho = np.minimum(_autocorrelation(series, variance), excess).clip(0)
+    n_effective = n * (1 - rho) / (1 + rho)
+    freedom = ratio(np.maximum(n_effective - 2, 1), excess**2)
+    of_all = of_all * share(np.maximum(n - 2, 1), np.maximum(n_effective - 2, 1))
+
+    # Clusters that span periods make their sampling errors agree.
+    stretch = np.sqrt(share(np.nan_to_num(sampling), np.nan_to_num(estimate.jackknife_variance)))
+    cross = add(part * stretch * estimate.covariance(grouping, part * stretch).jackknife)
+    error = np.sqrt(np.maximum(of_all, of_sampling + cross))
+
+    units = np.min([add(each * is_used) for each in estimate.units], axis=0)
+    p_value = np.where(units >= 2 * MIN_UNITS, _p_value(change, error, freedom), np.nan)
+    return Slope(change, p_value)
+
+
+def _fit(grouping: Grouping, value: Array, variance: Array, place: Array) -> tuple[Array, Array]:
+    """Return each period's coefficient in the slope of weighted least squares, and the slope."""
     add, parent = grouping.sum_by_parent, grouping.parent_codes
-    effective = reference_weights(estimate, ~np.isnan(place))
-    # Where heavy rows are rare, the effective size falls with each that a segment happens to hold.
-    rows, uneven = ratio(1.0, ratio(1.0, estimate.by_row.rows).sum(axis=0)), estimate.unevenness**2
-    size = np.where(effective > 0, effective ** (1 - uneven) * rows**uneven, 0)
-    value, place = (np.where(size > 0, own, 0) for own in (estimate.value, place))
-    mean = share(add(size * value), add(size))
-    model = estimate.score_model(level)
-    variance = np.where(size > 0, model.variance(mean[parent]), 0)
-    # A small segment whose rows happen to agree must not outweigh the rest.
-    typical = share(share(add(size**2 * variance), add(size))[parent], size)
-    trust = effective / (effective + _HALF_TRUSTED) * (1 - uneven)
-    variance = trust * variance + (1 - trust) * typical
-    weight = np.where(variance > 0, ratio(1.0, variance), size)
-
+    weight = np.where(variance > 0, ratio(1.0, variance), 0)
+    place = np.where(weight > 0, place, 0)
     centred = place - share(add(weight * place), add(weight))[parent]
     part = share(weight * centred, add(weight * centred**2)[parent])
-    change = np.where(add(size > 0) > 1, without_noise(add(part * value)), np.nan)
-    units = np.min([add(own * (size > 0)) for own in estimate.units], axis=0)
-
-    # Together, small segments tell their variance well enough to do without each one's floor.
-    observed = np.where(size > 0, _observed_variance(estimate, model, level, variance), 0)
-    modelled = add(part**2 * variance)
-    separate = modelled * with_floor(share(add(part**2 * observed), modelled), units / 2)
-    joint = separate + add(part * estimate.covariance(grouping, part).jackknife)
-    statistic = np.where(change == 0, 0, ratio(change, np.sqrt(np.maximum(joint, separate / 100))))
-    return Slope(change, np.where(units >= 2 * MIN_UNITS, 2 * ndtr(-np.abs(statistic)), np.nan))
+    change = without_noise(add(part * np.nan_to_num(value)))
+    return part, np.where(add(weight > 0) > 1, change, np.nan)
 
 
-def _observed_variance(
-    estimate: Estimate, model: ScoreModel, level: float, otherwise: Array
-) -> Array:
-    """A segment that lacks the heavy rows of the others shows too little, so it gets a floor."""
-    observed = estimate.jackknife_variance
-    z = z_value(level)
-    unseen = np.maximum(model.unseen_reach(z, DOWN), model.unseen_reach(z, UP)) / z
-    floor = (unseen * estimate.unevenness**2) ** 2
-    return np.fmax(np.where(observed > 0, observed, otherwise), floor)
+def _residuals(series: Series, variance: Array) -> Array:
+    """Return each period's distance from the line, and 0 for one that has no part in it."""
+    add, parent = series.grouping.sum_by_parent, series.grouping.parent_codes
+    _, change = _fit(series.grouping, series.x, variance, series.place)
+    level, weight = (
+        np.nan_to_num(series.x - change[parent] * series.place),
+        np.nan_to_num(1 / variance),
+    )
+    return np.where(weight > 0, level - share(add(weight * level), add(weight))[parent], 0)
+
+
+def _autocorrelation(series: Series, variance: Array) -> Array:
+    """Return that of neighbouring residuals, less the bias that fitting a line gives it."""
+    grouping, (first, second) = series.grouping, series.neighbours(~np.isnan(series.x))
+    z = np.nan_to_num(_residuals(series, variance) / np.sqrt(variance))
+    products = np.bincount(
+        grouping.parent_codes[first], z[first] * z[second], grouping.parents.size
+    )
+    r, n = share(products, grouping.sum_by_parent(z**2)), grouping.sum_by_parent(z != 0)
+    return r + share(2 + 4 * r, n)
+
+
+def _p_value(change: Array, error: Array, freedom: Array | float) -> Array:
+    from scipy.special import stdtr
+
+    return 2 * stdtr(freedom, -np.abs(np.where(change == 0, 0, ratio(change, error))))

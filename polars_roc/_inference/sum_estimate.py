@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from polars_roc._inference.clusters import Influence
-from polars_roc._inference.estimate import Estimate, Pair, RowVariance
+from polars_roc._inference.estimate import Estimate, Pair, Pairing, Pairs, RowVariance
 from polars_roc._inference.row_weights import RowWeights
 from polars_roc._inference.score_interval import (
     DOWN,
@@ -147,30 +147,37 @@ def sum_estimate(
     return estimate
 
 
-def difference_view(metric: SumMetric, score: Column, inputs: Inputs) -> SumView:
-    """Return the sums that `sum_pair` needs beside those of each score."""
-    assert inputs.baseline is not None
-    summands = (metric.summand(side, inputs) for side in (score, inputs.baseline))
-    return SumView(Difference(score, *summands), with_variance=True)
+def difference_view(metric: SumMetric, pair: Sequence[Column], inputs: Inputs) -> SumView:
+    """Return the sums that `sum_pairs` needs for two scores, beside those of each."""
+    summands = (metric.summand(score, inputs) for score in pair)
+    return SumView(Difference(pair[0], *summands), with_variance=True)
 
 
-def sum_pair(grouping: Grouping, metric: SumMetric, score: Column, baseline: Column) -> Pair:
-    """Return the pair of two scores on independent rows."""
-    model, other = (
-        sum_estimate(grouping, metric, s, with_variance=True) for s in (score, baseline)
-    )
-    sums = grouping.sums(difference_view(metric, score, grouping.inputs))
-    first, second = (metric.influence(side.sums).offset for side in (model, other))
-    offsets = (first[:, :, None] - second[:, None, :]).reshape(len(first), first.shape[1] ** 2, 2)
-    slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape))
-    if sums.total is not None:  # Models that mostly agree exactly differ by whole steps.
-        agreement = share(sums.rows[:, 0].sum(axis=1), over_cells(sums.rows))
-        model.known_by_row = model.by_row._replace(coarseness=agreement)
-    # The crossed bins are not those of a basis, so the two sides lend their small-sample factor.
-    factor = bessel(np.minimum(model.by_row.rows, other.by_row.rows).min(axis=0))
-    is_known = ~np.isnan(model.variance + other.variance)
-    variance = np.where(is_known, _variance(sums, slopes) * factor, np.nan)
-    return Pair(model, other, variance, variance)
+def sum_pairs(
+    grouping: Grouping, metric: SumMetric, scores: Sequence[Column], pairing: Pairing
+) -> Pairs:
+    """Return pairs of scores on independent rows."""
+    estimates = [sum_estimate(grouping, metric, score, with_variance=True) for score in scores]
+
+    def pair(*positions: int) -> Pair:
+        (model, other), in_order = (estimates[n] for n in positions), sorted(positions)
+        sums = grouping.sums(
+            difference_view(metric, [scores[n] for n in in_order], grouping.inputs)
+        )
+        first, second = (metric.influence(estimates[n].sums).offset for n in in_order)
+        offsets = first[:, :, None] - second[:, None, :]
+        offsets = offsets.reshape(len(first), first.shape[1] ** 2, 2)
+        slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape))
+        if sums.total is not None:  # Models that mostly agree exactly differ by whole steps.
+            agreement = share(sums.rows[:, 0].sum(axis=1), over_cells(sums.rows))
+            model = replace(model, known_by_row=model.by_row._replace(coarseness=agreement))
+        # The crossed bins are not those of a basis, so the sides lend their small-sample factor.
+        factor = bessel(np.minimum(model.by_row.rows, other.by_row.rows).min(axis=0))
+        is_known = ~np.isnan(model.variance + other.variance)
+        variance = np.where(is_known, _variance(sums, slopes) * factor, np.nan)
+        return Pair(model, other, variance, variance)
+
+    return {positions: pair(*positions) for positions in pairing(estimates)}
 
 
 def _variance(sums: Sums, slopes: Slopes, basis: Sequence[Basis] = ()) -> Array:

@@ -87,7 +87,11 @@ class Inputs:
                 )
         if any(score.tally for score in self.all_scores):
             self._check_tallies()
-        if self.missing == "drop_each" and (self.baseline or not self.has_two_classes):
+        if self.baseline or not self.has_two_classes:
+            self.require_same_rows()
+
+    def require_same_rows(self) -> None:
+        if self.missing == "drop_each":
             raise InputError(
                 '`missing="drop_each"` gives each score its own rows, but these scores must be '
                 'judged on the same ones. Pass `missing="drop"`.'
@@ -244,7 +248,12 @@ class Inputs:
         }
         values = {slot: entries.score for slot, entries in tallies.items()}
         classes, labels = self.label.classify(given, values[self.scores[0].slot])
-        values |= {column.slot: batch[column.slot] for column in self.riders}
+        others = [*self.riders, *filter(None, [self.cluster])]
+        values |= {column.slot: batch[column.slot] for column in others}
+        if self.cluster and values[self.cluster.slot].has_nulls():
+            raise InputError(
+                f"The cluster {self.cluster.name!r} has nulls. Fill them, or filter them out."
+            )
         missing = np.array([tallies[score.slot].missing for score in self.scores])
         return Rows(values, classes, None, None, labels, missing=missing, tallies=tallies)
 

@@ -13,11 +13,12 @@ from polars_roc._util.arrays import Array
 from polars_roc.errors import InputError
 
 MARK, VERSION = "polars_roc_tally", 1
+TOLERANCE = 0.005  # The default.
+FEW_SCORES = 10  # A segment keeps all its distinct scores if they are at most this / tolerance.
 _WEIGHT_FIELDS = {"weight": pl.Float64(), "grain": pl.Float64()}
 
 _NEED_ROWS = {
     "baseline": "Compare it with a number, or use `trend` or `cohorts`.",
-    "cluster": "Use the rows.",
     "cost_fp": "Give the costs as numbers.",
     "cost_fn": "Give the costs as numbers.",
 }

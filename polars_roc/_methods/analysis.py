@@ -70,6 +70,16 @@ class Analysis(Method):
         return ResultRows.of(schema, columns, segment.repeat(len(tables)))
 
 
+def pick(tables: Sequence[Table], chosen: Array) -> Table:
+    """Return a table with each segment's entries from the one at the `chosen` position."""
+    return {
+        name: np.array([table[name] for table in tables])[chosen, np.arange(len(chosen))]
+        if isinstance(column, np.ndarray)
+        else column
+        for name, column in tables[0].items()
+    }
+
+
 def _alternate(columns: Sequence[Any], height: int) -> Array | pl.Series:
     """Return the first entry of each column, then the second of each, and so on."""
     if isinstance(columns[0], np.ndarray):

@@ -1,7 +1,7 @@
 """The decile, lift, rating-grade and reliability table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -20,11 +20,12 @@ from polars_roc._methods.results import BINS
 from polars_roc._metrics.rates import PRECISION
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.keys import from_keys, to_keys
+from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.stretches import ClassSums, pick, segments_at, whole_segments
 from polars_roc._reduce.ranking.views import ByScore
 from polars_roc._reduce.sums.flags import Intervals
 from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Moments, Sums
-from polars_roc._reduce.sums.views import SumView
+from polars_roc._reduce.sums.views import SumView, bin_of, ranked_sums
 from polars_roc._util.arrays import (
     Array,
     changes,
@@ -82,10 +83,12 @@ class Bins(PerModel):
             self._edges(score)
 
     def views(self, inputs: Inputs) -> Views:
-        return (_view(score, self._edges(score), inputs) for score in inputs.scores)
+        for score in inputs.scores:
+            yield _view(score, self._edges(score), inputs)
+            yield from [ByScore(score, inputs.cluster)] if inputs.cluster else []
 
     def copies(self, inputs: Inputs) -> int:
-        return len(inputs.scores) + 1  # The models stream side by side.
+        return len(inputs.scores) + (4 if inputs.cluster else 1)  # The models stream side by side.
 
     def rows(self, grouping: Grouping, score: Column) -> Iterator[ResultRows]:
         edges, schema = self._edges(score), BINS.schema(grouping.inputs)
@@ -96,13 +99,16 @@ class Bins(PerModel):
         else:
             stream = grouping.ranking(view).map(partial(self._parts, score, edges))
         n_fixed = None if edges is None else len(edges) + 1
+        bounds = self._cluster_bounds(grouping, score, edges) if grouping.inputs.cluster else None
         for window, [parts] in whole_segments([stream], grouping.size):
             for span in spans(window.stop - window.start, max(1, PIECE // (n_fixed or 1))):
                 codes = np.arange(span.start, span.stop) + window.start
                 span_parts = parts and pick(
                     parts, slice(*parts.segment.searchsorted(codes[[0, -1]] + [0, 1]))
                 )
-                segment, values = self._table(span_parts, codes, n_fixed, score, grouping.inputs)
+                segment, values = self._table(
+                    span_parts, codes, n_fixed, score, grouping.inputs, bounds
+                )
                 values["n_missing"] = grouping.n_missing(score)[segment]
                 yield ResultRows.of(schema, values, segment)
 
@@ -127,21 +133,45 @@ class Bins(PerModel):
             raise InputError(f"`edges` must be under {MAX_BINS:,} different values of the score.")
         return edges.sort()
 
+    def _bins(self, score: Column, edges: pl.Series | None, block: Block, points: Array) -> Array:
+        """Return the bin of each of these points."""
+        if edges is None:  # A tie goes where its middle lies.
+            amount = block.pos[points] + block.neg[points]
+            middle = block.tp[points] + block.fp[points] - amount / 2
+            totals = block.totals.pos + block.totals.neg
+            total = totals.repeat(differences(points.searchsorted(block.offsets)))
+            bins = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
+            return np.minimum(bins, self.n - 1)
+        scores = from_keys(block.keys_at(points), ranked_dtype(score), score.is_lower)
+        above = to_keys(edges)[::-1].searchsorted(to_keys(scores.cast(edges.dtype)))
+        return len(edges) - above if score.is_lower else above
+
+    def _cluster_bounds(self, grouping: Grouping, score: Column, edges: pl.Series | None) -> Array:
+        """Return the positive rates' low and high bounds by segment and bin.
+
+        Each bin becomes a segment whose rows are all flagged, so that its rate is their precision.
+        """
+        n_bins = self.n if edges is None else len(edges) + 1
+
+        def by_bin(block: Block) -> Records:
+            bins = block.per_record(self._bins(score, edges, block, np.arange(len(block.pos))))
+            records = block.records.to_records(np.zeros(len(bins), np.int64))
+            return replace(
+                records, segment=records.segment * np.uint32(n_bins) + bins.astype(np.uint32)
+            )
+
+        feed = grouping.ranking(ByScore(score, grouping.inputs.cluster)), by_bin
+        ranking = grouping.dataset.rerank([feed], grouping.size * n_bins, whole_ties=False)
+        sums = ranked_sums(ranking, bin_of, 2, with_variance=grouping.inputs.is_weighted)
+        rates, clusters = {PRECISION: PRECISION.estimate(sums)}, (grouping.dataset, ranking, bin_of)
+        return np.reshape(rate_bounds(rates, sums, self.level, clusters), (2, -1, n_bins))
+
     def _parts(self, score: Column, edges: pl.Series | None, block: Block) -> _Parts:
         scores = from_keys(keys := block.keys_at(), ranked_dtype(score), score.is_lower)
-        totals = block.totals.pos + block.totals.neg
-
-        def bins_at(points: Array) -> Array:
-            if edges is None:  # A tie goes where its middle lies.
-                amount = block.pos[points] + block.neg[points]
-                middle = block.tp[points] + block.fp[points] - amount / 2
-                total = totals.repeat(differences(points.searchsorted(block.offsets)))
-                bins = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
-                return np.minimum(bins, self.n - 1)
-            point_keys = to_keys(scores.gather(points).cast(edges.dtype))
-            above = to_keys(edges)[::-1].searchsorted(point_keys)
-            return len(edges) - above if score.is_lower else above
-
+        totals, bins_at = (
+            block.totals.pos + block.totals.neg,
+            partial(self._bins, score, edges, block),
+        )
         first, cells = changes(
             lambda at: segments_at(block, at) * MAX_BINS + bins_at(at), len(keys)
         )
@@ -155,7 +185,13 @@ class Bins(PerModel):
         return _Parts(*np.divmod(cells, MAX_BINS), *ends, sums, ClassSums.of(block, offsets))
 
     def _table(
-        self, parts: _Parts | None, codes: Array, n_fixed: int | None, score: Column, inputs: Inputs
+        self,
+        parts: _Parts | None,
+        codes: Array,
+        n_fixed: int | None,
+        score: Column,
+        inputs: Inputs,
+        bounds: Array | None,
     ) -> tuple[Array, Values]:
         """Return the segment of each result row, and the result's columns.
 
@@ -179,7 +215,10 @@ class Bins(PerModel):
             running = group_cumsum(np.ascontiguousarray(sums.amount[:, side]), by_segment)
             last = running[by_segment[1:] - 1].repeat(differences(by_segment))
             cumulative[name] = ratio(running, last)
-        [(low, high)] = rate_bounds({PRECISION: rate}, _as_flagged(sums, totals), self.level)
+        if bounds is None:
+            [(low, high)] = rate_bounds({PRECISION: rate}, _as_flagged(sums, totals), self.level)
+        else:
+            low, high = bounds[:, segment, cells % MAX_BINS]
         ends = [
             _scores(keys, rows, amount == 0, score, threshold_dtype(inputs.scores))
             for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))

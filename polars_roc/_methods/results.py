@@ -102,9 +102,12 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
             | "n_curves"
             | "bin"
             | "n_groups"
+            | "rows_needed"
         ):
             return pl.Int64()
         case "dimension" | "cohort" | "verdict" | "metric" | "direction" | "slice" | "baseline":
+            return pl.String()
+        case "outcome":
             return pl.String()
         case "passed":
             return pl.Boolean()
@@ -118,6 +121,7 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
 _TEST = "diff", "diff_se", "diff_low", "diff_high", "statistic", "p_value"
 _ESTIMATE = "metric", "estimate", "low", "high"
 _VERDICT = "p_adjusted", "verdict"
+_GATE = "passed", "outcome", "worst_diff", "rows_needed"
 _DIFF = "diff", ("diff_low", "diff_high")
 
 CURVE = Declaration(
@@ -146,7 +150,11 @@ EVALUATION = Declaration(
     counts_groups=True,
 )
 _AGAINST_REFERENCE = *_ESTIMATE, "reference", "diff", "diff_low", "diff_high", "p_value", *_VERDICT
-TREND = replace(EVALUATION, own=(*_AGAINST_REFERENCE, "slope", "slope_p"), shows_inner_keys=True)
+TREND = replace(
+    EVALUATION,
+    own=(*_AGAINST_REFERENCE, "slope", "slope_p", "expected_low", "expected_high"),
+    shows_inner_keys=True,
+)
 GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc", metric="auc")
 MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc", has_models=False, metric="auc")
 BY_CLASS = Declaration(Shape.ROWS, ("class", "auc"), "auc", has_models=False, metric="auc")
@@ -180,7 +188,7 @@ def bootstrap(
 
 
 def paired_test(metric: str | None, *, with_margin: bool = True) -> Declaration:
-    test = Declaration(Shape.ROW, _TEST, *_DIFF, last=("passed",) if with_margin else ())
+    test = Declaration(Shape.ROW, _TEST, *_DIFF, last=_GATE if with_margin else ())
     return _with_estimates(test, metric, "baseline")
 
 
@@ -211,12 +219,16 @@ def recognise(columns: Collection[str], kinds: Iterable[Declaration]) -> Declara
 
 def of_metrics(columns: Collection[str], known: Collection[str]) -> Iterator[Declaration]:
     """Yield each kind of result about metrics that could have these columns."""
-    yield from (EVALUATION, TREND, WEAK_SPOTS, SUMMARY, GAUC, comparison(None), cohorts(None))
+    yield from (EVALUATION, TREND, WEAK_SPOTS, SUMMARY, GAUC, *_comparisons(None))
     for by_fpr, is_paired, is_list in product([False, True], repeat=3):
         yield bootstrap(by_fpr=by_fpr, is_paired=is_paired, is_list=is_list)
     for name in columns:
         if name in known or f"baseline_{name}" in columns or f"reference_{name}" in columns:
-            yield from (value(name), comparison(name), cohorts(name))
+            yield from (value(name), *_comparisons(name))
+
+
+def _comparisons(metric: str | None) -> tuple[Declaration, ...]:
+    return comparison(metric), comparison(metric).extended(before=("baseline",)), cohorts(metric)
 
 
 # A user's metric can give its name to a column beside any of these.

@@ -19,7 +19,7 @@ from polars_roc._inputs.inputs import Inputs
 from polars_roc._inputs.labels import BinaryLabel
 from polars_roc._inputs.options import check_number
 from polars_roc._inputs.scores import ranked_dtype
-from polars_roc._inputs.tallies import MARK, VERSION, tally_dtype
+from polars_roc._inputs.tallies import FEW_SCORES, MARK, TOLERANCE, VERSION, tally_dtype
 from polars_roc._inputs.weights import MAX_ROWS
 from polars_roc._methods.method import Method, Views
 from polars_roc._methods.result_rows import ResultRows
@@ -42,7 +42,6 @@ from polars_roc._util.series import with_nulls
 from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
-_FEW_SCORES = 10  # A segment keeps all its distinct scores if they are at most this / tolerance.
 _MISSING = 2  # The slot for missing rows, after those of the two classes.
 _SLOTS = 3  # For each segment.
 _RELIABLE_SHARE = 1e-6  # A smaller remainder of a total may be mostly rounding.
@@ -79,7 +78,7 @@ class _Layout(Declaration):
 
 @dataclass(frozen=True)
 class Tally(Method):
-    tolerance: float = 0.005
+    tolerance: float = TOLERANCE
 
     result = _Layout(Shape.ROWS, (), "", has_models=False)
 
@@ -133,7 +132,7 @@ class Tally(Method):
         A segment keeps all its scores here while it may yet turn out to be short.
         """
         sizes = differences(block.offsets)
-        is_short = sizes <= _FEW_SCORES / self.tolerance
+        is_short = sizes <= FEW_SCORES / self.tolerance
         starts = np.append(is_short.repeat(sizes), True)
         starts[block.offsets] = True
         may_be_long = ~is_short
@@ -185,7 +184,7 @@ class Tally(Method):
         fields = [pl.DataFrame({"rows": n_missing[lacking]})]
         if stretches is not None:
             offsets = group_offsets(stretches.segment)
-            is_short = group_sum(stretches.n_scores, offsets) <= _FEW_SCORES / self.tolerance
+            is_short = group_sum(stretches.n_scores, offsets) <= FEW_SCORES / self.tolerance
             is_kept = stretches.is_marked | is_short.repeat(differences(offsets))[:, None]
             stretches = stretches._replace(is_marked=is_kept)
             for side in (NEGATIVE, POSITIVE):

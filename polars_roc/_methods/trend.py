@@ -8,10 +8,12 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from polars_roc._inference.contrasts import against_others, reference_weights
+from polars_roc._inference.contrasts import reference_weights
 from polars_roc._inference.estimate import Estimate, weighted_mean
 from polars_roc._inference.measure import measure
-from polars_roc._inference.slope import fit_slope
+from polars_roc._inference.periods import robust_test, textbook_test
+from polars_roc._inference.slope import robust_slope, textbook_slope
+from polars_roc._inference.variation import Series
 from polars_roc._inputs.columns import Column, IntoColumn, Resolver
 from polars_roc._inputs.periods import check_periods, period_numbers, resolve_time
 from polars_roc._methods.analysis import Analysis, Table
@@ -28,10 +30,13 @@ _TESTED = "diff_low", "diff_high", "p_value"
 
 @dataclass(frozen=True)
 class Trend(Analysis):
+    """With `against_all`, every period is tested, and the others are its reference."""
+
     time: IntoColumn
     every: str | timedelta | None = None
     reference: pl.Expr | None = None
     min_gap: IntoGaps = 0.0
+    against_all: bool = False
 
     result = TREND
     relates_segments = True
@@ -68,6 +73,7 @@ class Trend(Analysis):
             for score in inputs.scores
         ]
         self.judge(family := list(chain(*by_model)), "higher", "lower", self.min_gap)
+        self._add_bands(family)
         for table, slope_p in zip(family, self.adjust(family, "slope_p"), strict=True):
             table |= {"slope_p": slope_p[grouping.parent_codes], time.name: periods}
         schema = {time.name: time.dtype} | self.result.schema(inputs)
@@ -77,19 +83,40 @@ class Trend(Analysis):
         self, grouping: Grouping, estimate: Estimate, is_reference: Array, place: Array
     ) -> Table:
         """Return the columns before adjustment. `slope_p` has an entry for each parent."""
-        level, parent = self.inference.level, grouping.parent_codes
-        weight = reference_weights(estimate, is_reference)
-        test = self.inference.test(against_others(grouping, estimate, weight, level))
+        parent, weight = grouping.parent_codes, reference_weights(estimate, is_reference)
+        if self.inference.method == "delong":
+            test = textbook_test(grouping, estimate, weight, self.inference)
+            slope = textbook_slope(grouping, estimate, place)
+        else:
+            series = Series.of(grouping, estimate, place)
+            test = robust_test(series, estimate, weight, self.inference)
+            slope = robust_slope(series, estimate)
         reference = weighted_mean(estimate.value, weight, grouping.sum_by_parent)[parent]
-        slope = fit_slope(grouping, estimate, place, level)
+        if self.against_all:
+            reference, is_reference = test.others, np.zeros_like(is_reference)
         return {
             "reference": reference,
             "is_reference": is_reference,
             "diff": without_noise(estimate.value - reference),
             **{name: np.where(is_reference, np.nan, getattr(test, name)) for name in _TESTED},
+            "band": test.band,
+            "limits": estimate.metric.limits,
             "slope": slope.change[parent],
             "slope_p": slope.p_value,
         }
+
+    def _add_bands(self, family: Sequence[Table]) -> None:
+        critical_p = self.inference.critical_p([table["p_adjusted"] for table in family])
+        gaps = self.metrics.gaps("min_gap", self.min_gap, 0)
+        for table in family:
+            (low, high), gap = table["band"](critical_p), gaps[table["metric"]]
+            band = (
+                np.minimum(low, table["reference"] - gap),
+                np.maximum(high, table["reference"] + gap),
+            )
+            is_untested = np.isnan(table["p_value"]) & ~table["is_reference"]
+            band_or_nan = np.where(is_untested, np.nan, np.clip(band, *table["limits"]))
+            table["expected_low"], table["expected_high"] = band_or_nan
 
     def _references(self, grouping: Grouping, periods: pl.Series, name: str) -> Array:
         if self.reference is not None:
@@ -99,7 +126,7 @@ class Trend(Analysis):
                 raise InputError(f"`reference` picks none of the periods, {span}.")
             return chosen
         is_period = periods.is_not_null().to_numpy()
-        if not len(periods):
+        if self.against_all or not len(periods):
             return is_period
         number = group_cumsum(is_period.astype(np.int64), group_offsets(grouping.parent_codes))
         quarter = np.ceil(grouping.sum_by_parent(is_period) / 4)

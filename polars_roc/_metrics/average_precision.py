@@ -23,6 +23,7 @@ class Precisions(NamedTuple):
 class AveragePrecision(RankMetric[Precisions]):
     name: str = "average_precision"
     title: str = "average precision"
+    is_smooth: bool = False
     prevalence: float | None = None
 
     @property

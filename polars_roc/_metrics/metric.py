@@ -57,6 +57,8 @@ class Metric:
         The kinds of rows whose numbers decide how well it is known.
     has_variance
         Whether it has an influence, and so intervals and tests.
+    is_smooth
+        Whether the errors cancel when rows move to the nearest scores on both sides, as in a tally.
     subtracts_rate
         Whether it is the mean score less the share of positives, which the scores then limit.
     columns
@@ -71,6 +73,7 @@ class Metric:
     chance: float | None = None
     basis: tuple[Basis, ...] = CLASSES
     has_variance: bool = True
+    is_smooth: bool = True
     subtracts_rate: bool = False
     columns: tuple[str, ...] = ()
 

@@ -33,6 +33,7 @@ class ThresholdMetric(SumMetric):
 
     formula: Formula
     depends_on_prevalence: bool = True
+    is_smooth: bool = False
 
     takes = ("threshold",)
 

@@ -19,6 +19,7 @@ MAX_LINES = 200
 MAX_POINTS = 10_000
 _BANDED_LINES = 4  # With more lines, bands would hide each other.
 _NEAR_GUIDE = 0.1  # The level of guessing is drawn only if a value comes this close to it.
+_EXPECTED = "expected_low", "expected_high"
 _CHANGED = "higher", "lower", "better", "worse"
 
 
@@ -50,6 +51,7 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
         by_series[series].append(
             {"x": place, "when": theme.safe(text), "value": row[name], "low": low, "high": high}
             | {"verdict": row.get("verdict")}
+            | {name: row[name] for name in _EXPECTED if name in row}
         )
     means = {
         s: np.mean(v)
@@ -82,7 +84,11 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
     points = theme.chart(sorted(rows, key=lambda row: row["depth"])).encode(x=channel)
     layers = []
     if bounds and bounds[0] in table and len(drawn) <= _BANDED_LINES:
-        layers.append(band(rows).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
+        shaded = rows
+        if name == "estimate" and any(row.get(_EXPECTED[0]) is not None for row in rows):
+            shaded = [row | {"low": row[_EXPECTED[0]], "high": row[_EXPECTED[1]]} for row in rows]
+            notes.append("Shaded: ordinary variation")
+        layers.append(band(shaded).encode(x=channel, y=alt.Y("low:Q", scale=scale, axis=axis)))
     notes += ["Dashed rule: all rows pooled"] if pooled[name].count() else []
     levels = pooled[name].drop_nulls().to_list()
     if measure.metric.chance is not None and not len(pooled):

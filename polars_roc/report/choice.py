@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from polars_roc._inference.budget import slope_at, within_budget
 from polars_roc.charts.plot import PlotNamespace
 from polars_roc.report import missing
 from polars_roc.report.evaluation import Evaluation
@@ -143,22 +142,13 @@ def _verdict(gain: int, saving: int) -> tuple[int, int]:
 
 def _paired(evaluation: Evaluation) -> list[Row]:
     """Return a row for each other model, with the `verdict` of a paired test on all rows."""
-    n_models = len(evaluation.request.models)
-    allowed = (1 - evaluation.request.level) / (
-        n_models * (n_models - 1) / 2
-    )  # Any could have led.
+    # Any of the others could have led, as in `compare` without a baseline.
+    allowed = (1 - evaluation.request.level) / (len(evaluation.request.models) - 1)
     rows = beside_leader(evaluation, evaluation.metric).filter("is_overall").to_dicts()
     is_given = evaluation.metric == "tpr" and "given" in evaluation
     for row in rows:
-        if evaluation.metric == "tpr" and not is_given and row["p_value"] is not None:
-            costs = evaluation.overall("rivals fpr", row["model"])
-            curve = evaluation["curve"].filter(model=evaluation.lead, is_overall=True)
-            slope = slope_at(
-                costs["baseline_fpr"], curve["fpr"].to_numpy(), curve["tpr"].to_numpy()
-            )
-            row["p_value"] = within_budget(
-                row["p_value"], row["diff"], row["diff_se"], costs["diff_se"] or 0, slope
-            )
+        if "rivals at budget" in evaluation:  # This test allows for the choice of the thresholds.
+            row["p_value"] = evaluation.overall("rivals at budget", row["model"])["p_value"]
         if row["p_value"] is None:
             row["verdict"] = _TOO_FEW
             continue

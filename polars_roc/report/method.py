@@ -51,6 +51,8 @@ def _rows(evaluation: Evaluation) -> Iterator[str]:
         yield "All rows weigh the same."
     if inputs.cluster:
         yield f"Rows that share their {inputs.cluster.name} are not taken to be independent."
+    elif request.time_unit:
+        yield f"Whole {request.time_unit}, and not rows, are taken to be independent."
     else:
         yield "Rows are taken to be independent."
     lower = [model for model in request.models if request.score(model).is_lower]

@@ -26,7 +26,8 @@ def section(evaluation: Evaluation) -> Section:
     if "trend" not in evaluation:
         return section
     section.notes.append(
-        "Each period is held against the first quarter of the periods, and against all others."
+        "Each period is held against the first quarter of the periods, and against all others. It "
+        "counts as changed only beyond the ordinary variation between periods."
     )
     section.charts["trend"] = _chart(evaluation, evaluation["trend"], "auc", "over time")
     if evaluation.metric == "tpr" and "trend tpr" in evaluation:
@@ -80,7 +81,7 @@ def _changes(evaluation: Evaluation, metric: str, is_divided: bool, allowed: flo
     """
     others = evaluation[over_time("periods", metric, is_divided)]
     rows = evaluation.by_period(over_time("trend", metric, is_divided)).with_columns(
-        others=others[f"reference_{metric}"],
+        others=others["reference"],
         others_p=others["p_adjusted"],
         size="n_neg" if metric == "fpr" else "n_pos",
     )

@@ -52,6 +52,10 @@ class Request:
         The user's name for each key column of the tables.
     tally_keys
         For a tally of several models: the columns by which to see whether they share their rows.
+    time_units
+        The columns that could be the clusters, where none were given: by the word for their values.
+    time_unit
+        The word for those that are.
     rule
         What chooses the thresholds, unless they were given.
     """
@@ -66,6 +70,8 @@ class Request:
     tally_keys: list[str]
     rule: Rule
     level: float
+    time_units: Mapping[str, str]
+    time_unit: str | None = None
 
     @staticmethod
     def of(
@@ -99,6 +105,10 @@ class Request:
         period = (
             None if time is None else names.of_key(resolve_time(resolver, time, every), named_keys)
         )
+        units = (
+            _time_units(resolver, time, every) if time is not None and not inputs.cluster else {}
+        )
+        time_units = {unit: names.of(column) for unit, column in units.items()}
         searched = (
             [] if features is None else list(map(names.of, resolve_features(resolver, features)))
         )
@@ -130,6 +140,7 @@ class Request:
             named_tally_keys,
             Rule(**budget),
             level,
+            time_units,
         )
 
     @property
@@ -145,7 +156,12 @@ class Request:
     @property
     def units(self) -> str:
         """The independent units that a test needs enough of, in words: rows or clusters."""
-        return f"values of {self.inputs.cluster.name}" if self.inputs.cluster else "rows"
+        cluster = self.inputs.cluster
+        return f"values of {cluster.name}" if cluster else self.time_unit or "rows"
+
+    def clustered_by(self, unit: str) -> Request:
+        """Return the request with one of its `time_units` for clusters."""
+        return replace(self, call=replace(self.call, cluster=self.time_units[unit]), time_unit=unit)
 
     @property
     def is_paired(self) -> bool:
@@ -153,6 +169,19 @@ class Request:
 
     def score(self, model: str) -> Column:
         return self.inputs.scores[self.models.index(model)]
+
+
+def _time_units(
+    resolver: Resolver, time: IntoColumn, every: str | timedelta | None
+) -> dict[str, Column]:
+    """Return columns that tell the days apart, and the periods. No time counts as one more."""
+    exact, period = resolver.one(time, "time"), resolve_time(resolver, time, every)
+    units = {"days": exact.expr.dt.date()} if exact.dtype in (pl.Date, pl.Datetime) else {}
+    if exact.dtype != pl.Date:
+        units["periods"] = (
+            period.expr.cast(pl.String) if period.dtype == pl.Categorical else period.expr
+        )
+    return {unit: resolver.one(expr.hash().alias(unit), "time") for unit, expr in units.items()}
 
 
 def _as_deployed(thresholds: pl.DataFrame) -> pl.DataFrame:

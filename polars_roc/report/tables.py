@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_roc._inference.inference import Inference
+from polars_roc._inference.inference import MIN_UNITS, Inference
 from polars_roc._inputs.columns import Resolver
 from polars_roc._inputs.periods import check_periods
 from polars_roc._inputs.threshold_frame import ThresholdFrame, read_thresholds
@@ -26,7 +26,9 @@ from polars_roc._methods.summary import Summary
 from polars_roc._methods.threshold import Threshold
 from polars_roc._methods.trend import Trend
 from polars_roc._methods.weak_spots.options import WeakSpots
+from polars_roc._metrics.at_budget import at_budget
 from polars_roc._metrics.catalog import METRICS, MetricSet
+from polars_roc._metrics.rates import TPR
 from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
@@ -48,6 +50,7 @@ MAX_SEGMENTS = 10_000
 MAX_SEGMENT_PERIODS = 20_000
 LOW_FPR = 0.02
 _CURVE_POINTS = 250
+_LEAST_TIME_UNITS = 2 * MIN_UNITS  # A segment that has only half of them can still be judged.
 _PUBLIC = {
     "summary",
     "curve",
@@ -65,7 +68,16 @@ def evaluate(parts: Sequence[Frame], request: Request, engine: Engine | None) ->
     engine = resolve_engine(engine)
     named = [replace(column, slot=name) for name, column in request.columns.items()]
     with panics_as_errors(), engine.keep(parts, named) as kept:
-        return _Work(kept, request, engine).run()
+        return _Work(kept, _clustered_by_time(request, kept), engine).run()
+
+
+def _clustered_by_time(request: Request, parts: Sequence[Frame]) -> Request:
+    """Return the request with its days or periods for clusters, if it has enough of either."""
+    for unit, name in request.time_units.items():
+        values = Source(parts).lazy().group_by(literal_column(name)).agg()
+        if values.select(pl.len()).collect().item() >= _LEAST_TIME_UNITS:
+            return request.clustered_by(unit)
+    return request
 
 
 class _Work:
@@ -179,6 +191,11 @@ class _Work:
                     threshold=self._thresholds,
                     **pair,
                 )
+            if "threshold" in evaluation:
+                recall = MetricSet([at_budget(TPR, self._request.rule)])
+                self._jobs.add(
+                    "rivals at budget", Compare(recall, self._inference), self._call(**pair)
+                )
         elif len(self._models) > 2 and evaluation.lead != self._models[0]:
             self._by_segment("rivals auc", Compare(_metric("auc"), self._inference), **pair)
         if "low fpr" in evaluation:
@@ -282,10 +299,12 @@ class _Work:
         """
         if (time := self._request.time) is None:
             return
+        if self._request.time_unit:  # A trend allows for the variation over time by itself.
+            changes["cluster"] = None
         call = self._call(**changes)
         for table, method in {
             "trend": Trend(_metric(name), self._inference, time),
-            "periods": Cohorts(_metric(name), self._inference, time),
+            "periods": Trend(_metric(name), self._inference, time, against_all=True),
         }.items():
             if name == "auc" or self._request.shares_thresholds:
                 self._jobs.add(over_time(table, name, False), method, call)

@@ -310,7 +310,10 @@ def test_metric_and_diff_draw_any_result():
         frame.roc.weak_spots("y", "p", **options).roc.plot.diff()
     )
     weeks = faults.planted("outage", 0)[0].roc.trend("y", ["a", "b"], time="week")
-    assert "Rings: clearly different from the reference" in texts(weeks.roc.plot.metric())
+    chart = weeks.roc.plot.metric()
+    assert "Rings: clearly different from the reference" in " ".join(texts(chart))
+    assert "Shaded: ordinary variation" in " ".join(texts(chart))
+    assert set(weeks["expected_low"]) <= {row["low"] for row in drawn(chart, "band")}
 
 
 def test_a_data_transformer_changes_nothing(tmp_path):

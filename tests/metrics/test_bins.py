@@ -115,3 +115,31 @@ def test_sums_between_edges_give_what_the_ranking_gives(run, dtype, direction):
     assert_same(
         summed, run(frame, "bins", "y", "s", count="n", weight=pl.lit(1.0), **options), 1e-9
     )
+
+
+@pytest.mark.parametrize("options", [{"n": 3}, {"edges": [0.0, 1.0], "weight": "w"}], ids=str)
+def test_a_clustered_bin_has_the_interval_of_its_own_rows(run, options):
+    frame = sample(1, segments=2)
+    found = run(frame, "bins", by="g", cluster="user", **options)
+    for row in found.iter_rows(named=True):
+        rows = frame.filter(pl.col("s").is_between(row["score_low"], row["score_high"]), g=row["g"])
+        alone = rows.roc.confusion(
+            "y", "s", threshold=-99, level=0.95, cluster="user", weight=options.get("weight")
+        )
+        bounds = row["positive_rate_low"], row["positive_rate_high"]
+        assert bounds == close(alone["precision_low", "precision_high"].row(0), 1e-9)
+
+
+def test_rows_of_trials_whose_rates_vary_are_covered_as_clusters():
+    rng, n = np.random.default_rng(0), 200 * 100
+    s = np.tile([0.02, 0.05], n // 2)
+    clicks = rng.binomial(2000, s * rng.gamma(11, 1 / 11, n))
+    ads = pl.DataFrame({"run": np.arange(n) // 100, "y": clicks, "s": s, "shown": 2000})
+    is_covered = pl.col("mean_score").is_between("positive_rate_low", "positive_rate_high")
+
+    def coverage(**options):
+        bins = ads.with_row_index().roc.bins("y", "s", trials="shown", by="run", **options)
+        return bins.select(is_covered.mean()).item()
+
+    assert coverage() < 0.7
+    assert 0.92 < coverage(cluster="index") < 0.98

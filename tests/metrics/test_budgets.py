@@ -69,9 +69,8 @@ def test_a_list_gives_each_metrics_own_rows_in_one_layout(any_run, method):
             f"baseline_{name}": "reference",
             f"reference_{name}": "reference",
         }
-        alone = alone.rename(plain, strict=False).drop(
-            "p_adjusted", "verdict", "slope_p", strict=False
-        )
+        by_family = "p_adjusted", "verdict", "slope_p", "expected_low", "expected_high"
+        alone = alone.rename(plain, strict=False).drop(by_family, strict=False)
         assert_same(found.filter(metric=name)[alone.columns], alone, 1e-9)
 
 

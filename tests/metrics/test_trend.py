@@ -35,7 +35,7 @@ def test_the_slope_is_near_that_of_weighted_least_squares():
     found, periods = frame.roc.trend("y", "s", time="week"), frame.roc.summary("y", "s", by="week")
     line = np.polyfit(periods["week"], periods["auc"], 1, w=1 / periods["auc_se"].to_numpy())
     assert found["slope"].to_list() == pytest.approx([line[0]] * 12, rel=0.05)
-    assert found["slope_p"][0] < 1e-6
+    assert found["slope_p"][0] < 0.005
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_a_gate_stops_a_model_whose_recall_fell_in_one_segment(any_run):
         [normal(rng, 300, 300, 0.9, g=g) for g in "ab"] + [normal(rng, 3, 50, 0.9, g="c")]
     )
     frame = frame.with_columns(new=pl.col("s") - 9 * (pl.col("g") == "b"))
-    options = {"baseline": "s", "by": "g", "margin": 0.02}
+    options = {"baseline": "s", "by": "g", "margin": 0.04}
     assert any_run(frame, "compare", "y", "new", **options)["passed"].to_list() == [
         True,
         True,

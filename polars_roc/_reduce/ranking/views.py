@@ -39,12 +39,12 @@ class View(ABC):
 
 @dataclass(frozen=True)
 class ByScore(View):
-    """Rank by `score`, cast to `dtype` if given. A `cluster` and an `other` score become tags."""
+    """Rank by `score`, cast to `dtype` if given. A `cluster` and `others` become tags."""
 
     score: Column
     cluster: Column | None = None
     dtype: pl.DataType | None = None
-    other: Column | None = None
+    others: tuple[Column, ...] = ()
 
     @property
     def model(self) -> Column:
@@ -56,8 +56,8 @@ class ByScore(View):
 
     def records(self, batch: Batch) -> Records:
         tags = cluster_tag(batch, self.cluster)
-        if self.other:
-            tags[Tag.OTHER_KEY] = to_keys(batch[self.other], self.other.is_lower)
+        for n, other in enumerate(self.others):
+            tags[Tag.OTHER_KEY, n] = to_keys(batch[other], other.is_lower)
         return as_records(batch, score_keys(batch, self.score, self.dtype), tags)
 
 

@@ -1,0 +1,39 @@
+"""Gates against rare total failures, and the choice among many models: python -m tests.gates."""
+
+import numpy as np
+import polars as pl
+
+import polars_roc  # noqa: F401
+
+CHAMPION_AUC = 0.8556  # Of normal scores whose classes lie 1.5 apart.
+
+
+def challengers(runs, n_pos, missed=0.0, noise=0.05):
+    """A champion `t`, and the same with a little noise as `s`, but for positives that it misses."""
+    rng, y = np.random.default_rng(n_pos), np.tile([True, False], runs * n_pos)
+    t = rng.normal(1.5 * y)
+    s = np.where(y & (rng.random(len(y)) < missed), -9, t + rng.normal(0, noise, len(y)))
+    return pl.DataFrame({"run": np.arange(runs).repeat(2 * n_pos), "y": y, "s": s, "t": t})
+
+
+def passes(rows, margin, **options):
+    gates = rows.roc.compare("y", "s", baseline="t", by="run", margin=margin, **options)
+    return gates["passed"].mean()
+
+
+def best_is_called_worse(runs, n_pos, n_models=12):
+    """All the models are equal, which is the hardest case for the one that counts as the best."""
+    rng, y = np.random.default_rng(n_pos), np.tile([True, False], runs * n_pos)
+    shared = rng.normal(1.5 * y)
+    scores = {f"m{n}": shared + rng.normal(0, 0.5, len(y)) for n in range(n_models)}
+    rows = pl.DataFrame({"run": np.arange(runs).repeat(2 * n_pos), "y": y, **scores})
+    found = rows.roc.compare("y", list(scores), by="run", adjust=None)
+    return (found["verdict"] == "worse").mean()
+
+
+if __name__ == "__main__":
+    for n_pos, missed, part in [(100, 0.01, 1), (50, 0.03, 1 / 3), (300, 0.01, 1), (2000, 0.01, 1)]:
+        rate = passes(challengers(2000, n_pos, missed), part * missed * CHAMPION_AUC)
+        print(f"passed with {n_pos} positives, {missed:.0%} missed: {rate:.1%}")
+    print("an equal model passed:", passes(challengers(500, 2000), 0.01))
+    print("the best is called worse:", [best_is_called_worse(1000, n) for n in (30, 300)])
