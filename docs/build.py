@@ -120,6 +120,8 @@ def main():
         (pages / "vega.js").write_text(vl_convert.javascript_bundle(), encoding="utf-8")
         Path("output").mkdir()
         runpy.run_path(ROOT / "examples/fraud_data.py")["write"](Path("output/payments"))
+        flights = runpy.run_path(ROOT / "examples/real_data.py")["flights"]()
+        flights.write_parquet("output/flights.parquet")
         for page in [*sorted(DOCS.glob("*.md")), ROOT / "CHANGELOG.md", ROOT / "README.md"]:
             plain, on_site = versions(page, pages, redraws=options.pictures)
             if page.name != "README.md":

@@ -57,13 +57,14 @@ def robust_test(
     grouping, scale, independent = series.grouping, series.scale, estimate.as_independent()
     contrast = against_others(grouping, independent, weight, inference.level)
     by_sampling, reference = inference.test(contrast), contrast.second.value
-    variance, freedom = series.ordinary_variance(independent.units.min(axis=0) >= MIN_UNITS)
+    is_large = independent.units.min(axis=0) >= MIN_UNITS
+    variance, freedom = series.ordinary_variance(is_large)
     centre, error = _against_reference(series, variance, weight)
     # Where there is neither variation nor a cluster, sampling is all.
     error = np.where((variance > series.sampling) | bool(estimate.rerank), error, np.nan)
     by_variation = 2 * stdtr(freedom, -np.abs(series.x - centre) / error)
     p_value = np.maximum(by_sampling.p_value, np.nan_to_num(by_variation))
-    fall = _FallToChance.of(grouping, independent, weight > 0)
+    fall = _FallToChance.of(grouping, independent, is_large & (weight > 0))
 
     def band(p_value: float) -> tuple[Array, Array]:
         z, reach = _quantile(p_value, np.inf), _quantile(p_value, freedom) * error

@@ -45,10 +45,12 @@ def robust_slope(series: Series, estimate: Estimate) -> Slope:
     part, change = _fit(grouping, x, variance, place)
     of_sampling, of_all = (add(part**2 * np.nan_to_num(each)) for each in (sampling, variance))
 
-    # Only the variation can carry over from one period to the next, and sampling errors cannot.
+    # Only the variation carries over from one period to the next, so its own autocorrelation is
+    # the one seen over its share of the variance. Each further lag multiplies by that.
     excess = 1 - share(of_sampling, of_all)
     rho = np.minimum(_autocorrelation(series, variance), excess).clip(0)
-    n_effective = n * (1 - rho) / (1 + rho)
+    fading = 1 - share(rho, excess)
+    n_effective = n * ratio(fading, fading + 2 * rho)
     freedom = ratio(np.maximum(n_effective - 2, 1), excess**2)
     of_all = of_all * share(np.maximum(n - 2, 1), np.maximum(n_effective - 2, 1))
 
