@@ -42,7 +42,7 @@ def refitted_coverage(runs, n_rows, n_features):
         truth = norm.cdf(whole @ signal / np.sqrt(2 * whole @ whole))
         rows = pl.DataFrame({"y": y, "folds": (x * np.array(folds)[fold]).sum(1), "own": x @ whole})
         found = rows.roc.summary("y", ["folds", "own"])
-        covered.append((found["auc_low"] <= truth) & (truth <= found["auc_high"]))
+        covered.append((found["auc_low"] <= truth) & (found["auc_high"] >= truth))
     return np.mean(covered, axis=0)
 
 
