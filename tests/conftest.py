@@ -48,6 +48,7 @@ def tiny_pieces(monkeypatch):
         if name.startswith("polars_roc") and hasattr(module, "PIECE"):
             monkeypatch.setattr(module, "PIECE", TINY_PIECE)
     monkeypatch.setattr("polars_roc._reduce.ranking.sort._FEW_ROWS", 4)
+    monkeypatch.setattr("polars_roc._reduce.ranking.packing._BUCKET_ROWS", 4)
     monkeypatch.setattr("polars_roc._inputs.segments._FEW_ROWS", 4)
 
 

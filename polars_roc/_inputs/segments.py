@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.examples import Examples
 from polars_roc._util.arrays import Array, constant, take
 from polars_roc._util.scratch import counting
 from polars_roc._util.series import map_pieces, portable
@@ -12,6 +13,7 @@ from polars_roc._util.threads import PIECE, parallel, spans
 
 _MAX_SLOT_BITS = 22  # The hash table has at most 2**22 slots.
 _FEW_ROWS = 20_000  # Up to here one `rank` query beats the set-up of hashing.
+_STRIDE = 32  # Rows this far apart mark most slots of a small table.
 _NUMPY_INTEGERS = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64}
 
 
@@ -22,13 +24,23 @@ def encode(keys: Sequence[pl.Series]) -> tuple[Array, list[pl.Series]]:
     for column in keys[1:]:
         inner, distinct = _encode_column(column)
         width = max(1, len(distinct))
-        paired: Array = codes.astype(np.uint32 if len(columns[0]) * width < 1 << 32 else np.uint64)
-        paired *= width
-        paired += inner
-        codes, pairs = _encode_column(pl.Series(paired))
-        columns = [outer.gather(pairs // width) for outer in columns]
-        columns.append(distinct.gather(pairs % width))
+        codes, pairs = _encode_column(_paired(codes, len(columns[0]), inner, width))
+        cells = pairs.to_numpy()
+        columns = [column.gather(cells // width) for column in columns]
+        columns.append(distinct.gather(cells % width))
     return codes, columns
+
+
+def _paired(outer: Array, height: int, inner: Array, width: int) -> pl.Series:
+    """Return each row's cell in a table of outer by inner codes."""
+    cells = np.empty(len(outer), code_dtype(max(height, 1) * width))
+
+    def fill(rows: slice) -> None:
+        np.multiply(outer[rows], width, out=cells[rows], dtype=cells.dtype, casting="unsafe")
+        np.add(cells[rows], inner[rows], out=cells[rows], casting="unsafe")
+
+    parallel(fill, spans(len(cells), 4 * PIECE))
+    return pl.Series(cells)
 
 
 def run_codes(sizes: Array) -> Array:
@@ -55,6 +67,9 @@ def _encode_column(keys: pl.Series) -> tuple[Array, pl.Series]:
         by_value = _by_value(keys if keys.dtype.is_integer() else keys.to_physical())
     if by_value is None and len(keys) <= _FEW_ROWS:
         return _by_rank(portable(keys))
+    if by_value is None and (examples := Examples.of(keys)):
+        codes, distinct = _encode_column(keys.gather(examples.rows))
+        return examples.spread(codes.astype(code_dtype(len(distinct)))), distinct
     codes, distinct = (
         (by_value[0], _copy_keys(keys, by_value[1])) if by_value else _by_hash(portable(keys))
     )
@@ -156,13 +171,18 @@ class _SlotTable:
 
     def __init__(self, size: int, n_rows: int) -> None:
         self._rows = np.zeros(size, np.min_scalar_type(n_rows + 1))
-        self._is_small = size < n_rows // 64
+        self._is_small = size < n_rows // 16
 
     def mark(self, slots: Array, rows: slice) -> None:
-        if self._is_small and self._rows.all():
-            return
-        first, kind = rows.start + 1, self._rows.dtype
-        self._rows[slots.astype(np.intp, copy=False)] = counting(len(slots), kind) + first
+        first = rows.start + 1
+        if not self._is_small:
+            numbers = counting(len(slots), self._rows.dtype) + first
+            self._rows[slots.astype(np.intp, copy=False)] = numbers
+        elif len(self._rows) > len(slots) or not self._rows.all():
+            # Threads that keep writing to the same slots slow each other down, so most only read.
+            self._rows[slots[::_STRIDE]] = counting(len(slots))[::_STRIDE] + first
+            unmarked = (take(self._rows, slots) == 0).nonzero()[0]
+            self._rows[slots[unmarked]] = unmarked + first
 
     def number(self, *, by_row: bool = False) -> tuple[Array, Array]:
         """Return each slot's code and each code's row. Codes follow the slots, or the rows."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from polars_roc._inputs.columns import Column, Resolver
@@ -81,3 +82,7 @@ class PerSegment(PerModel):
 
     def rows(self, grouping: Grouping, score: Column) -> Iterable[ResultRows]:
         return [ResultRows.of(self.result.schema(grouping.inputs), self.values(grouping, score))]
+
+    def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
+        [grouping] = groupings
+        return grouping.dataset.each(partial(self.rows, grouping), grouping.inputs.scores)

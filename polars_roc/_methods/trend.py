@@ -64,14 +64,15 @@ class Trend(Analysis):
             self._references(grouping, periods, time.name),
             period_numbers(periods),
         )
-        by_model = [
-            [
+
+        def tables_of(score: Column) -> list[Table]:
+            return [
                 self._tests(grouping, estimate, is_reference, place)
                 | self.table(estimate, grouping, score)
                 for estimate in measure(grouping, self.metrics, score)
             ]
-            for score in inputs.scores
-        ]
+
+        by_model = grouping.dataset.each(tables_of, inputs.scores)
         self.judge(family := list(chain(*by_model)), "higher", "lower", self.min_gap)
         self._add_bands(family)
         for table, slope_p in zip(family, self.adjust(family, "slope_p"), strict=True):

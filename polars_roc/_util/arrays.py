@@ -13,6 +13,7 @@ Array: TypeAlias = NDArray[Any]
 
 P = TypeVar("P")
 
+FIBONACCI = np.uint64(0x9E3779B97F4A7C15)  # The factor of a hash: 2**64 over the golden ratio.
 _LONG_GROUP = 256  # A longer group repays a `cumsum` call of its own.
 _STRIDE = 32  # `changes` first looks at places this far apart.
 

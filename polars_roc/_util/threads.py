@@ -117,6 +117,15 @@ def even_spans(length: int, size: int) -> list[slice]:
     return spans(length, ceil(length / ceil(length / size))) if length else []
 
 
+def shared_spans(length: int, total: int | None = None) -> list[slice]:
+    """Return about cache-sized slices, so that of `total` rows each thread gets as many."""
+    total = total or length
+    if total <= PIECE // 2:
+        return spans(length)
+    n_spans = free_threads() * ceil(total / (PIECE * free_threads()))
+    return even_spans(length, max(ceil(total / n_spans), PIECE // 4))
+
+
 def parallel(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Map in threads. The caller works too, so a full pool cannot deadlock it."""
 

@@ -5,9 +5,11 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from polars_roc._util.arrays import Array
 from polars_roc._util.background import Background, Send
 from polars_roc._util.series import literal_column
 from polars_roc._util.threads import waiting_for_polars
@@ -56,6 +58,13 @@ def stream(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 def _next_rows(frames: Iterator[pl.DataFrame]) -> pl.DataFrame | None:
     with waiting_for_polars():
         return next(filter(len, frames), None)
+
+
+def text_views(text: pl.Series) -> Array:
+    """Return the views of one chunk of text without a copy, as two words for each string."""
+    arrow = text.to_arrow(compat_level=pl.CompatLevel.newest())
+    views = np.frombuffer(arrow.buffers()[1], np.uint64).reshape(-1, 2)
+    return views[arrow.offset : arrow.offset + len(text)]
 
 
 class Wanted(NamedTuple):

@@ -14,7 +14,9 @@ from polars_roc.engines.plan import Plan
 
 MIN_BATCH_ROWS = 16
 MAX_BATCH_ROWS = 1 << 30  # Row numbers must leave room for a key in one word.
-_SUMMED_ROWS = 1 << 22  # Without a sort, larger batches would gain nothing.
+_SORTED_AT_ONCE = 1 << 24  # A stream of up to so many rows is sorted once, if the limit allows.
+_QUICK_ROWS = 1 << 22  # Larger batches would lose more to fresh memory pages than they gain.
+_GROWTH = 32  # Yet batches and ranges grow with the source, since each pair of them costs a read.
 _SPARE_SHARE = 0.25
 _TEXT_VIEW_BYTES = 16  # Each text value has a view, which `estimated_size` leaves out.
 
@@ -45,6 +47,11 @@ class Budget:
             for each in (plan.row_bytes, plan.record_bytes)
         )
         return Budget(n_bytes, rows, records, int(n_bytes * _SPARE_SHARE))
+
+
+def quick_size(n_rows: int) -> int:
+    """Return how many rows are best handled at a time, in a source of at least `n_rows`."""
+    return min(max(_QUICK_ROWS, n_rows // _GROWTH), MAX_BATCH_ROWS)
 
 
 def batches(
@@ -87,9 +94,9 @@ def _buffered(
     frames: Iterator[pl.DataFrame], plan: Plan, budget: int, advance: Callable[[int], None]
 ) -> Iterator[tuple[Columns, bool]]:
     n_text_columns = sum(column.dtype in (pl.String, pl.Binary) for column in plan.columns)
-    most_rows = MAX_BATCH_ROWS if plan.is_ranked else _SUMMED_ROWS
+    most_rows = _SORTED_AT_ONCE if plan.is_ranked else _QUICK_ROWS
     held: list[pl.DataFrame] = []
-    n_rows = n_bytes = 0.0
+    n_rows = n_bytes = n_released = 0.0
 
     def release() -> Columns:
         frame = pl.concat(held)
@@ -105,7 +112,8 @@ def _buffered(
             room = int(max(room, MIN_BATCH_ROWS - n_rows))
             if room <= 0:
                 yield release(), False
-                n_rows = n_bytes = 0
+                n_released += n_rows
+                n_rows, n_bytes, most_rows = 0, 0, quick_size(int(n_released))
                 continue
             held.append(frame.head(room))
             frame = frame.slice(len(held[-1]))

@@ -15,7 +15,7 @@ from polars_roc._reduce.sums.sums import Sums
 from polars_roc._reduce.sums.views import SumView
 from polars_roc._util.arrays import Array, constant
 from polars_roc._util.threads import PIECE, parallel_stream, prefetched
-from polars_roc.engines._batches import Budget
+from polars_roc.engines._batches import Budget, quick_size
 from polars_roc.engines._census import Census, codes_in, key_frame
 from polars_roc.engines._progress import Progress
 from polars_roc.engines._spill_file import SpillFile
@@ -80,7 +80,7 @@ class SpilledDataset(Dataset):
             for records in ranking.map(convert):
                 held.append(records)
                 # A range of the feed is in memory as well.
-                if sum(map(len, held)) >= self._capacity // 2:
+                if sum(map(len, held)) >= min(self._capacity // 2, quick_size(0)):
                     records, held = Records.concat(held), []
                     new_runs.add(runs.make_run(records))
         if held:
@@ -108,7 +108,7 @@ class _Runs:
         if not run:
             return
         self._numbers[batch] = len(self._runs)
-        sample = runs.sample(run, len(self._runs), self._capacity)
+        sample = runs.sample(run, len(self._runs), self._range_size())
         self._file.wait_for_writes()  # One run at a time waits in memory to be written.
         self._samples.append(self._file.store_records([sample]))
         self._runs.append(self._file.store_records(run))
@@ -126,11 +126,14 @@ class _Runs:
             self._file.wait_for_writes()
             sample, self._samples = self._file.load_records(self._samples), []
             self._splitters = runs.choose_splitters(
-                sample, self._capacity, whole_ties=self._whole_ties
+                sample, self._range_size(), whole_ties=self._whole_ties
             )
             contents = runs.merge_contents(map(self._cut, range(len(self._runs))))
             self._ranges = runs.plan_ranges(contents)
         return self._ranges
+
+    def _range_size(self) -> int:
+        return min(self._capacity, quick_size(sum(map(len, self._runs))))
 
     def load(self, part: runs.Range) -> Records:
         slices = []

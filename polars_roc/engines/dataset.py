@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, TypeVar
 
 from polars_roc._inputs.batch import Batch, Segments
 from polars_roc._reduce.ranking.block import Block
@@ -11,6 +11,10 @@ from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.views import View
 from polars_roc._reduce.sums.sums import Sums
 from polars_roc._reduce.sums.views import SumView
+from polars_roc._util.threads import PIECE, parallel
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # A ranking, and a function that turns each of its blocks into new records.
 Feed: TypeAlias = tuple[Ranking, Callable[[Block], Records]]
@@ -49,6 +53,10 @@ class Dataset(ABC):
     def offer(self, grouping: int, view: View, ranking: Ranking) -> None:  # noqa: B027
         """Offer a ranking of the view's records, with other tags, that may stand in for it."""
 
+    def each(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Return the results of independent jobs on the data, such as one for each model."""
+        return list(map(function, items))
+
     @abstractmethod
     def sums(self, grouping: int, view: SumView) -> Sums: ...
 
@@ -86,6 +94,11 @@ class MemoryDataset(Dataset):
         if self._keeps_rankings:
             self._kept = {key: kept for key, kept in self._kept.items() if key[0] == grouping}
             self._kept.setdefault((grouping, view), ranking)
+
+    def each(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        # One job on few rows cannot keep the threads busy, and several take little memory.
+        is_small = PIECE // 4 < len(self._batches[0]) <= 8 * PIECE and not self._keeps_rankings
+        return parallel(function, items) if is_small else super().each(function, items)
 
     def _unsorted(self, grouping: int, view: View) -> Ranking:
         batch = self._batches[grouping]

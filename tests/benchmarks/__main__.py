@@ -7,13 +7,13 @@ from importlib import import_module
 import polars_roc  # noqa: F401
 from tests.benchmarks.timing import HEADINGS, describe_machine
 
-SUITES = dict.fromkeys(["core", "methods", "decisions", "breadth", "memory"], 10**7)
+SUITES = dict.fromkeys(["real", "core", "methods", "decisions", "breadth", "memory"], 10**7)
 SUITES["large"] = 2 * 10**8
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", default="core", choices=SUITES)
+    parser.add_argument("suite", nargs="?", default="real", choices=SUITES)
     parser.add_argument("--rows", type=lambda text: int(float(text)))
     parser.add_argument("--only", default="", help="a regular expression for the cases to run")
     arguments = parser.parse_args()

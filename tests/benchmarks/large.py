@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 import polars_roc
-from tests.benchmarks import data
+from tests.benchmarks import data, real
 from tests.benchmarks.timing import seconds
 
 ROWS_PER_FILE = 5_000_000
@@ -27,6 +27,9 @@ FOLDER = os.environ.get("POLARS_ROC_BENCH_DIR")
 def cases(n):
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         files = partial(write_files, Path(FOLDER or scratch), n)
+        flights = partial(write_flights, Path(FOLDER or scratch), n)
+        yield "flights: AUC", against_peers, flights, None
+        yield "flights: AUC by carrier", against_peers, flights, "g"
         yield "AUC", against_peers, files, None
         yield "AUC, 100 segments", against_peers, files, "g"
         for name, (method, options) in {
@@ -63,20 +66,30 @@ def write_files(folder, n):
     return paths
 
 
+def write_flights(folder, n):
+    """Files of the flights times 30, each with its scores scaled a little more."""
+    frame = real.flights(30).select("y", "s", g="carrier")
+    paths = [folder / f"flights-{number}.parquet" for number in range(round(n / len(frame)))]
+    for number, path in enumerate(paths):
+        if not path.exists():
+            frame.with_columns(pl.col("s") * (1 - number * 1e-5)).write_parquet(path)
+    return paths
+
+
 def isolated(function, *arguments):
     """Seconds, peak memory as text, and the result."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(measured, function, *arguments).result()
 
 
-def median_run(paths, method, options):
+def median_run(*arguments):
     """Page faults make one run of ours vary by a third."""
-    return sorted((isolated(ours, paths, method, options) for _ in range(3)), key=lambda r: r[0])[1]
+    return sorted((isolated(ours, *arguments) for _ in range(3)), key=lambda r: r[0])[1]
 
 
 def cached(paths):
     """The paths, after a read: the peers' memory use pushes them out of the page cache."""
-    pl.scan_parquet(paths).select(pl.sum("y", "s", "g")).collect()
+    pl.scan_parquet(paths).select(pl.max("y", "s", "g")).collect()
     return paths
 
 
@@ -97,8 +110,8 @@ def report(case, way, ours, peer="", ratio=""):
     print(f"| {case} | {way} | {seconds(ours[0])}, {ours[1]} | {peer} | {ratio} |", flush=True)
 
 
-def ours(paths, method, options):
-    engine = polars_roc.LocalEngine(memory_limit="500MB")
+def ours(paths, method, options, memory_limit="500MB"):
+    engine = polars_roc.LocalEngine(memory_limit=memory_limit)
     call = getattr(pl.scan_parquet(paths).roc, method)
     return call("y", "s", engine=engine, **options).collect()
 
@@ -145,6 +158,7 @@ def duck(paths, by):
 
 def against_peers(case, files, by):
     own = median_run(cached(files()), "auc", {"by": by})
+    report(case, "scan, default limit", median_run(files(), "auc", {"by": by}, None))
     peers = {"Polars group-by": polars_query, "rank formula": polars_rank}
     for name, peer in (peers | {"polarbearings": bearings, "DuckDB": duck}).items():
         elapsed, memory, result = isolated(peer, cached(files()), by)

@@ -235,3 +235,22 @@ def test_tied_scores_never_reach_the_disk(tmp_path):
     engine = LocalEngine(memory_limit="2MB", spill_dir=tmp_path / "spill")
     assert frame.roc.auc("y", "s", engine=engine).equals(frame.roc.auc("y", "s"))
     assert not engine.spill_dir.exists()
+
+
+def test_a_long_stream_is_read_in_batches_that_grow_whatever_the_limit(monkeypatch):
+    from polars_roc.engines import _batches, local
+
+    sizes, read = [], _batches.batches
+
+    def counted(*arguments):
+        for batch, is_last in read(*arguments):
+            sizes.append(len(next(iter(batch.values()))))
+            yield batch, is_last
+
+    monkeypatch.setattr(local, "batches", counted)
+    monkeypatch.setattr(_batches, "_SORTED_AT_ONCE", 400)
+    monkeypatch.setattr(_batches, "_QUICK_ROWS", 100)
+    frame = sample(0, 10_000)
+    assert frame.lazy().roc.auc("y", "s", by="g").collect().equals(frame.roc.auc("y", "s", by="g"))
+    assert sizes[:2] == [400, 100]
+    assert 250 < sizes[-3] < 320

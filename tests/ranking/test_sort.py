@@ -1,11 +1,14 @@
+import io
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
 import pytest
 
+from polars_roc._inputs.examples import Examples
 from polars_roc._inputs.segments import encode
 from polars_roc._reduce.ranking.keys import from_keys, sortable, to_keys
+from polars_roc._reduce.ranking.packing import Packing
 from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.sort import argsort, sorted_pieces
 from polars_roc._reduce.ranking.ties import merge_common_ties
@@ -76,6 +79,36 @@ def test_pieces_are_the_lexicographic_order(shape, n_segments, weighted, tiny, r
         assert (before.segment[-1], before.key[-1]) != (after.segment[0], after.key[0])
 
 
+@pytest.mark.parametrize("order", ["mixed", "grouped", "in runs", "half in runs"])
+@pytest.mark.parametrize("seed", range(12))
+def test_buckets_keep_segments_and_ties_apart(seed, order, tiny_pieces, monkeypatch):
+    """Few distinct scores, so that the last word of a bucket often equals the first of the next."""
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr("polars_roc._reduce.ranking.packing._BUCKET_ROWS", 0)
+    scores = rng.choice(np.append(rng.random(seed % 3 * 20), [1 / 3, 10.0 ** -(seed * 5 + 2)]), N)
+    codes = rng.choice(1 << 12, 1 + seed**3) + seed * 1000
+    segment = rng.choice(np.append(codes, [seed * 1000, seed * 1000 + 4095]), N).astype(np.uint16)
+    in_runs = segment[::20].repeat(20)
+    segment = {
+        "mixed": segment,
+        "grouped": np.sort(segment),
+        "in runs": in_runs,
+        "half in runs": np.where(np.arange(N) < N // 2, in_runs, segment),
+    }[order]
+    segment[[0, -1]] = seed * 1000, seed * 1000 + 4095
+    records = Records(segment, scores, rng.random(N) < 0.5)
+    assert len(Packing.of(records).buckets) > 1
+
+    pieces = sorted_pieces(records)
+    found = Records.concat([piece.to_records() for piece in pieces])
+    expected = records.take(np.lexsort((records.positive, -scores, segment)))
+    assert np.array_equal(found.segment, expected.segment)
+    assert np.array_equal(found.positive, expected.positive)
+    assert np.array_equal(from_keys(found.key, pl.Float64()), expected.key)
+    n_ties = sum(len(p) if p.starts is None else p.starts[:-1].sum() for p in pieces)
+    assert n_ties == len(set(zip(segment, scores, strict=True)))
+
+
 @pytest.mark.parametrize(
     "ascending",
     [
@@ -121,6 +154,52 @@ def test_segment_codes_follow_polars_sort(key, n):
         found = pl.DataFrame(dict(zip(names, distinct, strict=True))).cast(frame[names].schema)
         assert found[np.asarray(codes)].equals(frame[names])
         assert found.equals(frame[names].unique().sort(names, nulls_last=True))
+
+
+def through_parquet(keys):
+    """Long strings then share their views within each chunk."""
+    file = io.BytesIO()
+    keys.to_frame().write_parquet(file, row_group_size=len(keys) // 3)
+    return pl.read_parquet(file).to_series()
+
+
+FORMS = {
+    "one chunk": lambda keys: keys.rechunk(),
+    "from Parquet": through_parquet,
+    "from Python": lambda keys: pl.Series(keys.to_list(), dtype=keys.dtype),
+    "sliced": lambda keys: pl.concat([keys[:7], keys], rechunk=True)[7:],
+    "sorted": lambda keys: keys.sort(),
+    "masked": lambda keys: pl.select(
+        pl.when(pl.int_range(len(keys)) % 3 > 0).then(keys)
+    ).to_series(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("slot_bits", [3, 15])
+@pytest.mark.parametrize(
+    "key",
+    [
+        pl.col("i").cast(pl.String).str.slice(1),
+        pl.format("a long shared start {}", "i"),
+        pl.format("{}", "i").cast(pl.Binary),
+        pl.col("i") * 10**15,
+        (pl.col("i") * 10**9).cast(pl.Datetime("us", "Asia/Tokyo")),
+        pl.col("i").cast(pl.Float32).replace({1: -0.0, 2: np.nan}),
+    ],
+    ids=range(6),
+)
+def test_examples_stand_for_exactly_their_keys(key, slot_bits, form, monkeypatch):
+    """With few slots most rows collide, and go round again."""
+    monkeypatch.setattr("polars_roc._inputs.examples._SLOT_BITS", slot_bits)
+    number = (np.random.default_rng(slot_bits).random(70_000) ** 8 * 500).astype(np.int64)
+    distinct = pl.DataFrame({"i": np.arange(500)}).select(key).to_series()
+    keys = FORMS[form](distinct.gather(number))
+    if form != "from Python" and slot_bits == 15:
+        assert len(Examples.of(keys).rows) < 3000
+    codes, [found] = encode([keys])
+    assert found.gather(codes).equals(keys)
+    assert found.equals(keys.unique().sort(nulls_last=True))
 
 
 def test_a_light_group_survives_a_heavy_one():

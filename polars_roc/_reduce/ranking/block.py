@@ -46,7 +46,12 @@ class Block(Steps):
 
     def per_record(self, values: Array) -> Array:
         """Repeat each point's value for its records."""
-        return values if self.points is None else values.repeat(differences(self.points))
+        if self.records.starts is None:
+            return values
+        # `repeat` would hold the GIL, and is slow for many short ties.
+        point = self.records.starts[:-1].astype(np.intp)
+        point[0] = 0
+        return values.take(point.cumsum(out=point), axis=0, mode="wrap")
 
     def of_segment(self, values: Array) -> Array:
         """Repeat each segment's value for its records."""

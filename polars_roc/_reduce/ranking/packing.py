@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from polars_roc._reduce.ranking.keys import as_keys, key_dtype
 from polars_roc._reduce.ranking.records import Records
-from polars_roc._util.arrays import Array, bounds, group_offsets, is_constant
+from polars_roc._util.arrays import Array, bounds, is_constant, starts_group
 from polars_roc._util.scratch import counting, scratch
-from polars_roc._util.threads import parallel, spans
+from polars_roc._util.threads import parallel, shared_spans
 
 _PROBE = 16  # So many keys show whether it pays to look for low bits that are always 0.
 # With the next bit set, a word is an ordinary positive float. Without AVX-512, NumPy sorts those
 # a sixth faster than integers.
 WORD_BITS = 61
+_BUCKET_ROWS = 1 << 10  # Smaller buckets cost more in calls than row numbers do in repairs.
+_MOST_BUCKET_BITS = 15  # NumPy has a radix sort for integers of up to 16 bits.
 
 
 @dataclass(slots=True)
@@ -62,7 +65,9 @@ class Field:
             distance -= 1  # Zero wraps round to the largest value.
             return low, high, int(used_bits), int(np.minimum.reduce(distance)) + 1
 
-        lows, highs, used_bits, nearest = zip(*parallel(summarise, spans(len(values))), strict=True)
+        lows, highs, used_bits, nearest = zip(
+            *parallel(summarise, shared_spans(len(values))), strict=True
+        )
         ends = sorted(as_keys(np.array([min(lows), max(highs)])).tolist())
         zeros = min((bits & -bits).bit_length() - 1 if bits else 64 for bits in used_bits)
         zeros = min(zeros, 8 * values.itemsize - 2)
@@ -108,20 +113,39 @@ class Packing:
         0 where the word holds all of a record. Else the row leads back to the rest of it.
     cut
         How many of the key's low bits had to make room for the row.
+    buckets
+        Where a word has room only for the segment's low bits, the values that its high bits take.
+        The words of each value, a bucket, are kept together and sorted by themselves.
     """
 
     segments: Field
     keys: Field
     row_bits: int = 0
     cut: int = 0
+    buckets: range = range(1)
 
     @staticmethod
     def of(records: Records, *, with_rows: bool = False) -> Packing:
         packing = Packing(Field.of_codes(records.segment), Field.of_keys(records.key))
-        if with_rows or not records.is_bare or packing.bits > WORD_BITS:
-            packing.row_bits = max(1, (len(records) - 1).bit_length())
-            packing.cut = max(0, packing.bits - WORD_BITS)
+        needs_rows, excess = with_rows or not records.is_bare, packing.bits - WORD_BITS
+        if not needs_rows and packing.bits <= 64:
+            return packing
+        most_excess = min(packing.segments.bits, _MOST_BUCKET_BITS)
+        if not needs_rows and excess <= most_excess and len(records) >> excess >= _BUCKET_ROWS:
+            return packing._in_buckets(packing.segments.bits - excess)
+        packing.row_bits = max(1, (len(records) - 1).bit_length())
+        packing.cut = max(0, packing.bits - WORD_BITS)
         return packing
+
+    def _in_buckets(self, low_bits: int) -> Packing:
+        first, last = self.segments.low, self.segments.low + (1 << self.segments.bits) - 1
+        buckets = range(first >> low_bits, (last >> low_bits) + 1)
+        return Packing(Field(0, low_bits), self.keys, buckets=buckets)
+
+    def bucket_of(self, segment: Array) -> Array:
+        """Return the position in `buckets` of each of these segments."""
+        buckets = (segment >> self.segments.bits) - self.buckets.start
+        return buckets.astype(np.min_scalar_type(len(self.buckets) - 1), copy=False)
 
     @property
     def bits(self) -> int:
@@ -137,7 +161,11 @@ class Packing:
 
     @property
     def _float_bit(self) -> int:
-        return 0 if self.bits <= 32 else 1 << WORD_BITS
+        return 1 << WORD_BITS if 32 < self.bits <= WORD_BITS else 0
+
+    def sort_each(self, parts: Sequence[Array]) -> None:
+        for words in parts:
+            (words.view(np.float64) if self._float_bit else words).sort()
 
     def pack(self, records: Records, rows: slice, word: Array) -> Array:
         """Write the words of these `rows`."""
@@ -151,7 +179,10 @@ class Packing:
             word <<= self.row_bits
             word += counting(len(word), word.dtype)
         if self.segments.bits:
-            np.copyto(other, records.segment[rows], casting="unsafe")
+            segment = records.segment[rows]
+            if len(self.buckets) > 1:
+                segment = segment & (1 << self.segments.bits) - 1
+            np.copyto(other, segment, casting="unsafe")
             word += np.left_shift(other, self._below_segment, out=other)
         lowest = self.segments.low << self._below_segment if self.segments.bits else 0
         offset = self._float_bit - lowest + (rows.start if self.row_bits else 0)
@@ -167,18 +198,26 @@ class Packing:
         codes &= (1 << self.keys.bits) - 1
         return self.keys.decode(codes, key_dtype(like.dtype))
 
-    def segment_offsets(self, words: Array) -> tuple[Array, Array]:
-        """Return the segments of sorted words, and where each starts."""
-        shift = self._below_segment
-        low = self.segments.low - (self._float_bit >> shift)
-        first, last = (int(word) >> shift for word in (words[0], words[-1]))
-        if first == last:
-            return np.array([first + low]), np.array([0, len(words)])
-        if last - first > len(words) // 32:
-            codes = np.right_shift(words, shift, out=scratch(len(words), words.dtype))
-            offsets = group_offsets(codes)
-            return codes[offsets[:-1]].astype(np.int64) + low, offsets
-        starts = words.searchsorted(np.arange(first, last + 1, dtype=words.dtype) << shift)
-        offsets = np.append(starts, len(words))
-        present = np.flatnonzero(offsets[1:] > starts)
-        return present + (first + low), np.append(starts[present], len(words))
+    def segment_offsets(self, words: Array, bucket_ends: Array) -> tuple[Array, Array]:
+        """Return the segments of sorted words, and where each starts.
+
+        `bucket_ends` has the place where each bucket ends, counted from the first of these words.
+        """
+        shift, n_words = self._below_segment, len(words)
+        first, last = int(words[0]) >> shift, int(words[-1]) >> shift
+        inner_ends = bucket_ends[slice(*bucket_ends.searchsorted((1, n_words)))]
+        if len(inner_ends) or last - first > n_words // 32:
+            starts = starts_group(np.right_shift(words, shift, out=scratch(n_words, words.dtype)))
+            starts[inner_ends] = True
+            offsets = starts.nonzero()[0]
+        elif first == last:
+            offsets = np.array([0, n_words])
+        else:
+            places = words.searchsorted(np.arange(first, last + 1, dtype=words.dtype) << shift)
+            offsets = np.append(places[starts_group(places)[1:]], n_words)
+        segments = (words[offsets[:-1]] >> shift).astype(np.int64)
+        segments += self.segments.low - (self._float_bit >> shift)
+        if len(self.buckets) > 1:
+            buckets = bucket_ends.searchsorted(offsets[:-1], "right") + self.buckets.start
+            segments += buckets << self.segments.bits
+        return segments, offsets

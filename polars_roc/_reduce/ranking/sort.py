@@ -11,18 +11,17 @@ import numpy as np
 from polars_roc._reduce.ranking.keys import WIDE, as_keys, split_wide
 from polars_roc._reduce.ranking.packing import Packing
 from polars_roc._reduce.ranking.records import Piece, Records
-from polars_roc._reduce.ranking.words import sorted_words
+from polars_roc._reduce.ranking.words import Words, sorted_word_pieces
 from polars_roc._util.arrays import (
     Array,
     concatenate,
     holds_throughout,
     is_constant,
-    split,
     starts_group,
     take,
 )
 from polars_roc._util.scratch import scratch
-from polars_roc._util.threads import PIECE, parallel, spans
+from polars_roc._util.threads import parallel, spans
 
 _FEW_ROWS = 200  # Up to here `np.lexsort` beats the set-up of packing.
 
@@ -35,7 +34,7 @@ def sorted_pieces(records: Records) -> list[Piece]:
     if is_constant(records.segment) and (ordered := _if_in_order(records)):
         return parallel(lambda rows: Piece.of(ordered[rows]), spans(len(ordered)))
     packing = Packing.of(records)
-    return parallel(partial(_unpack, packing, records), _sorted_word_pieces(packing, records))
+    return parallel(partial(_unpack, packing, records), sorted_word_pieces(packing, records))
 
 
 def sort(records: Records) -> Records:
@@ -55,17 +54,21 @@ def argsort(group: Array, key: Array, positive: Array) -> Array:
     records = Records(group, key, positive)
     packing = Packing.of(records, with_rows=True)
 
-    def rows(words: Array) -> Array:
+    def rows(piece: Words) -> Array:
         if packing.cut:
-            _classes_and_starts(packing, records, words)
-        return packing.rows(words)
+            _classes_and_starts(packing, records, piece.words)
+        return packing.rows(piece.words)
 
-    return concatenate(parallel(rows, _sorted_word_pieces(packing, records)))
+    return concatenate(parallel(rows, sorted_word_pieces(packing, records)))
 
 
-def _unpack(packing: Packing, source: Records, words: Array) -> Piece:
-    """Return the piece that sorted `words` stand for."""
+def _unpack(packing: Packing, source: Records, piece: Words) -> Piece:
+    """Return the records that sorted words stand for."""
+    words = piece.words
+    segments, offsets = packing.segment_offsets(*piece)
     positive, starts = _classes_and_starts(packing, source, words)
+    if starts is not None:
+        starts[offsets] = True  # The last word of a bucket may equal the first of the next.
     rows = None if source.is_bare else packing.rows(words)
 
     def gathered(column: Array | None) -> Array | None:
@@ -79,7 +82,6 @@ def _unpack(packing: Packing, source: Records, words: Array) -> Piece:
     key = source.key if packing.cut else source.key[:0].copy()  # Or the piece would keep it alive.
     count, weight_sum, mean_weight, value = map(gathered, (*source.amounts, source.value))
     tags = {tag: take(column, rows) for tag, column in source.tags.items() if rows is not None}
-    segments, offsets = packing.segment_offsets(words)
     return Piece(
         segments, offsets, starts, keys_at, positive, count, weight_sum, mean_weight, value, tags
     )
@@ -114,15 +116,6 @@ def _separate_collisions(
     order = argsort(is_first.cumsum(), rest.view(np.int64), positive[places])
     words[places], positive[places] = words[places[order]], positive[places[order]]
     starts[places] = is_first | starts_group(rest[order])[:-1]
-
-
-def _sorted_word_pieces(packing: Packing, records: Records) -> list[Array]:
-    """Return the words in order, cut into pieces between two shortened keys."""
-    words = sorted_words(packing, records)
-    if len(words) < 2 * PIECE:
-        return [words]
-    marks, below_key = words[PIECE : -PIECE // 2 : PIECE], packing.row_bits + 1
-    return split(words, words.searchsorted(marks >> below_key << below_key))
 
 
 def _if_in_order(records: Records) -> Records | None:

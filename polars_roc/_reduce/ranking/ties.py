@@ -5,10 +5,11 @@ from operator import or_
 
 import numpy as np
 
-from polars_roc._reduce.ranking.keys import WIDE
+from polars_roc._reduce.ranking.keys import WIDE, split_wide
 from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.sort import argsort, sort
 from polars_roc._util.arrays import (
+    FIBONACCI,
     Array,
     broadcast,
     constant,
@@ -24,7 +25,6 @@ from polars_roc._util.threads import PIECE, parallel, spans
 
 _SAMPLE = 1 << 13  # Records from which the share of ties is judged.
 _SLOTS = 1 << 16  # The size of the hash table.
-_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing: 2**64 over the golden ratio.
 
 
 def merge_ties(records: Records) -> Records:
@@ -62,8 +62,9 @@ def merge_common_ties(records: Records) -> Records:
     """Merge ties piece by piece before the sort, if a sample shows few distinct scores."""
     if len(records) <= PIECE or records.tags:
         return records
-    sample = sort(records[:: max(1, len(records) // _SAMPLE)])
-    sizes = differences(group_offsets(sample.key, sample.segment))
+    sample = records[:: max(1, len(records) // _SAMPLE)]
+    bits = split_wide(sample.key)[1] if sample.key.dtype == WIDE else _bits(sample.key)
+    sizes = differences(group_offsets(np.sort(bits * FIBONACCI + sample.segment.astype(np.uint64))))
     can_count = records.is_bare and records.key.dtype != WIDE
     # Counting is cheaper than sorting, so it pays as soon as half the sample has a tie.
     if 2 * ((sizes == 1).sum() if can_count else len(sizes)) > len(sample):
@@ -74,23 +75,27 @@ def merge_common_ties(records: Records) -> Records:
     )
 
 
+def _bits(keys: Array) -> Array:
+    return keys.view(f"u{keys.itemsize}")
+
+
 def _sort_and_merge(records: Records) -> Records:
     return merge_ties(sort(records))
 
 
 def _count(records: Records) -> Records:
     """Count bare records in a hash table. The few that find their slot taken stay as they are."""
-    bits = records.key.view(f"u{records.key.itemsize}")
+    bits = _bits(records.key)
     varying = [bits] if is_constant(records.segment) else [bits, records.segment]
     owners = [np.zeros(_SLOTS, column.dtype) for column in varying]
     counts, strays = np.zeros(2 * _SLOTS + 1, np.int64), []
 
     def slots(rows: slice) -> Array:
         slot = scratch(len(bits[rows]), np.uint64)
-        np.multiply(bits[rows], _SCATTER, out=slot)
+        np.multiply(bits[rows], FIBONACCI, out=slot)
         for column in varying[1:]:
             slot += column[rows]
-            slot *= _SCATTER
+            slot *= FIBONACCI
         return np.right_shift(slot, 65 - _SLOTS.bit_length(), out=slot).view(np.int64)
 
     sample = slice(None, None, len(records) // _SLOTS + 1)
