@@ -52,11 +52,14 @@ class Examples:
             if has_failed:
                 return None
             piece = _of_chunk(keys[span])
-            has_failed |= len(piece.used) > len(piece.slots) // _LEAST_GAIN
+            # A short piece, as at the end of a file, says little about the others.
+            has_failed |= len(piece.used) * _LEAST_GAIN > max(len(piece.slots), PIECE // 4)
             return piece
 
-        pieces = parallel(of_span, spans)
-        return None if has_failed else Examples(spans, list(filter(None, pieces)))
+        pieces = list(filter(None, parallel(of_span, spans)))
+        if has_failed or sum(len(piece.used) for piece in pieces) * _LEAST_GAIN > len(keys):
+            return None
+        return Examples(spans, pieces)
 
     def spread(self, values: Array) -> Array:
         """Return, for every row, the value of its example."""

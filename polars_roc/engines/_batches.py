@@ -14,7 +14,7 @@ from polars_roc.engines.plan import Plan
 
 MIN_BATCH_ROWS = 16
 MAX_BATCH_ROWS = 1 << 30  # Row numbers must leave room for a key in one word.
-_SORTED_AT_ONCE = 1 << 24  # A stream of up to so many rows is sorted once, if the limit allows.
+_SORTED_AT_ONCE = 12_000_000  # A stream of up to so many rows is sorted once, if the limit allows.
 _QUICK_ROWS = 1 << 22  # Larger batches would lose more to fresh memory pages than they gain.
 _GROWTH = 32  # Yet batches and ranges grow with the source, since each pair of them costs a read.
 _SPARE_SHARE = 0.25

@@ -8,7 +8,7 @@ import polars_roc  # noqa: F401
 from tests.benchmarks.timing import HEADINGS, describe_machine
 
 SUITES = dict.fromkeys(["real", "core", "methods", "decisions", "breadth", "memory"], 10**7)
-SUITES["large"] = 2 * 10**8
+SUITES["large"] = 10**8
 
 
 def main():

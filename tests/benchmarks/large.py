@@ -30,8 +30,7 @@ def cases(n):
         flights = partial(write_flights, Path(FOLDER or scratch), n)
         yield "flights: AUC", against_peers, flights, None
         yield "flights: AUC by carrier", against_peers, flights, "g"
-        yield "AUC", against_peers, files, None
-        yield "AUC, 100 segments", against_peers, files, "g"
+        yield "flights on Dask: AUC by carrier", on_dask, flights
         for name, (method, options) in {
             "alone: AUC": ("auc", {}),
             "alone: AUC, 100 segments": ("auc", {"by": "g"}),
@@ -50,7 +49,6 @@ def cases(n):
         yield "half the rows: clustered compare", alone, half, "compare", clustered
         yield "five times the rows: AUC", scaling, files, None
         yield "five times the rows: AUC, 100 segments", scaling, files, "g"
-        yield "Dask: AUC, 100 segments", on_dask, files
         yield "past 2^32 rows", past_32_bits
 
 

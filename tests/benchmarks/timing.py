@@ -22,9 +22,9 @@ def describe_machine(headings):
 
 
 def best_time(function, give_up=np.inf):
-    """The shortest of 3 to some 500 runs, as many as fit in 1.5 s, and the result."""
+    """The shortest of 3 to some 500 runs, as many as fit in 0.6 s, and the result."""
     times = []
-    while len(times) < 3 or sum(times) < min(1.5, 500 * times[0]):
+    while len(times) < 3 or sum(times) < min(0.6, 500 * times[0]):
         start = perf_counter()
         result = function()
         times.append(perf_counter() - start)

@@ -160,7 +160,7 @@ def through_parquet(keys):
     """Long strings then share their views within each chunk."""
     file = io.BytesIO()
     keys.to_frame().write_parquet(file, row_group_size=len(keys) // 3)
-    return pl.read_parquet(file).to_series()
+    return pl.read_parquet(file.getvalue()).to_series()
 
 
 FORMS = {
