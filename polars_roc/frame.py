@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, Literal, TypeVar, cast
 
 import polars as pl
 
@@ -887,7 +887,7 @@ class FrameMethods(Generic[FrameT]):
         min_tpr: float | None = None,
         group: IntoColumns | None = None,
         average: GroupAverage = "rows",
-        reference: pl.Expr | None = None,
+        reference: pl.Expr | Literal["others"] | None = None,
         min_gap: IntoGaps = 0.0,
         adjust: Adjustment = "holm",
         method: IntervalMethod = "robust",
@@ -921,7 +921,7 @@ class FrameMethods(Generic[FrameT]):
             Each row's time, and the length of a period to truncate a date to, such as `"1w"`.
         reference
             A Boolean expression on the period. The default is the first quarter of a segment's
-            periods.
+            periods. With `"others"`, every period is tested against all the others.
         min_gap
             The smallest difference that earns a verdict, or `{metric: difference}`.
         metric, threshold, max_fpr, max_flag_rate, max_flagged, min_tpr, group, average, method,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from polars_roc.options import (
     IntoColumn,
     IntoColumns,
     IntoDirection,
+    IntoGaps,
     IntoThreshold,
     Missing,
 )
@@ -37,6 +39,10 @@ class FrameNamespace(FrameMethods[FrameT]):
         max_flag_rate: float | None = None,
         max_flagged: float | None = None,
         threshold: IntoThreshold | None = None,
+        since: object = None,
+        min_gap: IntoGaps | None = None,
+        margin: IntoGaps | None = None,
+        probability: bool | Mapping[str, bool] | None = None,
         title: str = "Model evaluation",
         level: float = 0.95,
         cluster: IntoColumn | None = None,
@@ -63,6 +69,17 @@ class FrameNamespace(FrameMethods[FrameT]):
         max_fpr, max_flag_rate, max_flagged, threshold
             The budget that sets each model's threshold for all segments, or that threshold itself.
             The models are then judged there, and otherwise by AUC.
+        since
+            A value of `time`. Only what began or got clearly worse from its period on is an alarm.
+        min_gap
+            `{metric: gap}` for `auc`, `tpr`, `fpr` or `bias`, in place of the size that an alarm
+            needs by default.
+        margin
+            `{metric: margin}`: adds the gate of each model against the first, overall and in each
+            segment.
+        probability
+            Whether the scores are probabilities, or `{model: flag}`. By default the report decides,
+            and says what it decided.
         title
             The page's heading.
         overall
@@ -73,7 +90,7 @@ class FrameNamespace(FrameMethods[FrameT]):
         Returns
         -------
         Report
-            With `.save(path)`, `.answer`, `.findings`, `.alarms`, `.tables` and `.charts`.
+            With `.answer`, `.alarms`, `.passed`, `.tables`, `.to_markdown()` and `.save(path)`.
 
         Examples
         --------
@@ -92,7 +109,20 @@ class FrameNamespace(FrameMethods[FrameT]):
         call = call.measuring([], threshold)
         budget = {"max_fpr": max_fpr, "max_flag_rate": max_flag_rate, "max_flagged": max_flagged}
         parts = self._source.parts()
-        request = Request.of(parts, call, by, time, every, features, budget, level)
+        request = Request.of(
+            parts,
+            call,
+            by,
+            time,
+            every,
+            features,
+            budget,
+            level,
+            since,
+            min_gap,
+            margin,
+            probability,
+        )
         return Report(evaluate(parts, request, engine), title)
 
     @property

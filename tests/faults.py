@@ -20,7 +20,7 @@ FAULTS = (
 
 
 def planted(fault, seed, n=60_000, rate=0.1, n_segments=N_SEGMENTS):
-    """Calibrated models `a` and `b`, and the words that an alarm must then hold."""
+    """Calibrated models `a` and `b`, and what the columns of a finding must then hold."""
     rng = np.random.default_rng(seed)
     y, g, week = rng.random(n) < rate, rng.integers(0, n_segments, n), rng.integers(0, N_WEEKS, n)
     model, place, start = (
@@ -29,23 +29,18 @@ def planted(fault, seed, n=60_000, rate=0.1, n_segments=N_SEGMENTS):
         rng.integers(1, N_WEEKS - 3),
     )
     is_out, common = (week >= start) & (week < start + 3), rng.normal(size=n)
-    gain, words = {
-        "outage": (
-            np.where(is_out, 0.2, 1),
-            f"of {model} was clearly low from {start} to {start + 2}",
-        ),
-        "outage in a segment": (
-            np.where(is_out & (g == place), -0.3, 1),
-            f"In g {place}, the .* of {model} .*clearly low",
-        ),
-        "slow fall": (1 - week / N_WEEKS / 4, f"of {model} fell by"),
-        "dead segment": (g != place, f"{model} .* than elsewhere in g {place} "),
-        "shifted segment": (1, f"{model} finds less than elsewhere in g {place} .recall 0.0%"),
-        "reversed": (-1, f"{model} points the wrong way"),
-        "miscalibrated": (1, f"{model} runs too high"),
-        "overconfident": (1, f"As a probability, {model} "),
-        "crossing curves": (1, f"curves cross: {model} has the higher AUC"),
-    }.get(fault, (1, None))
+    in_outage = {"kind": "change", "start": start, "end": start + 2}
+    gain, columns = {
+        "outage": (np.where(is_out, 0.2, 1), in_outage),
+        "outage in a segment": (np.where(is_out & (g == place), -0.3, 1), in_outage | {"g": place}),
+        "slow fall": (1 - week / N_WEEKS / 4, {"kind": "drift"}),
+        "dead segment": (g != place, {"kind": "weak segment", "g": place, "metric": "auc"}),
+        "shifted segment": (1, {"kind": "weak segment", "g": place, "estimate": 0}),
+        "reversed": (-1, {"kind": "reversed"}),
+        "miscalibrated": (1, {"kind": "calibration"}),
+        "overconfident": (1, {"kind": "calibration"}),
+        "crossing curves": (1, {"kind": "crossing"}),
+    }.get(fault, (1, {}))
     frame = {"y": y, "g": g, "week": week}
     for name in "ab":
         z = 0.8 * common + 0.6 * rng.normal(size=n) + 1.8 * y * (gain if name == model else 1)
@@ -60,7 +55,7 @@ def planted(fault, seed, n=60_000, rate=0.1, n_segments=N_SEGMENTS):
             }
             logit = changed.get(fault, logit)
         frame[name] = 1 / (1 + np.exp(-logit))
-    return pl.DataFrame(frame), words
+    return pl.DataFrame(frame), columns | {"model": str(model)}
 
 
 def report(frame, budget):
@@ -68,16 +63,21 @@ def report(frame, budget):
 
 
 if __name__ == "__main__":
-    import re
-
-    print("| Fault | Design | Budget | Reports with the alarm |\n" + "|---" * 4 + "|")
+    print(
+        "| Fault | Design | Budget | Reports with the finding, or any alarm |\n" + "|---" * 4 + "|"
+    )
     designs = {}, {"n": 200_000, "rate": 0.005}, {"n": 20_000, "n_segments": 40}
     cells = [(None, design, 40) for design in designs] + [(fault, {}, 6) for fault in FAULTS]
     for fault, design, runs in cells:
         for budget in (None, 0.02):
             made = (planted(fault, seed, **design) for seed in range(100, 100 + runs))
             found = [
-                any(re.search(words or "", text) for text in report(frame, budget).alarms)
-                for frame, words in made
+                len(
+                    report(frame, budget)
+                    .tables["findings"]
+                    .filter(**columns if fault else {"is_alarm": True})
+                )
+                > 0
+                for frame, columns in made
             ]
             print(f"| {fault} | {design or ''} | {budget} | {sum(found)} of {runs} |", flush=True)

@@ -39,10 +39,9 @@ def test_the_walk_through_shows_the_real_metric():
 @pytest.mark.parametrize(
     ("example", "expected"),
     [
-        ("segments", "challenger loses in country India"),
+        ("segments", "challenger loses to champion in India"),
         ("classifiers", "random forest"),
         ("cluster", "Brazil"),
-        ("monitor", "The recall of champion fell"),
         ("weak_spots", "app"),
     ],
 )
@@ -50,6 +49,23 @@ def test_the_walk_through_shows_the_real_metric():
 def test_examples_run(example, expected, tmp_path):
     command = [sys.executable, ROOT / "examples" / f"{example}.py"]
     assert expected in subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "expected"),
+    [
+        (["monitor.py"], 0, "Nothing has got clearly worse since the week of 24 June"),
+        (["monitor.py", "--break-last-week"], 1, "### Alarms\n\n- In Germany, champion had "),
+        (["gate.py"], 1, "**The gate failed"),
+        (["gate.py", "--by"], 0, "**The gate passed"),
+    ],
+)
+@pytest.mark.thorough
+def test_jobs_end_with_a_status_and_markdown(arguments, status, expected, tmp_path):
+    command = [sys.executable, ROOT / "examples" / arguments[0], *arguments[1:]]
+    ended = subprocess.run(command, cwd=tmp_path, encoding="utf-8", capture_output=True)
+    assert (ended.returncode, ended.stderr, ended.stdout[:3]) == (status, "", "## ")
+    assert expected in ended.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

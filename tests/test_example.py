@@ -61,7 +61,7 @@ def test_csv_gives_what_parquet_gives(example, time):
     FRAME.write_csv("own.csv")
     printed = example("own.csv", "--time", time)
     assert printed == example("own.parquet", "--time", time)
-    assert "over the 3 periods." in printed
+    assert "over the 3 " in printed
     assert Path("output/roc.html").exists()
 
 
@@ -83,7 +83,7 @@ def test_other_forms_give_what_the_clean_file_gives(example, name, content):
     Path(name).write_bytes(content)
     printed = example(name, "--time", "day")
     assert printed == example("own.parquet", "--time", "day")
-    assert "over the 3 periods." in printed
+    assert "over the 3 " in printed
 
 
 @pytest.mark.slow

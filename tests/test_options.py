@@ -79,12 +79,14 @@ OTHER = {
     "pos_label": 0,
     "positive": 0,
     "prevalence": 0.01,
+    "probability": False,
     "reference": 0,
     "resamples": 30,
     "rule": "eer",
     "sample_weight": "w",
     "scheme": "ovo",
     "seed": 1,
+    "since": date(2024, 1, 9),
     "standardize": False,
     "start": 0.9,
     "threshold": 0.7,
@@ -99,6 +101,8 @@ OTHER = {
 # Where a method means something else by the name.
 OWN = {
     ("report", "overall"): False,
+    ("report", "margin"): {"auc": 0.01},
+    ("report", "min_gap"): {"bias": 0.9},
     ("multiclass_auc", "average"): "weighted",
     ("trend", "reference"): pl.col("day").dt.day() > 1,
 }
@@ -132,6 +136,7 @@ NEEDS = {
     "max_flagged": {"metric": "precision", "max_flagged": 99},
     "min_tpr": {"metric": "partial_auc", "max_fpr": None, "min_tpr": 0.5},
     "prevalence": {"metric": "average_precision"},
+    "since": {"time": "day"},
     "threshold": {"metric": "accuracy", "threshold": 0.5},
 }
 # What an option needs of the data to make a difference, which the call cannot know.

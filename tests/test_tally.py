@@ -58,7 +58,7 @@ def worst_error(rows, tally):
 @pytest.mark.parametrize("weights", WEIGHTS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_bound_holds_on_any_union(shape, weights, monkeypatch):
-    monkeypatch.setattr("polars_roc._reduce.ranking.sort.PIECE", 1000)
+    monkeypatch.setattr("polars_roc._reduce.ranking.words.PIECE", 1000)
     rng = np.random.default_rng([len(shape), len(weights)])
     day = rng.choice(5, 30_000, p=[0.5, 0.3, 0.15, 0.049, 0.001])
     y = rng.random(len(day)) < 0.2

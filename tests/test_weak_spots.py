@@ -230,3 +230,16 @@ def test_the_furthest_times(kind):
     spot = rows.roc.weak_spots("y", "s", features="t").row(0, named=True)
     assert spot["estimate"] < 0.7
     assert len(rows.filter(pl.sql_expr(spot["slice"]))) == spot["n_pos"] + spot["n_neg"]
+
+
+@pytest.mark.parametrize("planted", ["income > 70000", "income > 33000 AND income < 46000"])
+def test_the_ends_of_a_range_are_refined(planted):
+    rng, n = np.random.default_rng(0), 200_000
+    frame = pl.DataFrame({"income": rng.lognormal(10.6, 0.5, n), "y": rng.random(n) < 0.3})
+    frame = frame.with_columns(inside=pl.sql_expr(planted))
+    frame = frame.with_columns(
+        s=rng.normal(size=n) + 2 * (frame["y"] & ~frame["inside"]).to_numpy()
+    )
+    [spot] = frame.roc.weak_spots("y", "s", features="income").iter_rows(named=True)
+    assert slices.overlap(frame, spot["slice"]) > 0.96
+    assert spot["n_pos"] == frame.filter(pl.sql_expr(spot["slice"]))["y"].sum()

@@ -7,6 +7,7 @@ together, so their number needs no memory.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,9 +16,10 @@ from polars_roc._metrics.metric import CLASSES, Basis
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.partials import gather
 from polars_roc._reduce.ranking.ranking import Ranking
-from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.ranking.records import Records, Tag, Tags
 from polars_roc._reduce.ranking.runs import relabel
 from polars_roc._reduce.ranking.sort import argsort
+from polars_roc._reduce.ranking.ties import merge_in_table
 from polars_roc._util.arrays import Array, bessel, group_offsets, ratio, share
 from polars_roc._util.noise import real_variance, without_noise
 from polars_roc.engines.dataset import Dataset, Feed, Rerank
@@ -170,13 +172,17 @@ def count_clusters(dataset: Dataset, ranking: Ranking) -> Array:
 def by_cluster(influence: Influence, parents: Array, members: Array, block: Block) -> Records:
     """Return records with the cluster as their key, the share as weight, the influence as value."""
     records = block.records
-    return Records(
-        relabel(records.segment, parents),
+    by_member = Records(
+        records.segment,
         records.tags[Tag.CLUSTER],
         records.positive,
         weight_sum=records.shares(block.of_class(block.totals.pos, block.totals.neg)),
         value=np.nan_to_num(influence(block)),
-        tags={Tag.MEMBER: members[records.segment].astype(np.int32)},
+    )
+    merged = merge_in_table(by_member)  # Few clusters, such as days, leave little to sort.
+    tags: Tags = {Tag.MEMBER: members[merged.segment].astype(np.int32)}
+    return replace(
+        merged, segment=relabel(merged.segment, parents), count=None, mean_weight=None, tags=tags
     )
 
 

@@ -225,6 +225,9 @@ class Estimate(ABC):
         rows, effective_rows = self.by_row.rows, self.by_row.effective_rows
         return Clustering.of(sums, self.basis, rows, effective_rows, ~np.isnan(self.value))
 
+    def set_clustering(self, sums: ClusterSums) -> None:
+        self.known_clustering = self.clustering_from(sums)
+
     def _sum_clusters(
         self, parents: Array, n_parents: int, terms: Callable[[Clusters], list[Array]], n_terms: int
     ) -> Array:
@@ -237,7 +240,7 @@ class Estimate(ABC):
 
         feeds = [self.feed(parents, np.arange(size))]
         sums = sum_clusters(self.rerank, feeds, n_parents, size, all_terms, N_SUMS + n_terms)
-        self.known_clustering = self.clustering_from(ClusterSums(*sums[:N_SUMS]))
+        self.set_clustering(ClusterSums(*sums[:N_SUMS]))
         return sums[N_SUMS:]
 
 
@@ -267,7 +270,7 @@ def clustered_pair(model: Estimate, baseline: Estimate) -> Pair:
 
     sums = sum_clusters(model.rerank, feeds, size, 2 * size, terms, 2 * N_SUMS)
     for side, estimate in enumerate((model, baseline)):
-        estimate.known_clustering = estimate.clustering_from(ClusterSums(*sums[:N_SUMS, side::2]))
+        estimate.set_clustering(ClusterSums(*sums[:N_SUMS, side::2]))
     paired = model.clustering_from(ClusterSums(*(sums[N_SUMS:, 0::2] + sums[N_SUMS:, 1::2])))
     return Pair(model, baseline, paired.variance, paired.jackknife)
 

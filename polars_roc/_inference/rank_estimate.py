@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_roc._inference.clusters import Influence
+from polars_roc._inference.clusters import Clustering, ClusterSums, Influence
 from polars_roc._inference.estimate import Estimate, Pair, Pairing, Pairs, RowVariance
 from polars_roc._inference.row_weights import RowWeights
 from polars_roc._inference.score_interval import Z95, ScoreModel, with_floor
@@ -49,6 +49,10 @@ class RankEstimate(Estimate):
     def coarseness(self) -> Array | float:
         point = self._chosen_point()
         return point.coarseness if point else self.by_row.coarseness
+
+    def set_clustering(self, sums: ClusterSums) -> None:
+        super().set_clustering(sums)
+        self.ranking.cache[Clustering, self.metric] = self.known_clustering
 
     def _first_pass(self) -> FirstPass:
         metric, partials = self.metric, self.partials
@@ -125,7 +129,10 @@ def rank_estimates(
             return np.full(partials.n_segments, np.nan)
         return metric.estimate(partials.merge(metric.merge, metric.reduce), partials.totals)
 
-    return [RankEstimate(m, value(m), partials.totals, ranking, partials) for m in metrics]
+    estimates = [RankEstimate(m, value(m), partials.totals, ranking, partials) for m in metrics]
+    for estimate in estimates:
+        estimate.known_clustering = ranking.cache.get((Clustering, estimate.metric))
+    return estimates
 
 
 def fill_row_variances(estimates: Sequence[RankEstimate]) -> None:

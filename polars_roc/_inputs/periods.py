@@ -42,7 +42,7 @@ def period_numbers(periods: pl.Series) -> Array:
     """Return each period's place in time, NaN for null. A skipped period leaves a gap."""
     distinct = periods.drop_nulls().unique().sort()
     steps = np.ones(max(len(distinct) - 1, 0))
-    if len(steps) and _has_distances(distinct):
+    if len(steps) and has_distances(distinct):
         gaps = np.diff(distinct.to_physical().cast(pl.Float64).to_numpy())
         steps = np.maximum(np.rint(gaps / np.quantile(gaps, 0.25, method="lower")), 1)
 
@@ -50,7 +50,7 @@ def period_numbers(periods: pl.Series) -> Array:
     return np.concatenate([[np.nan, 0], steps.cumsum()])[position]
 
 
-def _has_distances(distinct: pl.Series) -> bool:
+def has_distances(distinct: pl.Series) -> bool:
     """Return whether the differences between periods measure time.
 
     Long numbers may be codes such as 202412, which is as near to 202501 as to 202411.

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -30,13 +31,10 @@ _TESTED = "diff_low", "diff_high", "p_value"
 
 @dataclass(frozen=True)
 class Trend(Analysis):
-    """With `against_all`, every period is tested, and the others are its reference."""
-
     time: IntoColumn
     every: str | timedelta | None = None
-    reference: pl.Expr | None = None
+    reference: pl.Expr | Literal["others"] | None = None
     min_gap: IntoGaps = 0.0
-    against_all: bool = False
 
     result = TREND
     relates_segments = True
@@ -44,11 +42,15 @@ class Trend(Analysis):
     def __post_init__(self) -> None:
         self.metrics.require_variance()
         self.metrics.gaps("min_gap", self.min_gap, 0)
-        if not isinstance(self.reference, pl.Expr | None):
+        if not isinstance(self.reference, pl.Expr | None) and not self._is_against_all:
             raise InputError(
                 f"`reference` is {self.reference!r}. Give a Boolean expression on the period, "
-                'such as `pl.col("day") < date(2025, 1, 1)`.'
+                'such as `pl.col("day") < date(2025, 1, 1)`, or "others".'
             )
+
+    @property
+    def _is_against_all(self) -> bool:
+        return isinstance(self.reference, str) and self.reference == "others"
 
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
@@ -93,7 +95,7 @@ class Trend(Analysis):
             test = robust_test(series, estimate, weight, self.inference)
             slope = robust_slope(series, estimate)
         reference = weighted_mean(estimate.value, weight, grouping.sum_by_parent)[parent]
-        if self.against_all:
+        if self._is_against_all:
             reference, is_reference = test.others, np.zeros_like(is_reference)
         return {
             "reference": reference,
@@ -120,14 +122,14 @@ class Trend(Analysis):
             table["expected_low"], table["expected_high"] = band_or_nan
 
     def _references(self, grouping: Grouping, periods: pl.Series, name: str) -> Array:
-        if self.reference is not None:
+        if isinstance(self.reference, pl.Expr):
             chosen = self._chosen(periods, name)
             if len(periods) and not chosen.any():
                 span = f"{periods.min()!s} to {periods.max()!s}"
                 raise InputError(f"`reference` picks none of the periods, {span}.")
             return chosen
         is_period = periods.is_not_null().to_numpy()
-        if self.against_all or not len(periods):
+        if self._is_against_all or not len(periods):
             return is_period
         number = group_cumsum(is_period.astype(np.int64), group_offsets(grouping.parent_codes))
         quarter = np.ceil(grouping.sum_by_parent(is_period) / 4)
@@ -135,7 +137,7 @@ class Trend(Analysis):
 
     def _chosen(self, periods: pl.Series, name: str) -> Array:
         """Return which of the periods the `reference` picks. It sees each of them once."""
-        if self.reference is None:
+        if not isinstance(self.reference, pl.Expr):
             return np.zeros(len(periods), np.bool_)
         distinct = periods.drop_nulls().unique().sort().to_frame(name)
         try:

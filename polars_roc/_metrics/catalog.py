@@ -73,7 +73,7 @@ class MetricSet(Sequence[Metric]):
         min_tpr: float | None,
     ) -> MetricSet:
         """Return the metrics with their options. One that none of them takes is refused."""
-        metrics = list(map(_look_up, given if isinstance(given, list | tuple) else [given]))
+        metrics = list(map(look_up, given if isinstance(given, list | tuple) else [given]))
         if not metrics:
             raise InputError("`metric` is empty. Name at least one.")
         if len({metric.name for metric in metrics}) < len(set(metrics)):
@@ -133,7 +133,7 @@ class MetricSet(Sequence[Metric]):
                 )
 
 
-def _look_up(given: object) -> Metric:
+def look_up(given: object) -> Metric:
     if isinstance(given, Metric):
         return given
     if isinstance(given, str) and given == "ks":

@@ -18,6 +18,7 @@ from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import WEAK_SPOTS
 from polars_roc._methods.weak_spots.features import Feature
 from polars_roc._methods.weak_spots.options import WeakSpots
+from polars_roc._methods.weak_spots.search import Reader
 from polars_roc._methods.weak_spots.survey import read_feature, survey_plan
 from polars_roc._query.frame import Query, with_model
 from polars_roc._util.series import portable_dtype
@@ -40,13 +41,14 @@ class SearchQuery(Query[WeakSpots]):
             segments, features = self._survey(kept, inputs, columns)
             areas = [(self._by, n, _has_key(self._by, segments, n)) for n in range(segments.size)]
             areas += [([], 0, pl.lit(True))] if self._overall and self._by else []
-            coded = [replace(feature.column, source=feature.codes) for feature in features]
             for by, segment, condition in areas:
                 rows = [part.lazy().filter(condition) for part in kept]
-                with self._engine.keep(rows, [*_slots(plain), *coded]) as copy:
-                    read = partial(self._read, copy, [*plain, *coded], by, inputs)
+                recode = partial(self._recode, rows, plain, by, inputs)
+                with recode(features) as read:
                     for score in inputs.scores:
-                        spots = self._method.search(read, inputs, score, features, len(areas))
+                        spots = self._method.search(
+                            read, recode, inputs, score, features, len(areas)
+                        )
                         result = ResultRows(
                             np.full(len(spots), segment), pl.DataFrame(spots, schema)
                         )
@@ -68,6 +70,20 @@ class SearchQuery(Query[WeakSpots]):
                 )
             both = enumerate(zip(inputs.features, needs, strict=True))
             return segments, [read_feature(dataset, position, *each) for position, each in both]
+
+    @contextmanager
+    def _recode(
+        self,
+        rows: Sequence[Frame],
+        plain: Sequence[Column],
+        by: Sequence[Column],
+        inputs: Inputs,
+        features: Sequence[Feature],
+    ) -> Iterator[Reader]:
+        coded = [replace(feature.column, source=feature.codes) for feature in features]
+        with self._engine.keep(rows, [*_slots(plain), *coded]) as copy:
+            used = replace(inputs, features=[feature.column for feature in features])
+            yield partial(self._read, copy, [*plain, *coded], by, used)
 
     @contextmanager
     def _read(

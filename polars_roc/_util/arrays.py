@@ -68,6 +68,8 @@ def take(values: Array, index: Array) -> Array:
 
 def bounds(values: Array) -> tuple[Any, Any]:
     """Return the lowest and highest value, in one pass through memory."""
+    if is_constant(values):
+        return values[0].item(), values[0].item()
     pieces = parallel(
         lambda s: (values[s].min(), values[s].max()),
         spans(len(values), 8 * PIECE // values.itemsize),

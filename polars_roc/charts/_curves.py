@@ -22,7 +22,7 @@ CURVE_COLUMNS = "threshold", "fpr", "tpr", "tp", "fp", "auc"
 HUGE = 1e300  # JSON has no infinity.
 MAX_CURVES = 200
 _FEW_POINTS = 200  # A longer curve is taken to be thinned.
-_POINTS_PER_CURVE = 1000
+_LEAST_POINTS, _POINTS_PER_CURVE = 50, 1000
 _POINTS_PER_CHART = 10_000
 
 
@@ -63,8 +63,11 @@ class Line:
     @property
     def is_whole(self) -> bool:
         """Whether the curve is short, and has lost no point that would change its area."""
-        area = np.trapezoid(self["tpr"], self["fpr"]) if len(self.points) <= _FEW_POINTS else np.nan
-        return bool(abs(area - self.last("auc")) < 1e-12)
+        return len(self.points) <= _FEW_POINTS and self.has_its_area
+
+    @property
+    def has_its_area(self) -> bool:
+        return bool(abs(np.trapezoid(self["tpr"], self["fpr"]) - self.last("auc")) < 1e-12)
 
     def texts(self) -> list[str]:
         """Return the thresholds as text, each as a number that flags the same rows."""
@@ -95,7 +98,7 @@ class Line:
 
     def selection(self, n_curves: int) -> Array:
         """Return a mask of the points to draw in a chart of `n_curves`."""
-        limit = min(_POINTS_PER_CURVE, _POINTS_PER_CHART // n_curves)
+        limit = min(_POINTS_PER_CURVE, max(_POINTS_PER_CHART // n_curves, _LEAST_POINTS))
         if len(self.points) <= limit:
             return np.ones(len(self.points), np.bool_)
         fpr, tpr = self["fpr"], self["tpr"]

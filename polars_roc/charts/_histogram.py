@@ -16,6 +16,7 @@ from polars_roc.charts._curves import HUGE, Line
 from polars_roc.charts._scales import LINEAR, LOG, LOGIT, SIGNED_LOG, Scale
 
 _BINS = 40
+_CLASS_COLOURS = ["#9b4fd1", "#8c8c8c"]  # None of those that segments and models have.
 _TAIL = 0.005  # The share of a class that may lie beyond either end of the axis.
 _COARSE_LEVELS = 2000  # On a finer grid, scores count as continuous.
 _WORTH_A_TRANSFORM = 0.5  # The gain in entropy that it takes: bars over 1.65 times as many bins.
@@ -62,8 +63,12 @@ class Histogram:
         forward = self.scale.place
         by_class = []
         for rate in (curve["tpr"], curve["fpr"]):
-            if self.step or curve.is_whole:
+            if curve.is_whole or (self.step and curve.has_its_area):
                 flagged = rate[np.searchsorted(-sign * curve.cuts, -sign * edges, "right") - 1]
+            elif self.step:  # A point flags the whole of its own level.
+                ends = curve.cuts[1:] - sign * self.step / 2
+                ends = np.append(curve.cuts[1] + sign * self.step / 2, ends)
+                flagged = np.interp(edges, ends[::-sign], rate[::-sign])
             else:  # The rows between two of its points lie somewhere in between.
                 flagged = np.interp(forward(edges), forward(curve.cuts)[::-sign], rate[::-sign])
             above = flagged if sign > 0 else 1 - flagged
@@ -77,6 +82,9 @@ class Histogram:
         ends = zip(self.edges[:-1] + self.step / 2, self.edges[1:] - self.step / 2, strict=True)
         digits = 4 + max(0, int(np.log10(abs(self.scale.high) / np.diff(self.edges).max() + 1)))
         spans = [" to ".join(dict.fromkeys(f"{end:.{digits}g}" for end in pair)) for pair in ends]
+        scores = curve.cuts[1:]
+        spans[0] += " or less" * bool(scores.min() < self.scale.low)
+        spans[-1] += " or more" * bool(scores.max() > self.scale.high)
         edges = (np.linspace(0, 1, self.count + 1) if is_placed else self.edges).tolist()
         names = [theme.safe(name) for name in self.grades] or spans
         return {"Positives": positives, "Negatives": negatives, "edges": edges, "span": names}
@@ -84,7 +92,7 @@ class Histogram:
 
 def bars(rows: alt.Chart, x: dict[str, Any]) -> alt.Chart:
     """Return the two classes' overlapping histograms."""
-    colours: Any = {"domain": ["Positives", "Negatives"], "range": [theme.VERMILION, theme.BLUE]}
+    colours: Any = {"domain": ["Positives", "Negatives"], "range": _CLASS_COLOURS}
     share = theme.axis("Share of the class", format=theme.PERCENT, tickCount=4)
     return (
         rows.transform_calculate(bin="sequence(length(datum.Positives))")

@@ -17,14 +17,17 @@ MAX_DOTS = 200  # With more points, a dot shows only under the pointer.
 
 @dataclass(frozen=True)
 class Plane:
-    """The axes, further columns and tooltips of a kind of chart. `refine` may add points."""
+    """The axes, further columns and tooltips of a kind of chart.
+
+    `points` may choose the points to draw, in place of thinning the curve.
+    """
 
     x: Axis
     y: Axis
     columns: Callable[[Line], dict[str, list[Any]]] = lambda _: {}
     tips: Sequence[Any] = ()
     line: dict[str, Any] = field(default_factory=dict)
-    refine: Callable[[Line], Line] = lambda curve: curve
+    points: Callable[[Line], Line] | None = None
 
     def place(self, chart: alt.Chart) -> alt.Chart:
         """Return the chart with its rows of rates placed on the axes."""
@@ -44,8 +47,8 @@ def lines(
 ) -> list[alt.Chart]:
     """Return the layers for `curves`, in a chart that holds `n_curves` in all."""
     rows, columns = [], ["order", "fpr", "tpr"]
-    for number, full in enumerate(map(plane.refine, curves)):
-        curve = full.filter(full.selection(n_curves))
+    for number, full in enumerate(curves):
+        curve = plane.points(full) if plane.points else full.filter(full.selection(n_curves))
         values = {"fpr": curve.numbers("fpr"), "tpr": curve.numbers("tpr"), **plane.columns(curve)}
         if "threshold" in curve.points:
             values["threshold"] = curve.texts()
@@ -150,7 +153,8 @@ def _choices(styles: Styles, *, has_menu: bool) -> tuple[str, list[alt.Parameter
             options=list(range(-1, len(styles.menu))), labels=labels, name=theme.LINE_MENU
         )
         choices.append(alt.param(name := theme.unique_name("menu"), -1, menu))
-        tests.append(f"({name} < 0 || indexof(datum.entries, {name}) >= 0)")
+        # The menu overrules the legends, or two choices could dim every line.
+        return f"({name} < 0 ? {' && '.join(tests)} : indexof(datum.entries, {name}) >= 0)", choices
     return " && ".join(tests), choices
 
 

@@ -68,16 +68,14 @@ class Scale:
                 kept.append(tick)
         return kept
 
-    def spec(self, length: int, *, is_vertical: bool = False) -> dict[str, Any]:
+    def spec(self, *, is_vertical: bool = False) -> dict[str, Any]:
         """Return the Vega-Lite scale. A transform that Vega lacks is made of straight pieces."""
         common = {"nice": False, "zero": False}
         if self.transform in (LINEAR, LOG):
             kind = "linear" if self.transform is LINEAR else "log"
             return {"type": kind, "domain": [self.low, self.high], **common}
-        # A host may resize a lone chart. Beside others, these two signals are 0.
-        size = f"({'height' if is_vertical else 'width'} || {length})"
-        parts = np.linspace(0, 1, _KNOTS).round(6)[:: -1 if is_vertical else 1]
-        pixels = [{"expr": f"{part} * {size}"} for part in parts]
+        shares = np.linspace(0, 1, _KNOTS).round(6)[:: -1 if is_vertical else 1].tolist()
+        pixels = [theme.pixels(share, "height" if is_vertical else "width") for share in shares]
         return {"domain": self.spaced(_KNOTS).tolist(), "range": pixels, **common}
 
     def labelled(self, title: str) -> str:
@@ -99,11 +97,11 @@ class Axis:
 
     @staticmethod
     def of_rates(title: str, position: str, scale: Scale, *, is_vertical: bool = False) -> Axis:
-        """Return an axis of rates. A log scale clamps them, since 0 would blank the chart."""
-        if scale.transform is LOG:
+        """Return an axis of rates. Log and logit scales clamp them: 0 would blank the chart."""
+        if scale.transform in (LOG, LOGIT):
             position = f"clamp({position}, {scale.low!r}, {scale.high!r})"
         ticks = {"values": scale.ticks(), "format": ".8~p", "labelFlush": False}
-        spec = scale.spec(theme.SIDE, is_vertical=is_vertical)
+        spec = scale.spec(is_vertical=is_vertical)
         return Axis(scale.labelled(title), position, spec, ticks)
 
     def encoding(self, name: str) -> dict[str, Any]:

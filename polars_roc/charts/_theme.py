@@ -7,12 +7,12 @@ import json
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
-from itertools import count
+from itertools import count, takewhile
 from typing import Any, TypeVar
 
 import altair as alt
 
-ChartT = TypeVar("ChartT", alt.LayerChart, alt.ConcatChart)
+ChartT = TypeVar("ChartT", bound=alt.LayerChart | alt.ConcatChart)
 
 
 def _by_background(on_light: str, on_dark: str) -> Any:
@@ -35,6 +35,7 @@ PERCENT = ".3~%"
 _TEXT = {"labelFontSize": 11, "labelColor": MUTED, "titleFontSize": 12, "titleColor": INK}
 _TITLE, _PANEL_TITLE = (42, 15), (34, 12)  # Characters a line, and font size.
 _numbers = count(1)
+_LENGTH = re.compile(r"(\S+) \* \((width|height) \|\| (\S+)\)")
 # Vega fails on a text that names a property of JavaScript's `Object`.
 _UNSAFE = re.compile(
     r"<(?=[/!])|^(?:constructor|to(?:Locale)?String|valueOf|hasOwnProperty|isPrototypeOf"
@@ -48,9 +49,20 @@ def safe(text: str) -> str:
 
 
 def abbreviate(names: Sequence[str], width: int = 40) -> dict[str, str]:
-    """Return a short form of each name, which keeps both ends and the part in which they differ."""
+    """Return a short form of each name. Words that long ones share go first, then the middle."""
+    words = [name.split(" ") for name in dict.fromkeys(names) if len(name) > width]
+    start, end = (
+        sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*each, strict=False)))
+        for each in (words, [parts[::-1] for parts in words])
+    )
 
     def cut(name: str, head: int) -> str:
+        if len(name) > width and words[1:]:
+            # The last shared word often says what follows, as "campus" does in "campus 17".
+            parts, first = name.split(" "), max(start - 1, 0)
+            name = "\u2026" * bool(first) + " ".join(parts[first:])
+            if len(name) > width and end and len(parts) > start + end:
+                name = "\u2026" * bool(first) + " ".join(parts[first:-end]) + "\u2026"
         if len(name) <= width:
             return name
         return f"{name[:head]}\u2026{name[len(name) + head + 1 - width :]}"
@@ -105,6 +117,38 @@ def tip(field: str, title: str, number_format: str | None = None) -> Any:
     return alt.Tooltip(field=field, type="quantitative", title=title, format=number_format)
 
 
+class Panel(alt.LayerChart):
+    """A layered chart whose scales in pixels follow its size, which a user may have changed."""
+
+    def to_dict(self, *args: Any, **options: Any) -> dict[str, Any]:
+        spec = super().to_dict(*args, **options)
+        lengths = {
+            side: spec[side]
+            for side in ("width", "height")
+            if isinstance(spec.get(side), int | float)
+        }
+
+        def resized(part: Any) -> Any:
+            if isinstance(part, list):
+                return list(map(resized, part))
+            if not isinstance(part, dict):
+                return part
+            if length := _LENGTH.fullmatch(str(part.get("expr"))):
+                share, side, given = length.groups()
+                return pixels(float(share), side, lengths.get(side) or int(float(given)))
+            return {key: resized(value) for key, value in part.items()}
+
+        return resized(spec)
+
+
+def pixels(share: float, side: str, length: float = SIDE) -> dict[str, str]:
+    """Return a share of a `Panel`'s width or height.
+
+    A host may resize a lone chart. Beside others, the signals of those names are 0.
+    """
+    return {"expr": f"{share} * ({side} || {length})"}
+
+
 def panel(layers: Sequence[alt.Chart], width: int = SIDE, height: Any = None) -> alt.LayerChart:
     """Return the layers as one chart, wrapped twice so that it can be combined with others.
 
@@ -115,7 +159,7 @@ def panel(layers: Sequence[alt.Chart], width: int = SIDE, height: Any = None) ->
     inner = holding(
         alt.LayerChart(resolve={"scale": independent}), [holding(alt.LayerChart(), layers)]
     )
-    return holding(alt.LayerChart(width=width, height=height or width), [inner])
+    return holding(Panel(width=width, height=height or width), [inner])
 
 
 def holding(container: ChartT, parts: Sequence[Any]) -> ChartT:

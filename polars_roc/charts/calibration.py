@@ -12,7 +12,7 @@ from polars_roc._methods.results import BINS
 from polars_roc._metrics.catalog import METRICS
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import MAX_DOTS, Plane, interactive, style_notes
-from polars_roc.charts._scales import LINEAR, Axis, Scale, log_rates, round_up
+from polars_roc.charts._scales import LINEAR, LOGIT, Axis, Scale, log_rates, round_up
 from polars_roc.charts._series import Keys, Result, Series, drawable
 from polars_roc.charts._styles import Styles
 from polars_roc.charts._values import Measure
@@ -21,6 +21,7 @@ from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
 _WITH_INTERVALS = 6  # With more lines, intervals would hide each other.
+_SURE, _LEAST_DOUBT = 0.5, 1e-4  # A log scale would crowd predictions above the first together.
 _RATES = "positive_rate", "positive_rate_low", "positive_rate_high"
 
 
@@ -54,7 +55,7 @@ def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
     scale = _scale(rows)
     plane = Plane(
         Axis.of_rates("Predicted", "datum.predicted", scale),
-        Axis.of_rates("Observed share of positives", "datum.observed", scale),
+        Axis.of_rates("Observed share of positives", "datum.observed", scale, is_vertical=True),
     )
     layers = [plane.guide([{"predicted": end, "observed": end} for end in (scale.low, scale.high)])]
     points = theme.chart(sorted(rows, key=lambda row: row["depth"]))
@@ -94,7 +95,7 @@ def _mean_error(points: list[dict[str, Any]]) -> float:
 
 
 def _scale(rows: list[dict[str, Any]]) -> Scale:
-    """Return the scale of both axes: logarithmic where most bins would crowd into one corner."""
+    """Return the scale of both axes: log or logit where most bins would crowd into one corner."""
     predicted, observed = (
         np.array([row[name] for row in rows]) for name in ("predicted", "observed")
     )
@@ -102,4 +103,8 @@ def _scale(rows: list[dict[str, Any]]) -> Scale:
     if not rows or np.median(predicted) > top / 20:
         return Scale(LINEAR, 0, top)
     least = observed[observed > 0].min(initial=top)
-    return log_rates(np.append(predicted.clip(least / 100), least), top)
+    scale = log_rates(np.append(predicted.clip(least / 100), least), top)
+    if predicted.max() <= _SURE:
+        return scale
+    doubts = 1 - np.append(predicted, observed)
+    return Scale(LOGIT, scale.low, 1 - log_rates(doubts.clip(_LEAST_DOUBT)).low)

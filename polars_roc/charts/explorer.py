@@ -6,6 +6,7 @@ the scores, and every model starts at its own threshold.
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from itertools import product
 from typing import Any, TypeAlias
 
 import altair as alt
@@ -13,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from polars_roc._inputs.thresholds import ThresholdValue
-from polars_roc._methods.results import CURVE
+from polars_roc._methods.results import CURVE, MATRIX_WITH_BOUNDS
 from polars_roc._util.numbers import as_typed
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, HUGE, Line, read_curves
@@ -24,7 +25,8 @@ from polars_roc.charts.roc import chance, roc_plane
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
-MAX_CURVES = 120
+MAX_CURVES = 600
+_CAPTION_WIDTH = 280  # A longer name would push the other panels aside.
 _SMALL_FPR = 0.02  # A start below this gets a log axis.
 _FLAGGED = "(datum.tp + datum.fp)"
 _PRECISION = f"{_FLAGGED} ? {theme.percent(f'datum.tp / {_FLAGGED}')} : 'undefined'"
@@ -36,18 +38,19 @@ _RULE = (
     ": 'Nothing flagged'"
 )
 
-Start: TypeAlias = ThresholdValue | Mapping[str, ThresholdValue | None] | None
+Start: TypeAlias = ThresholdValue | Mapping[str, ThresholdValue | None] | pl.DataFrame | None
 
 
 def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> alt.ConcatChart:
     table = Result.of(result, [CURVE], CURVE_COLUMNS, "`curve`", by)
-    _check_start(start, table)
+    if not isinstance(start, pl.DataFrame):
+        _check_start(start, table)
     curves, notes = read_curves(table, MAX_CURVES)
     if not curves:
         return theme.grid([matrix(theme.chart([]))], title, notes)
     curves.sort(key=lambda curve: not curve.series.is_overall)
-    rows = _rows(curves, start)
-    shown, is_reached, controls = _controls(rows)
+    rows = _rows(curves, _starts(curves, start, table.keys))
+    shown, is_reached, remark, controls = _controls(rows)
     chosen = theme.chart(rows).transform_filter(f"datum.curve === {shown}")
     points = (
         chosen.transform_calculate(order="sequence(length(datum.tp))")
@@ -71,6 +74,7 @@ def explorer_chart(result: Frame, by: Keys, title: str, start: Start = None) -> 
         chance(plane),
         plane.place(current.mark_circle(size=130, color=theme.INK, opacity=1)),
         _caption(current, _RULE, -14, bold=True),
+        _caption(current, remark, SIDE + 52),
         *([_caption(current, "datum.series", -30)] if rows[1:] else []),
     ]
     # Each model has a scale of its own, so this axis is drawn from the data.
@@ -114,11 +118,15 @@ def _check_start(start: Start, result: Result) -> None:
         raise InputError(f"`start` names {unknown[0]!r}, which is no model. Use one of {models}.")
 
 
-def _controls(rows: Sequence[dict[str, Any]]) -> tuple[str, str, list[alt.Parameter]]:
-    """Return the shown curve's parameter name, the Vega test of a flagged point, and the inputs."""
-    shown, steps, typed, model, typed_at, moved_at = (
-        theme.unique_name(name) for name in ("shown", "steps", "typed", "model", "at", "at")
+def _controls(rows: Sequence[dict[str, Any]]) -> tuple[str, str, str, list[alt.Parameter]]:
+    """Return the shown curve's parameter name, two Vega expressions, and the inputs.
+
+    The expressions give whether a point is flagged, and why it is not the typed one.
+    """
+    shown, steps, typed, model, typed_at = (
+        theme.unique_name(name) for name in ("shown", "steps", "typed", "model", "at")
     )
+    moved_at = f"{typed}_outdated"  # By this name, charts.js knows to empty the box.
     menu = alt.binding_select(
         options=list(range(len(rows))), labels=[row["series"] for row in rows], name="Show "
     )
@@ -142,27 +150,36 @@ def _controls(rows: Sequence[dict[str, Any]]) -> tuple[str, str, list[alt.Parame
     value = f"(length(datum.grades) ? ({grade} < 0 ? NaN : {grade}) : toNumber(trim({typed})))"
     is_typed = f"{typed_at} >= {moved_at} && isValid({value})"
     is_reached = f"datum.sign * datum.cut >= datum.sign * {value}"
-    return shown, f"{is_typed} ? {is_reached} : datum.order <= datum.start + {steps}", controls
+    remark = (
+        f"!trim({typed}) ? '' : !isValid({value}) ? 'Not used: type a score such as '"
+        " + datum.example "
+        f": !({is_typed}) ? 'The typed threshold no longer holds' "
+        f": datum.order && datum.cut != {value} ? 'The nearest drawn point that flags no more' : ''"
+    )
+    is_flagged = f"{is_typed} ? {is_reached} : datum.order <= datum.start + {steps}"
+    return shown, is_flagged, remark, controls
 
 
 def _caption(current: alt.Chart, text: str, y: int, *, bold: bool = False) -> alt.Chart:
     weight: Any = "bold" if bold else "normal"
     mark = current.mark_text(
-        x=0, y=y, align="left", color=theme.INK, fontSize=12, fontWeight=weight
+        x=0,
+        y=y,
+        align="left",
+        color=theme.INK,
+        fontSize=12,
+        fontWeight=weight,
+        limit=_CAPTION_WIDTH,
     )
     return mark.transform_calculate(caption=text).encode(text="caption:N")
 
 
-def _rows(curves: Sequence[Line], start: Start) -> list[dict[str, Any]]:
+def _rows(curves: Sequence[Line], starts: Sequence[float]) -> list[dict[str, Any]]:
     by_model, rows = Histogram.by_model(curves), []
     names = theme.abbreviate([curve.series.name for curve in curves])
-    starts = {
-        model: _start(next(c for c in curves if c.series.model == model), start)
-        for model in by_model
-    }
     for number, full in enumerate(curves):
         model, keep = full.series.model, full.selection(len(curves))
-        first = max(0, int(np.sum(full.sign * full.cuts >= full.sign * starts[model])) - 1)
+        first = max(0, int(np.sum(full.sign * full.cuts >= full.sign * starts[number])) - 1)
         keep[first] = True
         curve, bins = full.filter(keep), by_model[model]
         cuts, dtype, ticks = curve.cuts, curve.points["threshold"].dtype, bins.ticks()
@@ -177,7 +194,8 @@ def _rows(curves: Sequence[Line], start: Start) -> list[dict[str, Any]]:
             "sign": curve.sign,
             "grades": list(bins.grades),
             "cut": cuts.tolist(),
-            "text": curve.texts(),
+            "text": (texts := curve.texts()),
+            "example": texts[len(texts) // 2],
             "tp": tp,
             "fp": fp,
             "pos": tp[-1],
@@ -189,6 +207,25 @@ def _rows(curves: Sequence[Line], start: Start) -> list[dict[str, Any]]:
         }
         rows.append(bins.row(full, is_placed=True) | row)
     return rows
+
+
+def _starts(curves: Sequence[Line], start: Start, keys: Sequence[str]) -> list[float]:
+    """Return each curve's first threshold: its own from a frame, or else that of its model."""
+    if not isinstance(start, pl.DataFrame):
+        firsts = {curve.series.model: curve for curve in reversed(curves)}
+        by_model = {model: _start(curve, start) for model, curve in firsts.items()}
+        return [by_model[curve.series.model] for curve in curves]
+    shared = [key for key in keys if key in start]
+    points = Result.of(start, [MATRIX_WITH_BOUNDS], ["threshold"], "`threshold`", shared)
+    given = {(one.segment, one.model): row["threshold"] for one, row in points.rows()}
+    starts = []
+    for curve in curves:
+        segment, model = curve.series.segment, curve.series.model
+        own = next(
+            (given[key] for key in product((segment, ""), (model, "")) if key in given), None
+        )
+        starts.append(float(curve.cuts[0]) if own is None else _start(curve, own))
+    return starts
 
 
 def _start(curve: Line, start: Start) -> float:

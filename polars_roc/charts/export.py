@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import unicodedata
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -44,8 +45,21 @@ def save_chart(chart: Any, path: str | os.PathLike[str]) -> None:
         case ".png":
             content = vl_convert.vegalite_to_png(spec, scale=2)
         case _:
-            content = vl_convert.vegalite_to_pdf(spec)
+            content = _pdf(spec)
     replace_file(path, content)
+
+
+def _pdf(spec: dict[str, Any]) -> bytes:
+    try:
+        return vl_convert.vegalite_to_pdf(spec)
+    except ValueError as error:
+        symbols = {c for c in vl_convert.vegalite_to_svg(spec) if unicodedata.category(c) == "So"}
+        if not symbols:
+            raise
+        raise InputError(
+            f"A PDF cannot hold the font of {' '.join(sorted(symbols))}. Take that out of the "
+            "names and titles, or save as .png, .svg or .html."
+        ) from error
 
 
 def to_spec(chart: Any, *, validate: bool = True) -> dict[str, Any]:

@@ -179,7 +179,9 @@ def _plot(
     shapes: dict[str, Any] = {}
     if models[1:]:
         symbols: Any = {"domain": models, "range": theme.SHAPES[: len(models)]}
-        shapes["shape"] = alt.Shape("model:N", scale=symbols, legend=_legend("Model", models))
+        is_by_model = getattr(colour, "shorthand", None) == "model:N"
+        ink = {} if is_by_model else {"symbolFillColor": theme.INK}
+        shapes["shape"] = alt.Shape("model:N", scale=symbols, legend=_legend("Model", models) | ink)
     tips = [theme.tip("name", "Segment"), *([theme.tip("model", "Model")] if any(models) else [])]
     tips += [theme.tip("value", measure, ".4~g"), theme.tip("interval", "Interval")]
     optional = {

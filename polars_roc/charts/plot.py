@@ -177,7 +177,8 @@ class PlotNamespace:
         Parameters
         ----------
         start
-            The threshold to begin at, or `{model: start}`; by default, at Youden's best point.
+            The threshold to begin at, `{model: start}`, or a DataFrame from `threshold` with one
+            for each curve. By default, Youden's best point.
         by, title
             See `PlotNamespace`.
 

@@ -28,10 +28,8 @@ def scores_chart(result: Frame, by: Keys, title: str) -> alt.LayerChart | alt.Co
         axis = theme.axis(
             bins.scale.labelled("Score"), values=list(ticks), labelExpr=labels, grid=False
         )
-        layer = bars(
-            theme.chart([bins.row(curve)]), {"scale": bins.scale.spec(width), "axis": axis}
-        )
-        chart = theme.holding(alt.LayerChart(width=width, height=height), [layer])
+        layer = bars(theme.chart([bins.row(curve)]), {"scale": bins.scale.spec(), "axis": axis})
+        chart = theme.panel([layer], width, height)
         # One less the KS statistic. Unlike the bars' common area, no rescaling changes it.
         overlap = f"Overlap {percent(1 - np.abs(curve['tpr'] - curve['fpr']).max())}"
         if len(curves) == 1:

@@ -18,6 +18,7 @@ from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
+_RISKS = 201  # Under two pixels apart.
 _LIFTS = (1, 2, 5)
 # Below this average precision and prevalence, curves would hug the floor of a linear axis.
 _LOW_PRECISION, _RARE = 0.25, 0.05
@@ -127,22 +128,24 @@ def net_benefit(curves: Sequence[Line]) -> _View:
         return np.maximum((tp - fp * risk / np.maximum(1 - risk, 1e-9)) / size, -1)
 
     def columns(curve: Line) -> dict[str, list[Any]]:
-        risk = risks(curve)
+        risk = curve.cuts if curve.sign > 0 else 1 - curve.cuts
         return {
             "risk": _short(risk),
             "benefit": _short(benefit(curve["tp"], curve["fp"], risk, curve.size)),
         }
 
-    top = round_up(max((curve.last("precision") for curve in curves), default=1))
-    reach = max((risks(c)[c["tpr"].searchsorted(0.05)] for c in curves), default=1)
+    large = [curve for curve in curves if not curve.is_small] or curves  # These set the axes.
+    top = round_up(max((curve.last("precision") for curve in large), default=1))
+    reaches = {c.series: risks(c)[c["tpr"].searchsorted(0.05)] for c in curves}
+    reach = max((reaches[curve.series] for curve in large), default=1)
     right = min(round_up(max(reach, 1e-9)), _MAX_RATE)
     x_scale, y_scale = {"domain": [0, right]}, {"domain": [-top / 5, top], "nice": False}
     axes = (
         Axis("Threshold probability", "datum.risk", x_scale, {"format": "~p", "tickCount": 5}),
         Axis("Net benefit per row", "datum.benefit", y_scale, {"tickCount": 5}),
     )
-    # Between two scores the same rows are flagged, so few points would draw the wrong line.
-    grid = np.linspace(0, right, 101)
+    # A curve's own points can lie far apart on this axis.
+    grid = np.linspace(0, right, _RISKS)
     tips = [theme.tip("benefit", "Net benefit", ".3~g")]
     plane = Plane(*axes, columns, tips, {"clip": True}, lambda curve: _at_each(curve, grid))
     rows = [{"guide": "none", "risk": risk, "benefit": 0} for risk in (0, right)]
@@ -157,14 +160,16 @@ def net_benefit(curves: Sequence[Line]) -> _View:
 
 
 def _at_each(curve: Line, risks: Array) -> Line:
-    """Return the curve with points at these probabilities too, unless it was thinned."""
-    if not curve.is_whole:
-        return curve
-    more = (risks if curve.sign > 0 else 1 - risks).round(12)
-    cuts = np.union1d(curve.cuts[1:], more)[:: -curve.sign]
-    rows = np.searchsorted(-curve.sign * curve.cuts, -curve.sign * cuts, "right") - 1
-    thresholds = pl.Series([None, *cuts], dtype=pl.Float64)
-    points = curve.points[np.append(0, rows)].with_columns(threshold=thresholds)
+    """Return the points at these probabilities, interpolated if the curve was thinned."""
+    cuts = np.sort(risks if curve.sign > 0 else 1 - risks).round(12)[:: -curve.sign]
+    known, wanted = -curve.sign * curve.cuts, -curve.sign * cuts
+    rows = np.searchsorted(known, wanted, "right") - 1
+    points = curve.points[rows].with_columns(threshold=cuts)
+    if not curve.has_its_area:
+        points = points.with_columns(
+            pl.Series(name, np.interp(wanted, known, curve[name]) * (rows > 0))
+            for name in ("tp", "fp", "tpr", "fpr")
+        )
     return Line(curve.series, points, curve.sign)
 
 

@@ -6,6 +6,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._inputs.periods import period_numbers
+from polars_roc._methods.results import TREND
 from polars_roc._util.text import segment_names
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._lines import MAX_DOTS, band, interactive, style_notes
@@ -51,8 +53,10 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
         by_series[series].append(
             {"x": place, "when": theme.safe(text), "value": row[name], "low": low, "high": high}
             | {"verdict": row.get("verdict")}
+            | {"interval": "none" if low is None or high is None else f"{low:.4g} to {high:.4g}"}
             | {name: row[name] for name in _EXPECTED if name in row}
         )
+    notes += _break_lines(by_series, result.frame[x], places) if result.kind is TREND else []
     means = {
         s: np.mean(v)
         for s, rows in by_series.items()
@@ -101,6 +105,7 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
         )
         layers.append(rule.encode(y=alt.Y("value:Q", scale=scale, axis=axis)))
     tips = [theme.tip("when", "At"), theme.tip("value", measure.title, ".4~g")]
+    tips += [theme.tip("interval", "Interval")] if bounds and bounds[0] in table else []
     tips += [theme.tip("verdict", "Verdict")] if "verdict" in table else []
     points = points.encode(y=alt.Y("value:Q", scale=scale, axis=axis))
     if any(changes[s] for s in drawn):
@@ -116,6 +121,26 @@ def trend_chart(frame: Frame, measure: Measure, by: Keys, title: str, x: str) ->
         undefined_note(undefined, "too few usable rows") + left_out + style_notes(styles, "values")
     )
     return theme.titled(theme.panel(layers, 460, 240), title, notes)
+
+
+def _break_lines(
+    by_series: dict[Series, list[dict[str, Any]]], periods: pl.Series, places: list[Any]
+) -> list[str]:
+    """Interrupt each line where periods have no rows or too few, and return a note on the latter.
+
+    A line of which no period could be judged stays whole.
+    """
+    numbers, n_hidden = dict(zip(places, period_numbers(periods), strict=True)), 0
+    for rows in by_series.values():
+        if any(row["verdict"] not in ("too few", "reference") for row in rows):
+            for row in (row for row in rows if row["verdict"] == "too few"):
+                n_hidden += row["value"] is not None
+                row.update(value=None, low=None, high=None)
+        for position in range(len(rows) - 1, 0, -1):
+            before = rows[position - 1]
+            if numbers[rows[position]["x"]] - numbers[before["x"]] > 1:
+                rows.insert(position, dict.fromkeys(before) | {"x": before["x"]})
+    return [f"Not drawn, with too few rows to judge: {n_hidden:,} points"] if n_hidden else []
 
 
 def _positions(values: pl.Series, name: str) -> tuple[list[Any], alt.X]:

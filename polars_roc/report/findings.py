@@ -1,70 +1,122 @@
-"""What a section hands to the page, and how sure it must be to raise an alarm."""
+"""A finding as data, and how sure and how large it must be to raise an alarm."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, TypeAlias
 
 import polars as pl
+
+from polars_roc.report.timeline import Span
+
+# docs/report.md says what each means.
+Kind: TypeAlias = Literal[
+    "comparison",
+    "standing",
+    "threshold",
+    "near chance",
+    "two values",
+    "reversed",
+    "crossing",
+    "flags none",
+    "flags all",
+    "weak segment",
+    "over budget",
+    "loses",
+    "weak spot",
+    "calibration",
+    "change",
+    "drift",
+    "overtaken",
+    "steady",
+    "no rows",
+    "no labels",
+    "late labels",
+    "no scores",
+    "left out",
+    "too few",
+]
 
 # The smallest gaps that are worth an alarm, however sure: absolute, and as a ratio.
 LEAST_GAP = {"auc": 0.01, "tpr": 0.03}
 LEAST_RATIO = {"fpr": 1.25, "bias": 1.1}
-# Each section's share of the chance of a false alarm, which in all is `1 - level`.
-_RISKS = {"choice": 0.15, "segments": 0.25, "time": 0.35, "calibration": 0.15, "weak spots": 0.1}
-_HARM = {"auc": 2.0, "tpr": 1.0}  # From guessing to perfect, AUC spans half of what recall does.
+FOUR_FIFTHS = 0.8  # The customary ratio from which two groups' rates count as different.
+# Each check's share of the chance of a false alarm, which in all is `1 - level`.
+_RISKS = {"models": 0.15, "segments": 0.25, "time": 0.35, "calibration": 0.15, "weak spots": 0.1}
 
 
-class Finding(NamedTuple):
-    """One statement of the report. It is an alarm if it has a `harm`.
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One statement of the report.
 
-    `harm` is about the share of the positives that the fault costs. `changed` names the model of a
-    finding about a change over time.
+    Attributes
+    ----------
+    segment
+        The name of the segment that it is about; None for all rows.
+    harm
+        About the share of the positives that a fault costs; 0 for a plain fact.
+    is_alarm
+        Whether it calls for action. The checks set it as if there were one model and no `since`.
+    details
+        Any further values that its words need.
     """
 
-    text: str
-    harm: float | None = None
-    changed: str | None = None
+    kind: Kind
+    model: str | None = None
+    metric: str | None = None
+    estimate: float | None = None
+    reference: float | None = None
+    p_adjusted: float | None = None
+    segment: str | None = None
+    slice: str | None = None
+    span: Span | None = None
+    rival: str | None = None
+    harm: float = 0.0
+    is_alarm: bool = False
+    details: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Listing(NamedTuple):
-    """A table on the page. Each cell is its text and, for sorting, any number behind it."""
-
-    headings: list[str]
-    rows: list[tuple[str, list[tuple[str, float | None]]]]
-
-
-@dataclass
-class Section:
-    name: str
-    heading: str
-    notes: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    charts: dict[str, Any] = field(default_factory=dict)
-    listing: Listing | None = None
+def faults(kind: Kind, metric: str, rows: pl.DataFrame) -> list[Finding]:
+    """Return an alarm for each row. Columns named as a `Finding`'s fields fill those."""
+    fields = {*rows.columns} & {*Finding.__dataclass_fields__} - {"metric"}
+    return [
+        Finding(kind, metric=metric, is_alarm=True, details=row, **{f: row[f] for f in fields})
+        for row in rows.iter_rows(named=True)
+    ]
 
 
-def risk(level: float, section: str, n_tables: int = 1) -> float:
+def risk(level: float, check: str, n_tables: int = 1) -> float:
     """Return the two-sided p-value below which a change for the worse is an alarm."""
-    return 2 * (1 - level) * _RISKS[section] / max(n_tables, 1)
+    return 2 * (1 - level) * _RISKS[check] / max(n_tables, 1)
 
 
-def is_worse(metric: str, value: pl.Expr, reference: pl.Expr) -> pl.Expr:
+def is_worse(
+    metric: str,
+    min_gap: Mapping[str, float],
+    value: pl.Expr = pl.col("estimate"),  # noqa: B008
+    reference: pl.Expr = pl.col("reference"),  # noqa: B008
+) -> pl.Expr:
     """Return whether `value` is worse than `reference` by enough to matter."""
+    if metric in min_gap:
+        return (value - reference if metric == "fpr" else reference - value) > min_gap[metric]
     if metric == "fpr":
         return value > reference * LEAST_RATIO[metric]
     return (value < reference - LEAST_GAP[metric]) | (value < reference / 2)
 
 
-def total_harm(rows: pl.DataFrame) -> float:
-    return float(rows["harm"].sum())
+def harm(
+    metric: str,
+    whole: Mapping[str, Any],
+    value: pl.Expr = pl.col("estimate"),  # noqa: B008
+    reference: pl.Expr = pl.col("reference"),  # noqa: B008
+) -> pl.Expr:
+    """Return about the share of the positives that a row's gap costs, by which faults are sorted.
 
-
-def harm(metric: str, value: pl.Expr, reference: pl.Expr, n_pos: int) -> pl.Expr:
-    """Return about the share of all positives that a row's gap costs, by which alarms are sorted.
-
-    False alarms and calibration cost no positives, and count for less.
+    `whole` has the `n_pos` and `n_neg` of all rows. Twice as many false alarms count as a quarter
+    of the positives, and wrong probabilities for less.
     """
-    if metric in _HARM:
-        loss = (reference - value) * _HARM[metric] / (reference if metric == "tpr" else 1)
-    else:
-        loss = (value - reference).abs() / pl.max_horizontal(value, reference) / 10
-    return loss * pl.col("n_pos").clip(1) / max(n_pos, 1)
+    gap, size = (value - reference).abs(), "n_neg" if metric == "fpr" else "n_pos"
+    larger = pl.max_horizontal(value, reference)
+    # From guessing to perfect, AUC spans half of what recall does.
+    losses = {"auc": 2 * gap, "tpr": gap / larger, "bias": gap / larger / 10}
+    loss = losses.get(metric, (gap / reference).clip(0, 4) / 4)
+    return loss.fill_nan(0) * pl.col(size).clip(1) / max(whole[size], 1)

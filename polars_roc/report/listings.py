@@ -1,16 +1,22 @@
 """From a result's rows to a table on the page."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
-from polars_roc.report.evaluation import Evaluation
-from polars_roc.report.findings import Listing
-from polars_roc.report.words import Row, figure
+from polars_roc._util.text import OVERALL
+from polars_roc.report.words import DASH, Row, figure
 
 # The column to sort by, and a row's text.
 Cell: TypeAlias = tuple[str, Callable[[Row], str]]
+
+
+class Listing(NamedTuple):
+    """A row has its class and its cells. A cell is its text and, for sorting, any number."""
+
+    headings: list[str]
+    rows: list[tuple[str, list[tuple[str, float | None]]]]
 
 
 def number(column: str, metric: str = "") -> Cell:
@@ -25,25 +31,22 @@ def interval(column: str, metric: str = "") -> Cell:
     return f"{column}_low", text
 
 
-def count(column: str) -> Cell:
-    return column, lambda row: f"{row[column]:,}"
+def formatted(column: str, form: str = ",") -> Cell:
+    return column, lambda row: DASH if row[column] is None else format(row[column], form)
 
 
-def listed(
-    evaluation: Evaluation, rows: pl.DataFrame, cells: Mapping[str, Cell], name: str | None = None
-) -> Listing:
-    """Return a table of all rows, the overall ones first. Those with `is_alarm` stand out."""
-    name = name or " \N{MULTIPLICATION SIGN} ".join(evaluation.request.keys.values())
-    names = {name: "name"} if name else {}
-    names |= {"Model": "model"} if evaluation.request.models[1:] or not name else {}
-    if "is_overall" in rows:
-        rows = rows.sort(~pl.col("is_overall"), maintain_order=True)
+def listed(rows: pl.DataFrame, names: Mapping[str, str], cells: Mapping[str, Cell]) -> Listing:
+    """Return a table of the text columns in `names`, and then the `cells`, by their headings.
+
+    Rows with `is_alarm` or `is_overall` stand out.
+    """
     lines = []
     for row in rows.iter_rows(named=True):
-        kind = "overall" if row.get("is_overall") else "alarm" if row.get("is_alarm") else ""
+        kind = "alarm" if row.get("is_alarm") else "overall" if row.get("is_overall") else ""
+        texts = [(OVERALL if row[name] is None else row[name], None) for name in names.values()]
         figures = [
             (text(row), float("nan") if row[key] is None else row[key])
             for key, text in cells.values()
         ]
-        lines.append((kind, [*((row[column], None) for column in names.values()), *figures]))
+        lines.append((kind, [*texts, *figures]))
     return Listing([*names, *cells], lines)

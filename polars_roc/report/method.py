@@ -1,38 +1,31 @@
-"""How the report was made, and what it could not judge."""
+"""How the report was made, in words."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from polars_roc._inference.inference import MIN_UNITS
-from polars_roc.report import missing
 from polars_roc.report.evaluation import Evaluation, over_time
-from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO, Finding, Section
-from polars_roc.report.words import counted, listing, percent
+from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO
+from polars_roc.report.words import TITLES, counted, listing, percent
+
+_WHY_NO_PROBABILITIES = {
+    "ranks": "spread evenly from 0 to 1, as percentile ranks are",
+    "other": "not graded values within 0 and 1",
+}
 
 
-def section(evaluation: Evaluation) -> Section:
-    parts = _rows, _missing, _unjudged, _threshold, _not_probabilities, _alarms
-    section = Section(
-        "method", "How this was made", [text for part in parts for text in part(evaluation)]
-    )
-    section.findings += [
-        Finding(
-            f"{model} has only two values, as hard predictions do. Its scores would give a higher "
-            "AUC and a choice of thresholds, if it has any."
-        )
-        for model in evaluation.request.models
-        if evaluation.is_hard(model)
-    ]
-    section.findings += missing.findings(evaluation)
-    return section
+def notes(evaluation: Evaluation) -> list[str]:
+    parts = _rows, _missing, _threshold, _probabilities, _alarms
+    return [text for part in parts for text in part(evaluation)]
 
 
 def scope(evaluation: Evaluation) -> str:
-    """Return the line under the title: the number of rows and positives, and the keys."""
+    """Return the line under the title: the rows and positives, the keys and the time."""
     row, keys = evaluation.overall("summary", evaluation.lead), evaluation.request.keys.values()
+    timeline = evaluation.timeline
     rows = f"{counted(row['n_pos'] + row['n_neg'], 'row')}, {row['n_pos']:,} of them positive"
-    return rows + (f", by {', '.join(keys)}." if keys else ".")
+    rows += f", by {', '.join(keys)}" if keys else ""
+    return rows + (f", over {counted(len(timeline), timeline.unit)}." if len(timeline) else ".")
 
 
 def _rows(evaluation: Evaluation) -> Iterator[str]:
@@ -66,8 +59,9 @@ def _rows(evaluation: Evaluation) -> Iterator[str]:
 
 def _missing(evaluation: Evaluation) -> Iterator[str]:
     overall = evaluation["summary"].filter("is_overall")
-    if evaluation.unscored is not None:
-        rows = overall.select("model", "n_missing", share=pl.col("n_missing") / missing.ALL_ROWS)
+    if "n_missing" in overall and overall["n_missing"].sum():
+        all_rows = pl.sum_horizontal("n_missing", "n_pos", "n_neg")
+        rows = overall.select("model", "n_missing", share=pl.col("n_missing") / all_rows)
         texts = {m: f"{counted(n, 'row')} ({percent(share)})" for m, n, share in rows.rows()}
         by_model = [f"{text} of {model}" for model, text in texts.items()]
         is_shared = len(set(texts.values())) == 1
@@ -83,19 +77,6 @@ def _missing(evaluation: Evaluation) -> Iterator[str]:
             yield f"Without a time, and so in no period: {counted(n_untimed, 'row')}."
         if evaluation.request.keys and over_time("trend", "tpr", True) not in evaluation:
             yield "Segments have no trends of their own here."
-
-
-def _unjudged(evaluation: Evaluation) -> Iterator[str]:
-    rows = evaluation.segments("chance", evaluation.lead)
-    undefined = rows.filter(pl.col("auc").is_null())["name"].to_list()
-    small = rows.filter(pl.col("auc").is_not_null(), verdict="too few")["name"].to_list()
-    if undefined:
-        yield f"No AUC, because a class has no usable rows: {listing(undefined)}."
-    if small:
-        units = f"{MIN_UNITS} {evaluation.request.units}"
-        yield f"Too small to judge, with under {units} in a class: {listing(small)}."
-    if len(rows) and not undefined and not small:
-        yield "Every segment is large enough to judge."
 
 
 def _threshold(evaluation: Evaluation) -> Iterator[str]:
@@ -121,22 +102,38 @@ def _threshold(evaluation: Evaluation) -> Iterator[str]:
     )
 
 
-def _not_probabilities(evaluation: Evaluation) -> Iterator[str]:
-    others = [model for model in evaluation.request.models if model not in evaluation.probabilities]
-    if others and evaluation.has_both_classes:
-        yield (
-            f"Calibration was not checked for {listing(others)}: that takes graded scores within 0 "
-            "and 1."
-        )
+def _probabilities(evaluation: Evaluation) -> Iterator[str]:
+    """Yield what was decided about the scores that `probability` left open."""
+    by_kind: dict[str, list[str]] = {}
+    for model in evaluation.request.models if evaluation.has_both_classes else []:
+        if model not in evaluation.request.probability:
+            by_kind.setdefault(evaluation.score_kind(model), []).append(model)
+    for kind, models in by_kind.items():
+        if reason := _WHY_NO_PROBABILITIES.get(kind):
+            yield f"Calibration was not checked for {listing(models)}: the scores are {reason}."
+        else:
+            yield f"The scores of {listing(models)} are taken for probabilities."
 
 
 def _alarms(evaluation: Evaluation) -> Iterator[str]:
-    false_alarm_rate = 1 - evaluation.request.level
+    request, timeline = evaluation.request, evaluation.timeline
+    if request.has_operating_point and evaluation.metric == "auc":
+        yield "The models are judged by AUC, since a segment or a model has no threshold."
+    if timeline.first_new is not None:
+        yield (
+            f"Only what began or got clearly worse from {timeline.name(timeline.first_new)} on is "
+            "an alarm. Older faults and standing differences are plain findings."
+        )
+    sizes = {
+        "auc": f"a gap of {LEAST_GAP['auc']} in AUC",
+        "tpr": f"{LEAST_GAP['tpr'] * 100:g} points or half of the recall",
+        "fpr": f"{LEAST_RATIO['fpr']} times the false positive rate",
+        "bias": f"{LEAST_RATIO['bias']} times the predicted odds",
+    }
+    sizes |= {m: f"a gap of {gap:g} in {TITLES.get(m, m)}" for m, gap in request.min_gap.items()}
     yield (
-        f"The tests are set so that about {false_alarm_rate * 100:.3g}% of reports raise "
-        "an alarm where nothing is wrong, however many segments and periods there are. A verdict "
-        "in a chart allows only for that chart. Unless it is about a broken budget, an alarm also "
-        f"needs a gap of {LEAST_GAP['auc']} in AUC, {LEAST_GAP['tpr'] * 100:g} points or half of "
-        f"the recall, {LEAST_RATIO['fpr']} times the false positive rate, or "
-        f"{LEAST_RATIO['bias']} times the predicted odds."
+        f"The tests are set so that about {(1 - request.level) * 100:.3g}% of reports raise an "
+        "alarm where nothing is wrong, however many segments and periods there are. A verdict in "
+        "a chart allows only for that chart. Unless it is about a broken budget, an alarm also "
+        f"needs {listing(list(sizes.values()), last='or')}."
     )

@@ -10,17 +10,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_roc._inference.inference import Inference
 from polars_roc._inputs.columns import Column, IntoColumn, IntoColumns, Resolver
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_level, only_one
+from polars_roc._inputs.options import check_flag, check_level, only_one
 from polars_roc._inputs.periods import resolve_time
+from polars_roc._inputs.scores import check_probability
 from polars_roc._methods import results
+from polars_roc._methods.compare import Compare
 from polars_roc._methods.weak_spots.options import resolve_features
+from polars_roc._metrics.catalog import IntoGaps, MetricSet, look_up
 from polars_roc._metrics.threshold_rule import Rule
 from polars_roc._query.call import Call
 from polars_roc._query.same_rows import tally_keys
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
+from polars_roc.report.findings import LEAST_GAP, LEAST_RATIO
 
 _RESULTS = (
     *(results.SUMMARY, results.CURVE, results.MATRIX_WITH_BOUNDS, results.TREND, results.BINS),
@@ -34,7 +39,6 @@ _RESULTS = (
 _TAKEN = {
     "model",
     "is_overall",
-    "name",
     "direction",
     *(name for result in _RESULTS for name in result.columns),
 }
@@ -53,11 +57,15 @@ class Request:
     tally_keys
         For a tally of several models: the columns by which to see whether they share their rows.
     time_units
-        The columns that could be the clusters, where none were given: by the word for their values.
+        The columns that can be the clusters if none were given, by the word for their values.
     time_unit
         The word for those that are.
     rule
         What chooses the thresholds, unless they were given.
+    min_gap, probability
+        As far as they were given: by the metric's name, and by model.
+    gate
+        The comparison for `margin`.
     """
 
     call: Call
@@ -70,6 +78,11 @@ class Request:
     tally_keys: list[str]
     rule: Rule
     level: float
+    every: str | timedelta | None
+    since: object
+    min_gap: Mapping[str, float]
+    probability: Mapping[str, bool]
+    gate: Compare | None
     time_units: Mapping[str, str]
     time_unit: str | None = None
 
@@ -83,10 +96,16 @@ class Request:
         features: IntoColumns | None,
         budget: Mapping[str, Any],
         level: float,
+        since: object,
+        min_gap: IntoGaps | None,
+        margin: IntoGaps | None,
+        probability: bool | Mapping[str, bool] | None,
     ) -> Request:
         check_level(level)
         if every is not None and time is None:
             raise InputError("`every` cuts `time` into periods. Pass `time` too.")
+        if since is not None and time is None:
+            raise InputError("`since` is a value of `time`. Pass `time` too.")
         only_one(**budget, threshold=call.threshold)
         if not isinstance(call.threshold, Mapping | Frame) and np.ndim(call.threshold):  # type: ignore[arg-type]
             raise InputError("A report takes one `threshold`, or `{model: threshold}`.")
@@ -105,9 +124,11 @@ class Request:
         period = (
             None if time is None else names.of_key(resolve_time(resolver, time, every), named_keys)
         )
-        units = (
-            _time_units(resolver, time, every) if time is not None and not inputs.cluster else {}
-        )
+        units = {} if time is None else _time_units(resolver, time, every)
+        gate = None if margin is None else _gate(margin, inputs, budget, level)
+        for metric in gate.metrics if gate else []:
+            for column in resolver.many(list(metric.columns), "metric"):
+                names.of(column)
         time_units = {unit: names.of(column) for unit, column in units.items()}
         searched = (
             [] if features is None else list(map(names.of, resolve_features(resolver, features)))
@@ -140,6 +161,11 @@ class Request:
             named_tally_keys,
             Rule(**budget),
             level,
+            every,
+            since,
+            {} if min_gap is None else _min_gaps(min_gap),
+            _probabilities(probability, dict(zip(models, inputs.scores, strict=True))),
+            gate,
             time_units,
         )
 
@@ -181,7 +207,58 @@ def _time_units(
         units["periods"] = (
             period.expr.cast(pl.String) if period.dtype == pl.Categorical else period.expr
         )
-    return {unit: resolver.one(expr.hash().alias(unit), "time") for unit, expr in units.items()}
+    # Small integers let the clusters be summed in a table, without a sort.
+    is_small = {"days": True, "periods": period.dtype.is_integer()}
+    numbers = {
+        unit: expr.cast(pl.Int64, wrap_numerical=True).fill_null(-1)
+        if is_small[unit]
+        else expr.hash()
+        for unit, expr in units.items()
+    }
+    return {unit: resolver.one(expr.alias(unit), "time") for unit, expr in numbers.items()}
+
+
+def _by_metric(option: str, given: IntoGaps) -> MetricSet:
+    if not isinstance(given, Mapping) or not given:
+        raise InputError(f'`{option}` is {given!r}. Name each metric, as in {{"auc": 0.01}}.')
+    return MetricSet(list(map(look_up, given)))
+
+
+def _min_gaps(given: IntoGaps) -> dict[str, float]:
+    gaps = _by_metric("min_gap", given).gaps("min_gap", given)
+    if unknown := gaps.keys() - {*LEAST_GAP, *LEAST_RATIO}:
+        known = [*LEAST_GAP, *LEAST_RATIO]
+        raise InputError(f"`min_gap` names {sorted(unknown)}, but the alarms go by {known}.")
+    return gaps
+
+
+def _gate(margin: IntoGaps, inputs: Inputs, budget: Mapping[str, Any], level: float) -> Compare:
+    """Return the gate, whose metrics take the report's budget or thresholds if they need one."""
+    given = _by_metric("margin", margin)
+    if len(inputs.scores) < 2 or inputs.is_tallied:
+        raise InputError("`margin` holds models against the first. Pass several, and their rows.")
+    takes = {option for metric in given for option in metric.takes}
+    options = {"threshold": inputs.thresholds, **budget, "min_tpr": None}
+    options = {o: value if {o, "threshold"} & takes else None for o, value in options.items()}
+    metrics = MetricSet.of(list(given), **options)
+    return Compare(metrics, Inference(level=level, adjust="holm"), margin=margin)
+
+
+def _probabilities(
+    given: bool | Mapping[str, bool] | None, scores: Mapping[str, Column]
+) -> dict[str, bool]:
+    said = (
+        given
+        if isinstance(given, Mapping)
+        else dict.fromkeys(scores if given is not None else [], given)
+    )
+    for model, is_probability in said.items():
+        if model not in scores:
+            raise InputError(f"`probability` names {model!r}. Use models from {list(scores)}.")
+        check_flag("probability", is_probability)
+        if is_probability:
+            check_probability(scores[model], "probability=True")
+    return {model: bool(flag) for model, flag in said.items()}
 
 
 def _as_deployed(thresholds: pl.DataFrame) -> pl.DataFrame:

@@ -6,8 +6,6 @@ thresholds and bins of the first.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import mul
 from typing import Any
 
 import polars as pl
@@ -30,7 +28,6 @@ from polars_roc._metrics.at_budget import at_budget
 from polars_roc._metrics.catalog import METRICS, MetricSet
 from polars_roc._metrics.rates import TPR
 from polars_roc._metrics.threshold_rule import Rule
-from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
 from polars_roc._query.same_rows import class_sizes, first_difference
 from polars_roc._query.search import SearchQuery
@@ -42,9 +39,12 @@ from polars_roc._util.series import literal_column
 from polars_roc.engines.base import Engine, Frame
 from polars_roc.engines.plan import Plan
 from polars_roc.errors import InputError
-from polars_roc.report.evaluation import Evaluation, over_time
+from polars_roc.report.evaluation import Evaluation, over_time, with_places
 from polars_roc.report.findings import LEAST_GAP, risk
+from polars_roc.report.foresight import foreseen_gaps
 from polars_roc.report.request import Request
+from polars_roc.report.timeline import Timeline
+from polars_roc.report.volume import count_rows
 
 MAX_SEGMENTS = 10_000
 MAX_SEGMENT_PERIODS = 20_000
@@ -68,13 +68,35 @@ def evaluate(parts: Sequence[Frame], request: Request, engine: Engine | None) ->
     engine = resolve_engine(engine)
     named = [replace(column, slot=name) for name, column in request.columns.items()]
     with panics_as_errors(), engine.keep(parts, named) as kept:
-        return _Work(kept, _clustered_by_time(request, kept), engine).run()
+        rows = Source(kept).lazy()
+        places, counts = count_rows(rows, request)
+        n_segments, periods = _checked_sizes(places, request)
+        timeline = Timeline.of(periods, request.every, request.since)
+        volume = with_places(places, request, timeline).hstack(counts)
+        evaluation = Evaluation(_clustered_by_time(request, rows), timeline, volume)
+        is_trend_divided = 0 < n_segments * len(timeline) <= MAX_SEGMENT_PERIODS
+        _Work(kept, evaluation, engine).run(is_trend_divided=is_trend_divided)
+        return evaluation
 
 
-def _clustered_by_time(request: Request, parts: Sequence[Frame]) -> Request:
+def _checked_sizes(places: pl.DataFrame, request: Request) -> tuple[int, pl.Series]:
+    """Return the number of segments, and the periods. Too many of either are refused."""
+    n_segments = len(places[list(request.keys)].unique()) if request.keys else 0
+    if n_segments > MAX_SEGMENTS:
+        raise InputError(
+            f"`by` gives {n_segments:,} segments, and a report holds {MAX_SEGMENTS:,}. Group "
+            "them more coarsely, or use `summary` and `cohorts`."
+        )
+    if request.time is None:
+        return n_segments, pl.Series()
+    check_periods(places[request.time], request.time)
+    return n_segments, places[request.time].alias(request.time.removesuffix(" (key)"))
+
+
+def _clustered_by_time(request: Request, rows: pl.LazyFrame) -> Request:
     """Return the request with its days or periods for clusters, if it has enough of either."""
-    for unit, name in request.time_units.items():
-        values = Source(parts).lazy().group_by(literal_column(name)).agg()
+    for unit, name in {} if request.inputs.cluster else request.time_units.items():
+        values = rows.group_by(literal_column(name)).agg()
         if values.select(pl.len()).collect().item() >= _LEAST_TIME_UNITS:
             return request.clustered_by(unit)
     return request
@@ -83,46 +105,29 @@ def _clustered_by_time(request: Request, parts: Sequence[Frame]) -> Request:
 class _Work:
     """The queries of one report, which fill an `Evaluation`."""
 
-    def __init__(self, parts: Sequence[Frame], request: Request, engine: Engine) -> None:
-        self._parts, self._request, self._engine = parts, request, engine
-        self._rows, self._evaluation = Source(parts).lazy(), Evaluation(request)
+    def __init__(self, parts: Sequence[Frame], evaluation: Evaluation, engine: Engine) -> None:
+        self._parts, self._evaluation, self._engine = parts, evaluation, engine
+        self._rows, self._request = Source(parts).lazy(), (request := evaluation.request)
         self._keys, self._models = list(request.keys), request.models
         self._inference = Inference(level=request.level, adjust="holm")
         self._thresholds = request.inputs.thresholds
         self._jobs = Together(parts, request.call, engine)
 
-    def run(self) -> Evaluation:
-        request, evaluation = self._request, self._evaluation
-        is_trend_divided = self._check_sizes()
+    def run(self, *, is_trend_divided: bool) -> None:
+        evaluation = self._evaluation
         evaluation.unequal_rows = self._unequal_rows()
         self._rank(is_trend_divided=is_trend_divided)
         self._collect()
+        self._gate()
         self._thresholds = self._thresholds or read_thresholds(evaluation["threshold"], [])
 
         self._apply_thresholds(is_trend_divided=is_trend_divided)
-        self._compare_with_leader()
+        self._compare_models()
         self._check_calibration()
         self._collect()
-        evaluation.thresholds, evaluation.unscored = self._threshold_texts(), self._unscored()
-        if request.features:
-            evaluation.tables["weak_spots"] = self._weak_spots()
-        return evaluation
-
-    def _check_sizes(self) -> bool:
-        """Refuse too many segments or periods, and return whether each segment can have a trend."""
-        time, n_periods = self._request.time, 0
-        n_segments = (
-            self._distinct(self._keys).select(pl.len()).collect().item() if self._keys else 0
-        )
-        if n_segments > MAX_SEGMENTS:
-            raise InputError(
-                f"`by` gives {n_segments:,} segments, and a report holds {MAX_SEGMENTS:,}. Group "
-                "them more coarsely, or use `summary` and `cohorts`."
-            )
-        if time:
-            check_periods(periods := self._distinct([time]).collect().to_series(), time)
-            n_periods = len(periods)
-        return 0 < n_segments * n_periods <= MAX_SEGMENT_PERIODS
+        evaluation.thresholds = self._threshold_texts()
+        if self._request.features:
+            self._find_weak_spots()
 
     def _unequal_rows(self) -> str | None:
         """Return where a tally's models were not scored on the same rows, if anywhere."""
@@ -134,8 +139,15 @@ class _Work:
         with self._engine.open(self._parts, plan) as dataset:
             return first_difference(dataset, plan)
 
-    def _distinct(self, names: Sequence[str]) -> pl.LazyFrame:
-        return self._rows.group_by(map(literal_column, names)).agg()
+    def _gate(self) -> None:
+        if gate := self._request.gate:
+            is_cut = any("threshold" in metric.takes for metric in gate.metrics)
+            call = self._call(score=self._models[1:])
+            call = call.measuring(
+                gate.metrics, self._thresholds if is_cut else None, self._models[0]
+            )
+            query = MethodQuery(gate, Source(self._parts), call, self._keys, True, self._engine)
+            self._evaluation.tables["gate"] = query.collect()
 
     def _rank(self, *, is_trend_divided: bool) -> None:
         """Queue the first round: the queries that need no chosen threshold and no bins."""
@@ -159,7 +171,10 @@ class _Work:
         if request.is_paired and not request.has_operating_point:
             self._jobs.add("low fpr", Threshold(Rule(max_fpr=LOW_FPR)), self._call())
         self._jobs.add("bins", Bins(level=request.level), self._call())
-        by_recall = request.has_operating_point and request.shares_thresholds
+        # A dead segment shows most surely in its AUC, so a monitor always has that.
+        by_recall = (
+            request.has_operating_point and request.shares_thresholds and request.since is None
+        )
         self._over_time("auc", is_divided=is_trend_divided and not by_recall)
 
     def _apply_thresholds(self, *, is_trend_divided: bool) -> None:
@@ -175,29 +190,23 @@ class _Work:
                 "budget", Compare(_metric("fpr"), self._inference, request.rule.max_fpr), **at
             )
 
-    def _compare_with_leader(self) -> None:
-        evaluation = self._evaluation
+    def _compare_models(self) -> None:
+        """Queue each model against the first, and if there are several against the leader too."""
+        evaluation, (first, *others) = self._evaluation, self._models
         if not self._request.is_paired:
             return
-        pair = {
-            "score": [model for model in self._models if model != evaluation.lead],
-            "baseline": evaluation.lead,
-        }
-        if evaluation.metric == "tpr":
-            for name in ("tpr", "fpr"):
-                self._by_segment(
-                    f"rivals {name}",
-                    Compare(_metric(name), self._inference),
-                    threshold=self._thresholds,
-                    **pair,
-                )
-            if "threshold" in evaluation:
-                recall = MetricSet([at_budget(TPR, self._request.rule)])
-                self._jobs.add(
-                    "rivals at budget", Compare(recall, self._inference), self._call(**pair)
-                )
-        elif len(self._models) > 2 and evaluation.lead != self._models[0]:
-            self._by_segment("rivals auc", Compare(_metric("auc"), self._inference), **pair)
+        rivals = [model for model in self._models if model != evaluation.lead]
+        pair = {"score": rivals, "baseline": evaluation.lead}
+        for name in ("tpr", "fpr") if evaluation.metric == "tpr" else ("auc",):
+            compare = Compare(_metric(name), self._inference)
+            at = {} if name == "auc" else {"threshold": self._thresholds}
+            if at:
+                self._by_segment(f"compare {name}", compare, score=others, baseline=first, **at)
+            if len(others) > 1 and evaluation.lead != first:
+                self._by_segment(f"rivals {name}", compare, **pair, **at)
+        if evaluation.metric == "tpr" and "threshold" in evaluation:
+            recall = Compare(MetricSet([at_budget(TPR, self._request.rule)]), self._inference)
+            self._jobs.add("rivals at budget", recall, self._call(**pair))
         if "low fpr" in evaluation:
             call = self._call(threshold=evaluation["low fpr"], **pair)
             self._jobs.add("rivals at low fpr", Compare(_metric("tpr"), self._inference), call)
@@ -216,14 +225,17 @@ class _Work:
                 f"bias by bin {model}", unbiased, self._call(score=model), bin_number.alias("bin")
             )
 
-    def _weak_spots(self) -> pl.DataFrame:
-        request, name = self._request, self._evaluation.search_metric
-        level = 1 - risk(request.level, "weak spots") / 2
-        spots = WeakSpots(
-            _metric(name), Inference(level=level), request.features, min_gap=LEAST_GAP[name]
+    def _find_weak_spots(self) -> None:
+        request, evaluation = self._request, self._evaluation
+        name, level = evaluation.search_metric, 1 - risk(request.level, "weak spots") / 2
+        metric, min_gap = _metric(name), request.min_gap.get(name, LEAST_GAP[name])
+        spots = WeakSpots(metric, Inference(level=level), request.features, min_gap=min_gap)
+        call = self._call(threshold=(thresholds := self._thresholds if name == "tpr" else None))
+        search = SearchQuery(spots, Source(self._parts), call, None, False, self._engine)
+        evaluation.tables["weak_spots"] = search.collect()
+        evaluation.checks["foreseen"] = foreseen_gaps(
+            evaluation, self._parts, Evaluate(metric, self._inference), thresholds, self._engine
         )
-        call = self._call(threshold=self._thresholds if name == "tpr" else None)
-        return SearchQuery(spots, Source(self._parts), call, None, False, self._engine).collect()
 
     def _threshold_texts(self) -> dict[str, str]:
         """Return each model's threshold as text, if all segments share it.
@@ -251,31 +263,6 @@ class _Work:
             texts[model] = "none" if value is None else threshold_text(value, row.dtype, beyond)
         return texts
 
-    def _unscored(self) -> pl.Series | None:
-        """Return how many rows lack the model's score, for each row of the summary."""
-        summary, call = self._evaluation["summary"], self._request.call
-        if "n_missing" not in summary or not summary["n_missing"].sum():
-            return None
-        if self._request.inputs.is_tallied:
-            return summary["n_missing"]
-        # They are the false positives of flagging the missing scores among negatives.
-        scores = (self._score(model).to_physical().cast(pl.Float64) for model in self._models)
-        flags = [score.fill_nan(None).is_null() for score in scores]
-        counts = [
-            literal_column(str(name)).cast(pl.Int64)
-            for name in (call.count, call.trials)
-            if name is not None
-        ]
-        call = Call(
-            pl.lit(False),
-            flags,
-            count=reduce(mul, counts) if counts else None,
-            missing="drop",
-            threshold=True,
-        )
-        query = MethodQuery(Confusion(), Source(self._parts), call, self._keys, True, self._engine)
-        return query.collect()["fp"]
-
     def _score(self, model: str) -> pl.Expr:
         column = literal_column(model)
         return column.struct.field("score") if self._request.inputs.is_tallied else column
@@ -293,7 +280,7 @@ class _Work:
             )
 
     def _over_time(self, name: str, *, is_divided: bool, **changes: Any) -> None:
-        """Queue two tests of each period: against the first periods, and against all others.
+        """Queue tests of each period: against the first ones, all others, and those before `since`.
 
         The second is needed because the first periods may be the faulty ones.
         """
@@ -302,10 +289,11 @@ class _Work:
         if self._request.time_unit:  # A trend allows for the variation over time by itself.
             changes["cluster"] = None
         call = self._call(**changes)
-        for table, method in {
-            "trend": Trend(_metric(name), self._inference, time),
-            "periods": Trend(_metric(name), self._inference, time, against_all=True),
-        }.items():
+        references: dict[str, Any] = {"trend": None, "others": "others"}
+        if first_new := (timeline := self._evaluation.timeline).first_new:
+            references["since"] = literal_column(time).is_in(timeline.periods[:first_new].implode())
+        for table, reference in references.items():
+            method = Trend(_metric(name), self._inference, time, reference=reference)
             if name == "auc" or self._request.shares_thresholds:
                 self._jobs.add(over_time(table, name, False), method, call)
             if is_divided:

@@ -9,7 +9,6 @@ Row: TypeAlias = dict[str, Any]
 
 DASH = "\N{EN DASH}"
 TITLES = {"auc": "AUC", "tpr": "recall", "fpr": "false positive rate"}
-_LISTED = 5
 
 
 def percent(rate: float | None) -> str:
@@ -41,7 +40,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(items: Sequence[str], most: int = _LISTED) -> str:
-    """Return "a, b and 3 more": the first few items, and the number of the others."""
-    shown = [*items[:most], *([f"{len(items) - most:,} more"] if len(items) > most else [])]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))
+def heading(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def listing(items: Sequence[str], last: str = "and") -> str:
+    """Return "a, b and c"."""
+    return f" {last} ".join(filter(None, (", ".join(items[:-1]), items[-1])))

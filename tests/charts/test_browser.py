@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 from contextlib import contextmanager
 
 import altair as alt
@@ -26,16 +27,17 @@ from tests.helpers import sample
 MODELS = ["s", "</script>.t[0]\\"]
 
 
+def needs(*programs):
+    """Return the path of the first that there is. Without any, the test skips, but fails in CI."""
+    if path := next(filter(None, map(shutil.which, programs)), None):
+        return path
+    stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
+    return stop(f"{programs[0]} is not on the PATH")
+
+
 @pytest.fixture(scope="module")
 def browser():
-    path = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if path is None:
-        stop = pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip
-        stop("Chromium is not on the PATH")
+    path = needs("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 
@@ -172,6 +174,73 @@ def test_each_model_keeps_its_own_threshold_also_after_back(show):
         assert explored(page)[0] == ["1", "200"][int(page.input_value("select"))]
 
 
+def test_enter_applies_a_threshold_and_the_box_never_contradicts_the_counts(show):
+    frame = sample(1).with_columns(pl.col("s", "t").round(1))
+    with show(frame.roc.curve("y", ["s", "t"]).roc.plot.explorer(start=1)) as page:
+        box = page.locator("input[type=text]")
+        page.evaluate("window.isSamePage = true")
+        box.fill("0.2")
+        box.press("Enter")
+        assert (explored(page)[0], page.evaluate("window.isSamePage")) == ("0.2", True)
+        page.select_option("select", label="t")
+        expect(box).to_have_value("")
+        box.fill("0.2")
+        page.locator("input[type=range]").fill("1")
+        expect(box).to_have_value("")
+        for text in ("0,2", "1%"):
+            box.fill(text)
+            expect(page.locator("svg.marks")).to_contain_text("Not used: type a score such as")
+
+
+def test_the_menu_overrules_the_legend(show):
+    with show(many_points().roc.curve("y", "s", by="g").roc.plot.curve()) as page:
+        page.locator(".role-legend-label text").nth(1).click(force=True)
+        page.select_option("select", label="2")
+        expect(page.locator('.role-mark.mark-line path[opacity="0.12"]')).to_have_count(2)
+
+
+def test_joined_charts_stack_on_a_phone_and_a_users_rule_shows_in_the_dark(show):
+    plot = many_points().roc.curve("y", "s").roc.plot
+    rule = alt.Chart(pl.DataFrame({"fpr": [0.05]})).mark_rule(strokeWidth=5).encode(x="fpr:Q")
+    with show((plot.curve() | plot.det() + rule) & plot.scores(), 390, color_scheme="dark") as page:
+        assert (
+            page.locator("svg.marks").evaluate("s => s.clientWidth / s.viewBox.baseVal.width")
+            > 0.85
+        )
+        expect(page.locator('line[stroke-width="5"]')).to_have_attribute("stroke", "#f0f0f0")
+
+
+def test_the_report_by_keyboard_alone_and_in_print(show, tmp_path):
+    frame = sample(0, 8000, 70).with_columns(s=pl.when(g=3).then(-pl.col("s")).otherwise("s"))
+    with show(frame.roc.report("y", "s", by="g", probability=False)) as page:
+
+        def tab_to(selector):
+            for _ in range(80):
+                page.keyboard.press("Tab")
+                if page.evaluate("s => document.activeElement.matches(s)", selector):
+                    return
+            pytest.fail(f"The keyboard does not reach {selector}.")
+
+        tab_to("#alarms a")
+        page.keyboard.press("Enter")
+        expect(page.locator("#auc h2")).to_be_in_viewport()
+        tab_to("#auc input[type=search]")
+        page.keyboard.type("69")
+        expect(page.locator("#auc tbody tr:visible")).to_have_count(1)
+        tab_to("#auc th button")
+        page.keyboard.press("Enter")
+        expect(page.locator("#auc th").first).to_have_attribute("aria-sort", "ascending")
+        page.pdf(path=tmp_path / "report.pdf")
+    needs("pdftotext")
+    pages = subprocess.check_output(
+        ["pdftotext", "-layout", tmp_path / "report.pdf", "-"], text=True
+    )
+    with_rows = [text for text in pages.split("\f") if re.search(r"0\.\d{3} to [01]\.\d+  ", text)]
+    assert len(with_rows) > 1
+    assert all("Average precision" in text for text in with_rows)
+    assert len(re.findall(r"0\.\d{3} to [01]\.\d+  ", pages)) == 71
+
+
 def test_text_is_light_on_a_dark_page_and_dark_in_print(show):
     with show(build("curve", sample(0)), color_scheme="dark") as page:
         title = page.locator(".role-title-text text")
@@ -193,9 +262,11 @@ def test_fifty_long_names_are_legible_on_a_phone_and_can_be_searched_and_sorted(
         rows = page.locator("#auc tbody tr:visible")
         expect(rows).to_have_count(204)
         page.fill("#auc input[type=search]", "Campus 17,")
-        page.locator("#auc th button").get_by_text("AUC").click()
+        page.locator("#auc").get_by_label("Sort by AUC").click()
         aucs = rows.locator("td:nth-child(3)").all_text_contents()
         assert (len(aucs), aucs) == (4, sorted(aucs))
+        assert page.locator("#explorer-chart option").count() == 204
+        assert "campus 17" in page.locator("#explorer-chart select").text_content()
 
 
 @pytest.mark.parametrize("kind", CHARTS)

@@ -139,7 +139,7 @@ def test_a_probability_that_is_off_by_rounding(call):
     rounded = exact.with_columns(pl.col("s").replace({0: -1e-7, 1: 1.000005}))
     for method in ("log_loss", "brier"):
         assert_same(call(rounded, method), call(exact, method))
-    assert any("runs too high" in text for text in rounded.roc.report("y", "s").alarms)
+    assert any("run too high" in text for text in rounded.roc.report("y", "s").alarms)
     assert rounded.roc.curve("y", "s").roc.plot.net_benefit().to_dict()
     beyond = exact.with_columns(pl.col("s") * 1.01)
     assert "Calibration was not checked for s" in beyond.roc.report("y", "s").to_html()

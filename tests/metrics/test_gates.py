@@ -1,5 +1,7 @@
 """The outcome of a gate, and each model against the best of the others."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -95,7 +97,7 @@ def test_the_report_and_compare_agree_on_which_models_are_tied():
     found = rows.roc.compare("y", list(scores)).sort("auc", descending=True)
     tied = found[1:].filter(verdict="no clear difference")["model"]
     assert 1 <= len(tied) <= 4
-    answer = rows.roc.report("y", list(scores)).answer.split(". ")
+    answer = re.split(r"[.;] ", rows.roc.report("y", list(scores)).answer)
     [sentence] = [part for part in answer if tied[0] in part]
     assert {name for name in scores if name in sentence} - {found["model"][0]} == set(tied)
 

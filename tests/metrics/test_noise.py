@@ -1,5 +1,7 @@
 """Rounding noise decides no verdict and no bound."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -30,7 +32,7 @@ def test_the_same_in_bootstrap_and_report():
     assert STEPS.roc.bootstrap("y", "s", metric="tpr", max_fpr=1 - 0.9)["estimate"][0] == 1
     both = pl.concat([STEPS.with_columns(g=g) for g in (0, 1)])
     report = both.roc.report("y", "s", by="g", max_fpr=1 - 0.9)
-    assert "finds 100.0% of the positives and flags 10.0%" in report.answer + report.findings[-1]
+    assert re.search(r"finds 100.0% of the positives .* and flags 10.0%", report.answer)
     assert report.alarms == []
 
 

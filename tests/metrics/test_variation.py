@@ -94,7 +94,7 @@ def test_a_report_on_tallies_of_shuffled_days_is_quiet_and_names_a_dead_week_fir
     rows = placebo.shuffled(placebo.real("flights"), 0)
     assert alarms(rows) == []
     is_dead = (pl.col("date").dt.week() == 30).cast(float)
-    assert "2013-07-22" in alarms(placebo.with_random_scores(rows, is_dead, 0))[0]
+    assert "in the week of 22 July" in alarms(placebo.with_random_scores(rows, is_dead, 0))[0]
 
 
 @pytest.mark.slow

@@ -9,9 +9,9 @@ from polars_roc._inputs.examples import Examples
 from polars_roc._inputs.segments import encode
 from polars_roc._reduce.ranking.keys import from_keys, sortable, to_keys
 from polars_roc._reduce.ranking.packing import Packing
-from polars_roc._reduce.ranking.records import Records
-from polars_roc._reduce.ranking.sort import argsort, sorted_pieces
-from polars_roc._reduce.ranking.ties import merge_common_ties
+from polars_roc._reduce.ranking.records import Records, Tag
+from polars_roc._reduce.ranking.sort import argsort, sort, sorted_pieces
+from polars_roc._reduce.ranking.ties import merge_common_ties, merge_in_table, merge_ties
 from polars_roc._util.arrays import constant, group_cumsum
 from polars_roc._util.series import to_array
 
@@ -227,3 +227,20 @@ def test_labels_come_from_any_offset_of_a_bitmap(tiny_pieces, start):
     column = pl.concat([pl.Series(labels[:40]), pl.Series(labels[40:])], rechunk=False)
     for values in (column, column.rechunk()):
         assert np.array_equal(to_array(values[start:]), labels[start:])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_table_merges_ties_as_the_sort_does(seed):
+    rng, low = np.random.default_rng(seed), [-128, 100][seed % 2]
+    key, tag = (rng.integers(low, low + 5, N).astype(np.int8), rng.integers(-9, -2, N) + 2**40)
+    count, weight, value = rng.integers(1, 4, N), rng.lognormal(size=N), rng.normal(size=N)
+    amounts = count if seed & 2 else None, weight if seed & 4 else None, None
+    segment = rng.integers(7, 10, N).astype(np.uint8)
+    records = Records(segment, key, rng.random(N) < 0.3, *amounts, value, {Tag.CLUSTER: tag})
+    merged = merge_in_table(records)
+    assert len(merged) <= 210
+    found, expected = merge_ties(sort(merged)), merge_ties(sort(records))
+    for name in ("segment", "key", "positive", "count", "weight_sum", "mean_weight", "value"):
+        if getattr(expected, name) is not None:
+            np.testing.assert_allclose(getattr(found, name), getattr(expected, name))
+    assert np.array_equal(found.tags[Tag.CLUSTER], expected.tags[Tag.CLUSTER])

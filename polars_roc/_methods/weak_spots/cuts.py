@@ -32,15 +32,15 @@ def as_numbers(values: pl.Series) -> pl.Series:
     return values.cast(pl.Float64)
 
 
-def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
-    """Return the cuts of an ordered feature as SQL literals. Each cut begins a range.
+def cut_literals(quantiles: Array, dtype: pl.DataType) -> tuple[list[str], list[str]]:
+    """Return an ordered feature's cuts to search, and those with finer ones, as SQL literals.
 
-    `quantiles` run from the least value to the greatest.
+    Each cut begins a range. `quantiles` run from the least value to the greatest.
     """
     if dtype.is_temporal():  # A sentinel such as `datetime.max` lies beyond what SQL can write.
         quantiles = quantiles.clip(-_FURTHEST, _FURTHEST)
     distinct, counts = np.unique(quantiles, return_counts=True)
-    between = list(pairwise(distinct.tolist()))
+    between = neighbours = list(pairwise(distinct.tolist()))
     if len(distinct) > _FEW_VALUES:
         is_heavy = counts >= _HEAVY_TIE
         between = [between[n] for n in np.flatnonzero(is_heavy[1:] | is_heavy[:-1])]
@@ -48,8 +48,12 @@ def cut_literals(quantiles: Array, dtype: pl.DataType) -> list[str]:
             room = min(4, centre // 2, (N_QUANTILES - centre) // 2)
             low, high = quantiles[[centre - room, centre + room]].tolist()
             between += [(low, high)] if low < high else []
-    cuts = sorted({_roundest(low, high, dtype) for low, high in between})
-    return list(dict.fromkeys(_literal(cut, dtype) for cut in cuts))
+
+    def literals(ranges: list[tuple[float, float]]) -> list[str]:
+        cuts = sorted({_roundest(low, high, dtype) for low, high in ranges})
+        return list(dict.fromkeys(_literal(cut, dtype) for cut in cuts))
+
+    return literals(between), literals(between + neighbours)
 
 
 def _roundest(low: float, high: float, dtype: pl.DataType) -> Decimal:

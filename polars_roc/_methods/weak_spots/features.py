@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from math import log
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import polars as pl
 from polars_roc._inputs.columns import Column
 
 _NAN = "CAST('NaN' AS DOUBLE)"
+_MOVE = 3.0  # The gain in log-likelihood for which an end leaves its rounder value.
 _WINDOW = 4  # The width, in codes, of the closed ranges that the coarse search takes.
 
 
@@ -41,11 +42,13 @@ class Feature:
 
     `literals` are SQL: the cuts of an ordered feature, or else its most common values. Their codes
     come first, with one more for the last range or the other values. Then come null and NaN.
+    `finer` has the cuts with more between them.
     """
 
     column: Column
     literals: Sequence[str]
     is_ordered: bool
+    finer: Sequence[str] = ()
 
     @property
     def n_codes(self) -> int:
@@ -96,6 +99,30 @@ class Feature:
             Condition(a, b, log(2 * len(closed)), stride == 1 or (a % 2 == 0 and b - a == _WINDOW))
             for a, b in closed
         ]
+
+    def around(self, condition: Condition) -> tuple[Feature, list[Condition]]:
+        """Return the feature cut finely near a range's ends, and that range with its variants."""
+        last = len(self.literals)
+        if len(self.finer) <= last or condition.start > last:
+            return self, [condition]
+        places = [-1, *map(self.finer.index, self.literals), len(self.finer)]  # By code.
+        starts, stops = (
+            [places[code], *range(places[code - 1] + 1, places[code + 1])]
+            if 0 < code <= last
+            else [places[code]]
+            for code in condition[:2]
+        )
+        used = sorted({-1, *starts, *stops, len(self.finer)})
+        variants = [
+            Condition(
+                used.index(start),
+                used.index(stop),
+                _MOVE * ((start != starts[0]) + (stop != stops[0])),
+            )
+            for start, stop in product(starts, stops)
+            if start < stop
+        ]
+        return Feature(self.column, [self.finer[place] for place in used[1:-1]], True), variants
 
     def text(self, condition: Condition, *, has_nan: bool) -> str:
         """Return the condition as SQL."""

@@ -10,7 +10,7 @@ from polars_roc._inputs.options import check_integer_field
 from polars_roc._methods.method import Options
 from polars_roc._methods.results import WEAK_SPOTS
 from polars_roc._methods.weak_spots.features import Feature
-from polars_roc._methods.weak_spots.search import Reader, Row, Search
+from polars_roc._methods.weak_spots.search import Reader, Recoder, Row, Search
 from polars_roc._methods.weak_spots.survey import check_feature
 from polars_roc._metrics.catalog import IntoGaps, MetricSet
 from polars_roc.errors import InputError
@@ -52,7 +52,13 @@ class WeakSpots(Options):
             metric.check(inputs)
 
     def search(
-        self, read: Reader, inputs: Inputs, score: Column, features: Sequence[Feature], n_areas: int
+        self,
+        read: Reader,
+        recode: Recoder,
+        inputs: Inputs,
+        score: Column,
+        features: Sequence[Feature],
+        n_areas: int,
     ) -> list[Row]:
         """Return a model's weak spots in one of so many segments, by one metric after another."""
         n_searches = n_areas * len(inputs.scores) * len(self.metrics)
@@ -60,7 +66,7 @@ class WeakSpots(Options):
         spots = []
         for metric in self.metrics:
             options = metric, depth, self.top, gaps[metric.name], self.inference, n_searches
-            spots += Search(read, inputs, score, features, *options).findings()
+            spots += Search(read, recode, inputs, score, features, *options).findings()
         return spots
 
 

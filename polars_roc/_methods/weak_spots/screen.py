@@ -105,15 +105,17 @@ class Screen:
         """Return the best slice `within` another: from a coarse look, then feature by feature."""
         is_alone = len(crossing) == 1
         choices = [[c for c in f.conditions if c.is_coarse or is_alone] for f in crossing]
-        best = self._among(crossing, table, choices, within)
+        best = self.among(crossing, table, choices, within)
         for feature in () if is_alone or best.gain < -best.cost / 2 else crossing * _SWEEPS:
             choices = [f.conditions if f is feature else [best.slice[f]] for f in crossing]
-            best = self._among(crossing, table, choices, within)
+            best = self.among(crossing, table, choices, within)
         return best
 
-    def _among(
+    def among(
         self, crossing: Crossing, table: Sums, choices: Sequence[list[Condition]], within: Slice
     ) -> Candidate:
+        """Return the best slice that has one of the `choices` for each feature."""
+
         def boxes(arrays: list[Array]) -> Array:
             sums = arrays[0]
             for axis, conditions in enumerate(choices):

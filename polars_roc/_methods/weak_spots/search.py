@@ -9,10 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from itertools import combinations
 from math import exp, log, prod
-from operator import and_
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,6 +39,8 @@ from polars_roc.engines.grouping import Grouping
 Row: TypeAlias = dict[str, Any]
 # One pass over the rows where a condition holds, for some views, perhaps divided by a key.
 Reader: TypeAlias = Callable[[Views, pl.Expr, pl.Expr | None], AbstractContextManager[Grouping]]
+# Gives a reader of a copy of the rows, in which these features have become their codes.
+Recoder: TypeAlias = Callable[[Sequence[Feature]], AbstractContextManager[Reader]]
 
 _SCORE_BINS = 18
 _TRIES = 3  # The slices that a round tests, and the pairs that it extends by a third feature.
@@ -53,6 +53,7 @@ class Search:
     """`read` gives rows whose features have become their codes."""
 
     read: Reader
+    recode: Recoder
     inputs: Inputs
     score: Column
     features: Sequence[Feature]
@@ -63,14 +64,16 @@ class Search:
     inference: Inference
     n_searches: int
     _searched: list[Slice] = field(default_factory=list)
-    _with_nan: set[Feature] = field(default_factory=set)
+    _with_nan: set[Column] = field(default_factory=set)
 
     def findings(self) -> list[Row]:
         if (start := self._start()) is None:
             return []
         spots: list[tuple[Slice, Row]] = []
+        screens = []
         for _ in range(2 * self.top):
             screen, candidates = self._screen(*start)
+            screens.append(screen)
             tested = ((c, self._test(c.slice, c.cost, self._searched)) for c in candidates)
             best, row = next((pair for pair in tested if self._is_clear(pair[1])), (None, {}))
             if best is None:
@@ -78,7 +81,33 @@ class Search:
             self._enter(spots, best, row, screen)
             if len(spots) == self.top:
                 break
-        return [row | {"slice": self._text(spot)} for spot, row in spots]
+        return [self._refined(spot, row, start[0], screens[0]) for spot, row in spots]
+
+    def _refined(self, spot: Slice, row: Row, summand: Summand, screen: Screen) -> Row:
+        """Return a finding's row, with the ends of its ranges moved to where the weakness begins.
+
+        The p-value stays that of the slice found, which allows for the search.
+        """
+        near = dict(feature.around(spot[feature]) for feature in self.features if feature in spot)
+        as_found = {feature: variants[0] for feature, variants in near.items()}
+        best = as_found
+        if movable := [feature for feature, variants in near.items() if variants[1:]]:
+            with self.recode(list(near)) as read:
+                search = replace(self, read=read)
+                for feature in movable:
+                    others = {f: condition for f, condition in best.items() if f is not feature}
+                    [[(_, table)]] = search._tables(summand, [(feature,)], _inside(others), 0)
+                    best = best | screen.among((feature,), table, [near[feature]], others).slice
+                if best != as_found:
+                    moved = search._test(best, 0, [])
+                    best = best if self._is_clear(moved) else as_found
+                    row = (
+                        moved | {"p_adjusted": row["p_adjusted"]} if self._is_clear(moved) else row
+                    )
+        texts = (
+            f.text(condition, has_nan=f.column in self._with_nan) for f, condition in best.items()
+        )
+        return row | {"slice": " AND ".join(texts)}
 
     @property
     def _alone(self) -> Inputs:
@@ -125,7 +154,7 @@ class Search:
                 screen = Screen(self.metric, model, whole, self.min_gap, len(alone), self.depth)
             candidates += parallel(lambda table: screen.best(*table, {}), tables)  # noqa: B023
             self._with_nan |= {
-                f for (f, *more), t in tables if not more and t.rows[f.nan_code].any()
+                f.column for (f, *more), t in tables if not more and t.rows[f.nan_code].any()
             }
         pairs = [candidate for candidate in _ranked(candidates) if len(candidate.slice) == 2]
         for pair, *_ in pairs[: _TRIES if self.depth > 2 else 0]:
@@ -202,10 +231,6 @@ class Search:
             p_adjusted = max(row["p_adjusted"], among_left["p_adjusted"])
             spots.append((new.slice, row | {"p_adjusted": p_adjusted}))
 
-    def _text(self, spot: Slice) -> str:
-        used = (feature for feature in self.features if feature in spot)
-        return " AND ".join(f.text(spot[f], has_nan=f in self._with_nan) for f in used)
-
 
 def _ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Return the best first. Gains are rounded, so that no order of summation decides."""
@@ -214,7 +239,7 @@ def _ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def _inside(spot: Slice) -> pl.Expr:
     codes = ((pl.col(feature.column.slot), condition) for feature, condition in spot.items())
-    return reduce(and_, (code.is_between(c.start, c.stop, "left") for code, c in codes))
+    return pl.all_horizontal(True, *(code.is_between(c.start, c.stop, "left") for code, c in codes))
 
 
 def _in_any(slices: Sequence[Slice]) -> pl.Expr:

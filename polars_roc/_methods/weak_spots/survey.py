@@ -71,7 +71,8 @@ def read_feature(dataset: Dataset, position: int, feature: Column, needs: Groupi
     if _is_ordered(feature):
         by_block = list(dataset.ranking(position, needs.ranked[0]).map(_quantiles))
         quantiles = np.concatenate(by_block) if by_block else np.zeros(0)
-        return Feature(feature, cut_literals(quantiles, feature.dtype), is_ordered=True)
+        cuts, finer = cut_literals(quantiles, feature.dtype)
+        return Feature(feature, cuts, is_ordered=True, finer=finer)
     [values] = dataset.segments(position).keys
     _check_values(feature, len(values))
     rows = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from polars_roc._reduce.ranking.keys import as_keys, key_dtype
 from polars_roc._reduce.ranking.records import Records
-from polars_roc._util.arrays import Array, bounds, is_constant, starts_group
+from polars_roc._util.arrays import Array, bounds, starts_group
 from polars_roc._util.scratch import counting, scratch
 from polars_roc._util.threads import parallel, shared_spans
 
@@ -41,7 +41,7 @@ class Field:
 
     @staticmethod
     def of_codes(codes: Array) -> Field:
-        low, high = (int(codes[0]),) * 2 if is_constant(codes) else bounds(codes)
+        low, high = bounds(codes)
         return Field(low, (high - low).bit_length())
 
     @staticmethod

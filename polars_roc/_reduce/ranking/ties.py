@@ -1,6 +1,8 @@
 """Merge records that tie, so that one score can hold most of a billion rows."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
+from math import prod
 from operator import or_
 
 import numpy as np
@@ -11,6 +13,7 @@ from polars_roc._reduce.ranking.sort import argsort, sort
 from polars_roc._util.arrays import (
     FIBONACCI,
     Array,
+    bounds,
     broadcast,
     constant,
     differences,
@@ -45,23 +48,70 @@ def merge_ties(records: Records) -> Records:
     merged.count = (
         differences(offsets) if records.count is None else group_sum(records.count, offsets)
     )
+    add, spread = partial(group_sum, offsets=offsets), partial(broadcast, offsets=offsets)
+    return _with_amounts(merged, records, add, spread)
+
+
+def merge_in_table(records: Records) -> Records:
+    """Merge ties without a sort, if segments, keys and tags are integers that span few cells."""
+    columns = [records.segment, records.key, *records.tags.values()]
+    if not len(records) or records.key.dtype.kind != "i":
+        return records
+    lows, highs = zip(*map(bounds, columns), strict=True)
+    shape = [2, *(high - low + 1 for low, high in zip(lows, highs, strict=True))]
+    if prod(shape) > len(records) // 2:
+        return records
+    cell = records.positive.astype(np.intp)
+    for column, low, width in zip(columns, lows, shape[1:], strict=True):
+        if width > 1:
+            cell *= width
+            cell += (column - column.dtype.type(low)).view(f"u{column.itemsize}").astype(np.intp)
+    count = np.bincount(cell, records.count, prod(shape))
+    cells = count.nonzero()[0]
+    positive, *places = np.unravel_index(cells, shape)
+    segment, key, *tags = (
+        place.astype(column.dtype) + column.dtype.type(low)
+        for place, column, low in zip(places, columns, lows, strict=True)
+    )
+    merged = Records(segment, key, positive == 1, count[cells].astype(np.int64))
+    merged.tags = dict(zip(records.tags, tags, strict=True))
+
+    def spread(values: Array) -> Array:
+        table = np.empty(len(count), values.dtype)
+        table[cells] = values
+        return take(table, cell)
+
+    return _with_amounts(merged, records, lambda values: np.bincount(cell, values)[cells], spread)
+
+
+def _with_amounts(
+    merged: Records,
+    records: Records,
+    add: Callable[[Array], Array],
+    spread: Callable[[Array], Array],
+) -> Records:
+    """Return `merged` with weights and values. `add` sums by tie, and `spread` goes back."""
+    if records.weight_sum is None and records.value is None:
+        return merged
+    merged.weight_sum = None if records.weight_sum is None else add(records.weight_sum)
+    assert merged.amount is not None
+    portion = records.shares(spread(merged.amount))
     if records.weight_sum is not None:
-        merged.weight_sum = group_sum(records.weight_sum, offsets)
-        portion = records.weight_sum / broadcast(merged.weight_sum, offsets)
         mean_weight = records.weight_sum if records.mean_weight is None else records.mean_weight
-        merged.mean_weight = group_sum(portion * mean_weight, offsets)
-    if records.value is not None:
-        assert merged.amount is not None
-        merged.value = group_sum(
-            records.shares(broadcast(merged.amount, offsets)) * records.value, offsets
-        )
+        merged.mean_weight = add(portion * mean_weight)
+    merged.value = None if records.value is None else add(portion * records.value)
     return merged
 
 
 def merge_common_ties(records: Records) -> Records:
     """Merge ties piece by piece before the sort, if a sample shows few distinct scores."""
-    if len(records) <= PIECE or records.tags:
+    if len(records) <= PIECE:
         return records
+    if records.tags:
+        first, *others = (records[rows] for rows in spans(len(records), 2 * PIECE))
+        if (merged := merge_in_table(first)) is first:
+            return records
+        return Records.concat([merged, *parallel(merge_in_table, others)])
     sample = records[:: max(1, len(records) // _SAMPLE)]
     bits = split_wide(sample.key)[1] if sample.key.dtype == WIDE else _bits(sample.key)
     sizes = differences(group_offsets(np.sort(bits * FIBONACCI + sample.segment.astype(np.uint64))))

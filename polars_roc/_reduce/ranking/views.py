@@ -77,7 +77,7 @@ def cluster_tag(batch: Batch, cluster: Column | None) -> dict[TagName, Array]:
     if cluster is None:
         return {}
     values = batch[cluster]
-    if values.dtype.is_integer():
-        return {Tag.CLUSTER: to_keys(values)}
+    if values.dtype.is_integer() or values.dtype == pl.Date:
+        return {Tag.CLUSTER: to_keys(values.to_physical())}
     text = values.cast(pl.String) if values.dtype == pl.Enum else portable(values)
     return {Tag.CLUSTER: text.hash().to_numpy().view(np.int64)}

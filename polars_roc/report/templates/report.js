@@ -1,10 +1,17 @@
+// In a notebook's frame, a plain link to a section would load the notebook's own page.
+for (const link of window === top ? [] : document.querySelectorAll("a[href^='#']")) {
+  link.onclick = (event) => {
+    event.preventDefault();
+    document.getElementById(link.hash.slice(1)).scrollIntoView();
+  };
+}
+
 // A search box for each long table, and a click on a heading sorts by it.
 for (const listing of document.querySelectorAll(".listing")) {
   const body = listing.querySelector("tbody"), rows = [...body.rows];
   const headings = [...listing.querySelectorAll("th")];
   headings.forEach((heading, column) => {
-    const button = document.createElement("button");
-    button.append(...heading.childNodes);
+    const button = Object.assign(document.createElement("button"), { ariaLabel: `Sort by ${heading.textContent}` });
     heading.append(button);
     button.onclick = () => {
       const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;

@@ -1,0 +1,1 @@
+"""From the report's tables to its findings. A check holds no words."""
