@@ -101,7 +101,7 @@ def draw(value, path):
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab = browser.new_page(viewport={"width": 900, "height": 1100})
+        tab = browser.new_page(viewport={"width": 1280, "height": 1130})
         tab.set_content(value.to_html())
         tab.wait_for_selector("#explorer-chart svg text")
         tab.screenshot(path=path)

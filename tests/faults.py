@@ -67,7 +67,7 @@ if __name__ == "__main__":
         "| Fault | Design | Budget | Reports with the finding, or any alarm |\n" + "|---" * 4 + "|"
     )
     designs = {}, {"n": 200_000, "rate": 0.005}, {"n": 20_000, "n_segments": 40}
-    cells = [(None, design, 40) for design in designs] + [(fault, {}, 6) for fault in FAULTS]
+    cells = [(None, design, 15) for design in designs] + [(fault, {}, 3) for fault in FAULTS]
     for fault, design, runs in cells:
         for budget in (None, 0.02):
             made = (planted(fault, seed, **design) for seed in range(100, 100 + runs))

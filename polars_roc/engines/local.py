@@ -93,7 +93,8 @@ class LocalEngine(Engine):
     @contextmanager
     def keep(self, parts: Sequence[Frame], columns: Sequence[Column]) -> Iterator[Sequence[Frame]]:
         if all(isinstance(part, pl.DataFrame) for part in parts):
-            yield [project(pl.concat([part.lazy() for part in parts]), columns).collect()]
+            rows = project(pl.concat([part.lazy() for part in parts]), columns)
+            yield [rows.collect(engine="in-memory")]  # Streaming would cut each column into chunks.
             return
         with (
             turn(self, parts, self.memory_limit) as limit,

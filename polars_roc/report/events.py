@@ -14,6 +14,7 @@ Event: TypeAlias = list[Finding]
 
 _CHECKS = models.check, segments.check, spots.check, calibration.check, changes.check, gaps.check
 _LABEL_GAPS = "no labels", "late labels"
+_GAPS = "no rows", "no labels", "no scores"
 _OWN_GAP = 1.5  # A segment has an event of its own at this many times the gap of all rows.
 
 
@@ -34,7 +35,7 @@ def events(evaluation: Evaluation) -> list[Event]:
 
     def precedence(place: str | None, finding: Finding) -> tuple[bool, ...]:
         is_aside = finding.kind in ("change", "drift") and finding.metric != evaluation.metric
-        return finding.segment != place, is_secondary(finding), is_aside
+        return finding.segment != place, finding.kind not in _GAPS, is_secondary(finding), is_aside
 
     grouped = []
     for is_alarm in (True, False):

@@ -56,7 +56,8 @@ def event_text(evaluation: Evaluation, event: Event) -> str:
     if segments and (first.segment or first.kind != "drift"):  # A drift shows in any large one.
         same = "This shows" if first.segment is None else "The same holds"
         text += f" {same} {in_segments(evaluation, [str(name) for name in segments])}."
-    models = dict.fromkeys(f.model for f in event if f.model not in (None, first.model))
+    alike = (f for f in event if (f.kind, f.metric) == (first.kind, first.metric))
+    models = dict.fromkeys(f.model for f in alike if f.model != first.model)
     if models and first.model:
         text += (
             f" {listing(list(map(str, models)))} {'are' if len(models) > 1 else 'is'} affected too."

@@ -436,7 +436,7 @@ def test_long_names_are_shortened_but_stay_distinct():
     frame = sample(0).with_columns(g=name)
     for kind in ("curve", "auc", "cohorts"):
         shown = " ".join(texts(build(kind, frame)))
-        assert all(f"{g}, intensive" in shown for g in range(3)), kind
+        assert all(f"campus {g}," in shown for g in range(3)), kind
 
 
 def test_a_segment_keeps_its_colour_in_every_facet():

@@ -1,9 +1,10 @@
-"""The charts in real hosts. These need the `hosts` extra, Chromium and Firefox."""
+"""The charts in real hosts. These need the `hosts` extra, Chromium, Firefox and Debian's WebKit."""
 
 import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -144,7 +145,24 @@ def test_saving_under_vegafusion(tmp_path):
     assert "ROC curve" in (tmp_path / "chart.svg").read_text(encoding="utf-8")
 
 
-def test_firefox_draws_the_report(tmp_path):
+def firefox(url, profile):
+    quiet = {
+        "datareporting.policy.dataSubmissionEnabled": "false",
+        "toolkit.telemetry.enabled": "false",
+        "network.proxy.type": 0,
+        "network.dns.disabled": "true",
+    }
+    (profile / "user.js").write_text("".join(f'user_pref("{k}", {v});\n' for k, v in quiet.items()))
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    return [program, "--headless", "--no-remote", "--profile", profile, url]
+
+
+def webkit(url, _):
+    return ["xvfb-run", "-a", next(Path("/usr/lib").glob("*/webkit2gtk-*/MiniBrowser")), url]
+
+
+@pytest.mark.parametrize("command", [firefox, webkit])
+def test_other_browsers_draw_the_report(command, tmp_path):
     report, told = sample(0).roc.report("y", ["s", "t"], by="g", time="n"), []
     tell = (
         "setInterval(() => fetch('/' + document.querySelectorAll('svg.marks:has(text)').length), "
@@ -159,23 +177,11 @@ def test_firefox_draws_the_report(tmp_path):
             self.end_headers()
             self.wfile.write(page if self.path == "/" else b"")
 
-    quiet = {
-        "datareporting.policy.dataSubmissionEnabled": "false",
-        "toolkit.telemetry.enabled": "false",
-        "network.proxy.type": 0,
-        "network.dns.disabled": "true",
-    }
-    (tmp_path / "user.js").write_text(
-        "".join(f'user_pref("{k}", {v});\n' for k, v in quiet.items())
-    )
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        program = shutil.which("firefox-esr") or shutil.which("firefox")
         url = f"http://127.0.0.1:{server.server_port}/"
-        with subprocess.Popen(
-            [program, "--headless", "--no-remote", "--profile", tmp_path, url]
-        ) as firefox:
+        with subprocess.Popen(command(url, tmp_path), start_new_session=True) as browser:
             is_drawn = eventually(lambda: f"/{len(report.charts)}" in told)
-            firefox.terminate()
+            os.killpg(browser.pid, signal.SIGTERM)
         server.shutdown()
     assert is_drawn, told[-3:]

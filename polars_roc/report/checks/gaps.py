@@ -84,7 +84,9 @@ class _Periods:
     def findings(self) -> Iterator[Finding]:
         evaluation, rows = self._evaluation, self._rows
         every_period = np.vstack([np.ones(rows.shape[1]), *[rows[0]] * (len(rows) - 1)])
-        yield from self._of("no rows", list(map(_absences, rows, every_period)))
+        is_large = [line.any() and np.median(line[line > 0]) >= _LEAST_EXPECTED for line in rows]
+        absences = zip(map(_absences, rows, every_period), is_large, strict=True)
+        yield from self._of("no rows", [spans if large else [] for spans, large in absences])
 
         labelled = self._labelled.filter(model=evaluation.lead)
         n_pos, n_neg = (self._table(labelled, name) for name in ("n_pos", "n_neg"))
@@ -123,8 +125,11 @@ class _Periods:
             ]
             named = [0] if is_absence and span in spans[0] else _local_or_overall(hit, len(spans))
             for line in (line for line in named if span in spans[line]):
-                # Even in a small segment, it comes before most changes of a metric.
-                harm = (1 + self._rows[line].sum() / self._rows[0].sum()) / 2
+                harm, n_periods = self._rows[line].sum() / self._rows[0].sum(), len(self._timeline)
+                if span[1] == n_periods - 1:  # While it lasts, it comes before other changes.
+                    harm = (1 + harm) / 2
+                else:
+                    harm *= (span[1] - span[0] + 1) / n_periods
                 yield Finding(kind, segment=self._names[line], span=span, harm=harm, is_alarm=True)
 
     def _losses(self, kind: Kind, lost: Array) -> Iterator[Finding]:
