@@ -36,6 +36,7 @@ from polars_roc.options import (
     Scheme,
     ThresholdValue,
 )
+from polars_roc.planning import sample_size
 
 if TYPE_CHECKING:
     import altair as alt
@@ -73,6 +74,7 @@ __all__ = [
     "mean_metric",
     "partial_auc",
     "roc",
+    "sample_size",
     "save",
     "threshold_metric",
 ]

@@ -20,6 +20,7 @@ from polars_roc._methods.evaluate import Evaluate
 from polars_roc._methods.mean_curve import MeanCurve
 from polars_roc._methods.method import Method
 from polars_roc._methods.multiclass import MulticlassAuc
+from polars_roc._methods.stability import Stability
 from polars_roc._methods.summary import Summary
 from polars_roc._methods.tally import Tally
 from polars_roc._methods.threshold import Threshold
@@ -492,7 +493,8 @@ class FrameMethods(Generic[FrameT]):
         -------
         DataFrame or LazyFrame
             `metric, estimate, se, low, high, n_pos, n_neg`, with a row for each metric in the order
-            given.
+            given. `group` adds `n_groups`, and `group_low` to `group_high`: where the true value
+            of one more such group would lie.
 
         Examples
         --------
@@ -663,6 +665,7 @@ class FrameMethods(Generic[FrameT]):
         *,
         n: int = 10,
         edges: Sequence[ThresholdValue] | None = None,
+        isotonic: bool = False,
         level: float = 0.95,
         cluster: IntoColumn | None = None,
         by: IntoColumns | None = None,
@@ -685,6 +688,8 @@ class FrameMethods(Generic[FrameT]):
             So many bins of equal weight, or fewer, as no tie is split. An Enum gets one a grade.
         edges
             Or the scores at which a new bin begins. The two outer bins are open.
+        isotonic
+            Or the stretches of the curve's convex hull, whose rates are the isotonic regression.
         level, cluster, by, overall, positive, direction, weight, count, trials, missing, engine
             The options that methods share; see `FrameMethods`.
 
@@ -694,6 +699,8 @@ class FrameMethods(Generic[FrameT]):
             `bin, score_low, score_high, mean_score, positive_rate, positive_rate_low,
             positive_rate_high, lift, tpr, fpr, n_pos, n_neg`. `score_low` and `score_high`
             are scores that occur. `tpr` and `fpr` are cumulative, and `lift` is the bin's own.
+            Fractional scores add `p_jeffreys`, the one-sided test that a bin's probabilities are
+            too low. It is null in a segment with scores beyond 0 and 1.
 
         Examples
         --------
@@ -711,7 +718,7 @@ class FrameMethods(Generic[FrameT]):
         └───────────┴────────────┴──────┴───────┘
         """
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
-        return self._run(Bins(n, edges, level), call, by, overall, engine)
+        return self._run(Bins(n, edges, level, isotonic), call, by, overall, engine)
 
     def compare(
         self,
@@ -957,6 +964,57 @@ class FrameMethods(Generic[FrameT]):
         call = Call(label, score, positive, direction, weight, count, trials, missing, cluster)
         call = call.measuring(metrics, threshold).grouped(group, average)
         return self._run(trend, call, by, overall, engine)
+
+    def stability(
+        self,
+        score: IntoColumns,
+        *,
+        time: IntoColumn,
+        every: str | timedelta | None = None,
+        reference: pl.Expr | None = None,
+        n: int = 10,
+        by: IntoColumns | None = None,
+        overall: bool = False,
+        weight: IntoColumn | None = None,
+        count: IntoColumn | None = None,
+        missing: Missing = "raise",
+        engine: Engine | None = None,
+    ) -> FrameT:
+        """How far each period's scores lie from those of the reference periods. It needs no label.
+
+        Parameters
+        ----------
+        score
+            Each row's score or scores.
+        time, every, reference
+            The periods, and which of them are pooled for the reference, as in `trend`.
+        n
+            So many bins of equal weight in the reference, or fewer, as no tie is split.
+        by, overall, weight, count, missing, engine
+            The options that methods share; see `FrameMethods`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `<time>, psi, ks, n_rows`. In the population stability index, a bin's share counts as at
+            least 0.0001. `ks` is the largest gap between the two distribution functions.
+
+        Examples
+        --------
+        >>> frame = pl.DataFrame({"week": [1, 1, 1, 1, 2, 2, 2, 2], "s": [1, 2, 3, 4, 2, 3, 4, 5]})
+        >>> frame.roc.stability("s", time="week", n=2).select("week", pl.col("psi").round(2), "ks")
+        shape: (2, 3)
+        ┌──────┬──────┬──────┐
+        │ week ┆ psi  ┆ ks   │
+        │ ---  ┆ ---  ┆ ---  │
+        │ i64  ┆ f64  ┆ f64  │
+        ╞══════╪══════╪══════╡
+        │ 1    ┆ 0.0  ┆ 0.0  │
+        │ 2    ┆ 0.27 ┆ 0.25 │
+        └──────┴──────┴──────┘
+        """
+        call = Call(pl.lit(False), score, weight=weight, count=count, missing=missing)
+        return self._run(Stability(time, every, reference, n), call, by, overall, engine)
 
     def weak_spots(
         self,

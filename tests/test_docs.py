@@ -118,7 +118,8 @@ def test_every_method_documents_its_columns(name):
     required += {"partial_auc": ["max_fpr"], "compare": ["baseline"]}.get(name, [])
     score = {True: "s", False: "t"} if name in ("multiclass_auc", "per_class") else "s"
     frame = sample(0).select("y", "g", "t", pl.col("s").clip(0, 1))
-    result = getattr(frame.roc, name)("y", score, **{o: known.get(o, "g") for o in required})
+    columns = [score] if name == "stability" else ["y", score]
+    result = getattr(frame.roc, name)(*columns, **{o: known.get(o, "g") for o in required})
     text = sections(method)[2] + (name == "threshold") * sections(FrameMethods.confusion)[2]
     documented = {*re.findall(r"\w+", text.replace("<metric>", "auc")), *frame.columns, "time"}
     assert [column for column in result.columns if column not in documented] == []

@@ -27,6 +27,7 @@ class Case(NamedTuple):
 
 
 PROFIT = threshold_metric("profit", lambda tp, fp, fn, tn: 4 * tp - fp)
+LINE = ["calibration_slope", "calibration_intercept"]
 CASES = {
     "auc": Case("auc", is_exact=True),
     "partial_auc": Case("partial_auc", {"max_fpr": 0.3}),
@@ -40,6 +41,7 @@ CASES = {
     "bins": Case("lift", {"n": 4}, one_class=True),
     "bins at edges": Case("tpr", {"edges": [0.3, 0.7]}, is_ranked=False, one_class=True),
     "bins clustered": Case("positive_rate_low", {"n": 3, "cluster": "user"}, one_class=True),
+    "bins isotonic": Case("lift", {"isotonic": True}, one_class=True),
     "summary": Case("auc_low"),
     "summary clustered": Case("auc_low", {"cluster": "user"}),
     "confusion": Case("mcc", {"threshold": [0.5, 0.7], "level": 0.9}, is_ranked=False),
@@ -58,6 +60,14 @@ CASES = {
         "estimate", {"metric": ["mcc", "lr_pos"], "threshold": 0.7, "cluster": "user"}, False
     ),
     "evaluate means": Case("estimate", {"metric": ["bias", "ece"]}, False, one_class=True),
+    "evaluate the line": Case("low", {"metric": LINE}, False),
+    "evaluate validation": Case("low", {"metric": ["brier_skill"]}, False),
+    "compare the line clustered": Case(
+        "diff_low", {"metric": LINE, "baseline": "t", "cluster": "user", "margin": 0.1}, False
+    ),
+    "compare ratios": Case(
+        "diff_low", {"metric": ["observed_expected"], "baseline": "t"}, False, one_class=True
+    ),
     "evaluate at budgets": Case("high", {"metric": ["precision", "lift"], "max_flag_rate": 0.3}),
     "evaluate groups": Case("low", {"metric": ["auc", "tpr"], "max_fpr": 0.3, "group": "site"}),
     "evaluate own metrics": Case("low", {"metric": [PROFIT], "max_fpr": 0.3}),
@@ -91,10 +101,15 @@ each_case = pytest.mark.parametrize("case", CASES)
 
 
 def test_every_method_takes_part():
-    assert {case.split()[0] for case in CASES} | {"per_class", "tally", "weak_spots"} == (
+    assert {case.split()[0] for case in CASES} | {
+        "per_class",
+        "stability",
+        "tally",
+        "weak_spots",
+    } == (
         public(
             FrameMethods
-        ).keys()  # Those three have results of their own kind, and tests to match.
+        ).keys()  # Those four have results of their own kind, and tests to match.
     )
 
 
@@ -127,7 +142,7 @@ def test_row_order_chunking_and_rescaling(any_run, case):
     chunked = pl.concat(shuffled.iter_slices(37), rechunk=False)
     found, expected = evaluate(any_run, case, chunked), reference(case, frame)
     assert expected[CASES[case].headline].null_count() == 0
-    columns = pl.exclude(SCORES)
+    columns = pl.exclude(*SCORES, "p_jeffreys")
     assert_same(
         found.select(columns), expected.select(columns), 0 if CASES[case].is_exact else 1e-9
     )

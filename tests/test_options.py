@@ -58,6 +58,7 @@ OTHER = {
     "fold": "day",
     "group": "day",
     "hull": True,
+    "isotonic": True,
     "level": 0.8,
     "log_fpr": True,
     "margin": 0.01,
@@ -104,6 +105,7 @@ OWN = {
     ("report", "margin"): {"auc": 0.01},
     ("report", "min_gap"): {"bias": 0.9},
     ("multiclass_auc", "average"): "weighted",
+    ("stability", "reference"): pl.col("day").dt.day() > 1,
     ("trend", "reference"): pl.col("day").dt.day() > 1,
 }
 
@@ -119,6 +121,7 @@ BASE = {
     "multiclass_auc": CLASSES,
     "partial_auc": {"max_fpr": 0.5},
     "per_class": CLASSES,
+    "stability": {"time": "day"},
     "trend": {"time": "day"},
     "weak_spots": {"features": ["g", "h", "day"]},
 }
@@ -148,6 +151,7 @@ DRAWS = {
     "calibration": "bins",
     "confusion": "threshold",
     "diff": "compare",
+    "forest": "evaluate",
     "lift": "bins",
     "metric": "evaluate",
 }
@@ -162,7 +166,8 @@ class RecordingEngine(LocalEngine):
 
 
 def _frame(name, **arguments):
-    result = getattr(ROWS.roc, name)(**{"label": "y", "score": "s"} | arguments)
+    columns = {"score": "s"} if name == "stability" else {"label": "y", "score": "s"}
+    result = getattr(ROWS.roc, name)(**columns | arguments)
     if name == "report":
         return repr(result), [table.write_json() for table in result.tables.values()]
     return sorted(result.write_ndjson().splitlines())  # Another order is no other result.
@@ -180,6 +185,8 @@ def _arrays(name, **arguments):
 def _chart(name, **arguments):
     method = DRAWS.get(name, "curve")
     result = getattr(ROWS.roc, method)("y", "s", **BASE.get(method, {}))
+    if name == "forest":
+        arguments["mean"] = ROWS.roc.evaluate("y", "s", metric="auc", group="day")
     # A chart does not take a float that tells no series apart for a key, unless it is told to.
     chart = getattr(result.with_columns(h=0.5).roc.plot, name)(**arguments)
     return re.sub(r"(roc_[a-z]+)_\d+", r"\1", chart.to_json(validate=False))  # Serial numbers.
@@ -188,7 +195,8 @@ def _chart(name, **arguments):
 FUNCTIONS = {
     n: f
     for n, f in public(polars_roc).items()
-    if n in {*polars_roc.__all__} - {"roc", "save", "mean_metric", "threshold_metric"}
+    if n
+    in {*polars_roc.__all__} - {"roc", "sample_size", "save", "mean_metric", "threshold_metric"}
 }
 WAYS = {
     "frame": (_frame, public(FrameNamespace), BASE),

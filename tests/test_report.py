@@ -664,3 +664,19 @@ def test_an_alarm_needs_more_evidence_than_a_verdict(shift, n_alarms):
     assert (
         sum("ranks worse" in text for text in frame.roc.report("y", "a", by="g").alarms) == n_alarms
     )
+
+
+def test_scores_that_move_while_labels_are_to_come_raise_an_alarm():
+    def report(factor):
+        is_late = pl.col("day") >= date(2025, 12, 22)
+        rows = a_year(
+            y=pl.when(~is_late).then("y"), a=SCORE * pl.when(is_late).then(factor).otherwise(1)
+        )
+        return rows.roc.report("y", "a", time="day", every="1w", missing="drop")
+
+    assert report(1).alarms == []
+    moved = report(0.3)
+    assert found(moved, "kind", "start", is_alarm=True) == [("scores moved", date(2025, 12, 22))]
+    assert_links_lead_somewhere(page := moved.to_html())
+    slope = moved.tables["calibration"].filter(metric="calibration_slope")["estimate"].item()
+    assert f"For a, the slope is {slope:.2f} (" in page

@@ -18,7 +18,12 @@ from polars_roc.engines.grouping import Grouping
 
 
 def measure_views(
-    metrics: Sequence[Metric], score: Column, inputs: Inputs, *, with_variance: bool = True
+    metrics: Sequence[Metric],
+    score: Column,
+    inputs: Inputs,
+    *,
+    with_variance: bool = True,
+    with_range: bool = False,
 ) -> Iterator[View | SumView]:
     """Yield the views that `measure` needs."""
     ranked, summed = by_reduction(metrics)
@@ -28,7 +33,7 @@ def measure_views(
         yield ByScore(score, inputs.cluster)
     for metric in summed:
         summand = metric.summand(score, inputs)
-        yield SumView(summand, with_variance and not inputs.group)
+        yield SumView(summand, with_variance and (with_range or not inputs.group))
         if inputs.cluster and metric.has_variance:
             yield ByBin(summand, inputs.cluster)
 
@@ -39,15 +44,17 @@ def measure(
     score: Column,
     *,
     with_variance: bool = True,
+    with_range: bool = False,
     ranking: Ranking | None = None,
 ) -> list[Estimate]:
     """Return an estimate for each metric. Without `with_variance`, it has only its value.
 
-    A `ranking` of the score is used in place of the grouping's.
+    A `ranking` of the score is used in place of the grouping's. `with_range` lets groups have
+    variances of their own, for the range of a new one.
     """
     if grouping.inputs.group:
         # The variance comes from the groups' values, or with a `cluster` from their influences.
-        of_groups = _measure(grouping.groups, metrics, score, None, with_variance=False)
+        of_groups = _measure(grouping.groups, metrics, score, None, with_variance=with_range)
         return [GroupMean.of(estimate, grouping) for estimate in of_groups]
     return _measure(grouping, metrics, score, ranking, with_variance=with_variance)
 
@@ -66,6 +73,7 @@ def _measure(
     ]
     if ranked:
         ranking = ranking or grouping.ranking(ByScore(score, cluster))
+        ranked = [metric.fitted(ranking, score) for metric in ranked]
         of_ranking = rank_estimates(ranking, ranked, with_influence=with_variance or bool(cluster))
         estimates += of_ranking
         if with_variance:

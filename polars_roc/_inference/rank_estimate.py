@@ -13,7 +13,7 @@ import numpy as np
 from polars_roc._inference.clusters import Clustering, ClusterSums, Influence
 from polars_roc._inference.estimate import Estimate, Pair, Pairing, Pairs, RowVariance
 from polars_roc._inference.row_weights import RowWeights
-from polars_roc._inference.score_interval import Z95, ScoreModel, with_floor
+from polars_roc._inference.score_interval import Z95, ScoreModel, student_factor, with_floor
 from polars_roc._inference.sum_estimate import SumEstimate
 from polars_roc._inputs.columns import Column
 from polars_roc._metrics.metric import ChosenPoint, FirstPass, RankMetric
@@ -75,6 +75,11 @@ class RankEstimate(Estimate):
             return self._point_model(point)
         (low, high), value, variance = self.metric.limits, self.value, self.jackknife_variance
         units = self.effective_units
+        if np.isinf(high - low):  # A coefficient has no limit to come near, so Student's t will do.
+            factor = (
+                student_factor(units.min(axis=0), level) if level and not self.clustering else 1
+            )
+            return replace(ScoreModel.known((low, high), value), flat=variance * factor)
         is_inside = without_noise((value - low) * (high - value), (high - low) ** 2) > 0
         is_informative, is_defined = is_inside & ~np.isnan(variance), ~np.isnan(value)
         rows = np.where(is_informative, self.by_row.effective_rows, units)
@@ -168,7 +173,8 @@ def rank_pairs(
         for estimate in chain(*by_score):
             estimate.ranking = ranking  # This lets go of the one before.
         grouping.offer(ByScore(score), ranking)
-        by_score.append(rank_estimates(ranking, metrics, with_influence=True))
+        fitted = [metric.fitted(ranking, score) for metric in metrics]
+        by_score.append(rank_estimates(ranking, fitted, with_influence=True))
     by_metric = list(zip(*by_score, strict=True))
     wanted = [pairing(estimates) for estimates in by_metric]
     of_last = [estimate.influences()[1] for estimate in by_score[-1]]

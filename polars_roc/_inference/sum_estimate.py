@@ -164,20 +164,44 @@ def sum_pairs(
         sums = grouping.sums(
             difference_view(metric, [scores[n] for n in in_order], grouping.inputs)
         )
-        first, second = (metric.influence(estimates[n].sums).offset for n in in_order)
-        offsets = first[:, :, None] - second[:, None, :]
-        offsets = offsets.reshape(len(first), first.shape[1] ** 2, 2)
-        slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape))
+        sides = [estimates[n].sums for n in in_order]
+        first, second = map(metric.influence, sides)
+        offsets = first.offset[:, :, None] - second.offset[:, None, :]
+        offsets = offsets.reshape(len(offsets), first.offset.shape[1] ** 2, 2)
+        common = np.sign(first.slope) * np.sqrt(first.slope * second.slope)
+        slopes = Slopes(np.broadcast_to(offsets, sums.rows.shape), common)
         if sums.total is not None:  # Models that mostly agree exactly differ by whole steps.
             agreement = share(sums.rows[:, 0].sum(axis=1), over_cells(sums.rows))
             model = replace(model, known_by_row=model.by_row._replace(coarseness=agreement))
         # The crossed bins are not those of a basis, so the sides lend their small-sample factor.
         factor = bessel(np.minimum(model.by_row.rows, other.by_row.rows).min(axis=0))
         is_known = ~np.isnan(model.variance + other.variance)
-        variance = np.where(is_known, _variance(sums, slopes) * factor, np.nan)
+        variance = _variance(sums, slopes)
+        if np.any(first.slope != second.slope):
+            of_terms = _of_unlike_slopes(
+                sides, (first.slope, second.slope), Slopes(offsets, common)
+            )
+            variance = real_variance(without_noise(variance + of_terms, variance))
+        variance = np.where(is_known, variance * factor, np.nan)
         return Pair(model, other, variance, variance)
 
     return {positions: pair(*positions) for positions in pairing(estimates)}
+
+
+def _of_unlike_slopes(
+    sides: Sequence[Sums], slopes: Sequence[Array | float], common: Slopes
+) -> Array:
+    """Return what a difference's variance gains where two terms have other slopes than `common`."""
+    gains = []
+    for sums, slope in zip(sides, slopes, strict=True):
+        moments, total = sums.moments, over_cells(sums.amount)[:, None, None]
+        assert moments is not None
+        assert moments.first is not None
+        assert moments.second is not None
+        squares = 2 * common.offset * (slope - common.slope) * moments.first
+        squares += (slopes[0] - slopes[1]) * slope * moments.second
+        gains.append(over_cells(ratio(sums.amount, total) * ratio(squares, total)))
+    return gains[0] - gains[1]
 
 
 def _variance(sums: Sums, slopes: Slopes, basis: Sequence[Basis] = ()) -> Array:

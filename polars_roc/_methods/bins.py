@@ -8,11 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from polars_roc._inference.jeffreys import jeffreys_test
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
-from polars_roc._inputs.options import check_integer_field, check_level
-from polars_roc._inputs.scores import cast_exactly, ranked_dtype, threshold_dtype
+from polars_roc._inputs.options import check_flag, check_integer_field, check_level
+from polars_roc._inputs.scores import PROBABILITY_RANGE, cast_exactly, ranked_dtype, threshold_dtype
 from polars_roc._inputs.thresholds import FixedThresholds, ThresholdValue
+from polars_roc._methods import bin_edges
+from polars_roc._methods.bin_edges import MAX_BINS, Binning
 from polars_roc._methods.matrix import rate_bounds
 from polars_roc._methods.method import PerModel, Views
 from polars_roc._methods.result_rows import ResultRows, Values
@@ -20,6 +23,7 @@ from polars_roc._methods.results import BINS
 from polars_roc._metrics.rates import PRECISION
 from polars_roc._reduce.ranking.block import Block
 from polars_roc._reduce.ranking.keys import from_keys, to_keys
+from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._reduce.ranking.records import Records
 from polars_roc._reduce.ranking.stretches import ClassSums, pick, segments_at, whole_segments
 from polars_roc._reduce.ranking.views import ByScore
@@ -36,13 +40,11 @@ from polars_roc._util.arrays import (
     group_sum,
     ratio,
 )
-from polars_roc._util.noise import SUM_NOISE
 from polars_roc._util.series import with_nulls
 from polars_roc._util.threads import PIECE, spans
 from polars_roc.engines.grouping import Grouping
 from polars_roc.errors import InputError
 
-MAX_BINS = 10_000
 # Up to this many edges, sums replace the sort. With segments, each holds a table of its own.
 _SUMMED_EDGES, _SUMMED_EDGES_BY_SEGMENT = 100, 10
 _WINDOW_SEGMENTS = 1024  # Whose sums are turned into parts at a time.
@@ -67,14 +69,16 @@ class Bins(PerModel):
     n: int = 10
     edges: Sequence[ThresholdValue] | None = None
     level: float = 0.95
+    isotonic: bool = False
 
     result = BINS
 
     def __post_init__(self) -> None:
         check_integer_field(self, "n", 1, MAX_BINS)
         check_level(self.level)
-        if self.edges is not None and self.n != Bins.n:
-            raise InputError("`n` and `edges` exclude each other. Pass only one.")
+        check_flag("isotonic", self.isotonic)
+        if (self.edges is not None) + (self.n != Bins.n) + self.isotonic > 1:
+            raise InputError("`n`, `edges` and `isotonic` exclude each other. Pass only one.")
 
     def check(self, inputs: Inputs) -> None:
         if self.n != Bins.n and all(score.dtype == pl.Enum for score in inputs.scores):
@@ -92,14 +96,20 @@ class Bins(PerModel):
 
     def rows(self, grouping: Grouping, score: Column) -> Iterator[ResultRows]:
         edges, schema = self._edges(score), BINS.schema(grouping.inputs)
+        view, cluster = _view(score, edges, grouping.inputs), grouping.inputs.cluster
         stream: Iterator[_Parts]
-        if isinstance(view := _view(score, edges, grouping.inputs), SumView):
-            windows = spans(grouping.size, _WINDOW_SEGMENTS)
+        if isinstance(view, SumView):
+            assert edges is not None
+            binning, windows = (
+                bin_edges.between_edges(score, edges),
+                spans(grouping.size, _WINDOW_SEGMENTS),
+            )
             stream = (_summed_parts(grouping.sums(view), window, score) for window in windows)
         else:
-            stream = grouping.ranking(view).map(partial(self._parts, score, edges))
-        n_fixed = None if edges is None else len(edges) + 1
-        bounds = self._cluster_bounds(grouping, score, edges) if grouping.inputs.cluster else None
+            binning = self._binning(ranking := grouping.ranking(view), score, edges)
+            stream = ranking.map(partial(_ranked_parts, score, binning))
+        n_fixed = None if edges is None else binning.count
+        bounds = self._cluster_bounds(grouping, score, binning) if cluster else None
         for window, [parts] in whole_segments([stream], grouping.size):
             for span in spans(window.stop - window.start, max(1, PIECE // (n_fixed or 1))):
                 codes = np.arange(span.start, span.stop) + window.start
@@ -123,7 +133,7 @@ class Bins(PerModel):
         grade.
         """
         if self.edges is None:
-            is_graded = isinstance(score.dtype, pl.Enum)
+            is_graded = isinstance(score.dtype, pl.Enum) and not self.isotonic
             return score.dtype.categories[1:].cast(score.dtype) if is_graded else None  # type: ignore[attr-defined]
         try:
             edges = self._given.cuts(score).values
@@ -133,28 +143,24 @@ class Bins(PerModel):
             raise InputError(f"`edges` must be under {MAX_BINS:,} different values of the score.")
         return edges.sort()
 
-    def _bins(self, score: Column, edges: pl.Series | None, block: Block, points: Array) -> Array:
-        """Return the bin of each of these points."""
-        if edges is None:  # A tie goes where its middle lies.
-            amount = block.pos[points] + block.neg[points]
-            middle = block.tp[points] + block.fp[points] - amount / 2
-            totals = block.totals.pos + block.totals.neg
-            total = totals.repeat(differences(points.searchsorted(block.offsets)))
-            bins = (middle * (self.n * (1 + SUM_NOISE) / total)).astype(np.int32)
-            return np.minimum(bins, self.n - 1)
-        scores = from_keys(block.keys_at(points), ranked_dtype(score), score.is_lower)
-        above = to_keys(edges)[::-1].searchsorted(to_keys(scores.cast(edges.dtype)))
-        return len(edges) - above if score.is_lower else above
+    def _binning(self, ranking: Ranking, score: Column, edges: pl.Series | None) -> Binning:
+        if self.isotonic:
+            return bin_edges.isotonic(ranking)
+        return (
+            bin_edges.of_equal_amounts(self.n)
+            if edges is None
+            else bin_edges.between_edges(score, edges)
+        )
 
-    def _cluster_bounds(self, grouping: Grouping, score: Column, edges: pl.Series | None) -> Array:
+    def _cluster_bounds(self, grouping: Grouping, score: Column, binning: Binning) -> Array:
         """Return the positive rates' low and high bounds by segment and bin.
 
         Each bin becomes a segment whose rows are all flagged, so that its rate is their precision.
         """
-        n_bins = self.n if edges is None else len(edges) + 1
+        n_bins = binning.count
 
         def by_bin(block: Block) -> Records:
-            bins = block.per_record(self._bins(score, edges, block, np.arange(len(block.pos))))
+            bins = block.per_record(binning.at(block, np.arange(len(block.pos))))
             records = block.records.to_records(np.zeros(len(bins), np.int64))
             return replace(
                 records, segment=records.segment * np.uint32(n_bins) + bins.astype(np.uint32)
@@ -165,24 +171,6 @@ class Bins(PerModel):
         sums = ranked_sums(ranking, bin_of, 2, with_variance=grouping.inputs.is_weighted)
         rates, clusters = {PRECISION: PRECISION.estimate(sums)}, (grouping.dataset, ranking, bin_of)
         return np.reshape(rate_bounds(rates, sums, self.level, clusters), (2, -1, n_bins))
-
-    def _parts(self, score: Column, edges: pl.Series | None, block: Block) -> _Parts:
-        scores = from_keys(keys := block.keys_at(), ranked_dtype(score), score.is_lower)
-        totals, bins_at = (
-            block.totals.pos + block.totals.neg,
-            partial(self._bins, score, edges, block),
-        )
-        first, cells = changes(
-            lambda at: segments_at(block, at) * MAX_BINS + bins_at(at), len(keys)
-        )
-        offsets, sums = np.append(first, len(keys)), np.full(len(first), np.nan)
-        if scores.dtype != pl.Enum:
-            is_plain = block.points is None and block.records.amount is None
-            shares = (1 if is_plain else block.pos + block.neg) / block.broadcast(totals)
-            with np.errstate(invalid="ignore"):  # Both infinities have no mean.
-                sums = group_sum(scores.cast(pl.Float64).to_numpy() * shares, offsets)
-        ends = keys[first], keys[offsets[1:] - 1]
-        return _Parts(*np.divmod(cells, MAX_BINS), *ends, sums, ClassSums.of(block, offsets))
 
     def _table(
         self,
@@ -224,16 +212,20 @@ class Bins(PerModel):
             for keys, rows in ((parts.last_key, offsets[1:] - 1), (parts.first_key, offsets[:-1]))
         ]
         # An empty grade has a name too.
-        if isinstance(score.dtype, pl.Enum) and self.edges is None:
+        if isinstance(score.dtype, pl.Enum) and self.edges is None and not self.isotonic:
             grades = score.dtype.categories.cast(score.dtype).sort(descending=not score.is_lower)
             ends = [grades.gather(cells % MAX_BINS)] * 2
         with np.errstate(invalid="ignore"):
             mean = ratio(group_sum(parts.scores, offsets), ratio(amount, totals.sum(axis=1)))
+        mean = mean if score.dtype == pl.Enum else _clipped(mean, ends)
+        size = sums.rows.sum(axis=1) if bounds is None and not inputs.is_weighted else None
+        risk = _risks(mean, ends, by_segment, score)
         return segment, {
+            "p_jeffreys": jeffreys_test(risk, rate, size, (low, high), self.level),
             "bin": group_cumsum(np.ones(len(cells), np.int64), by_segment),
             "score_low": ends[score.is_lower],
             "score_high": ends[not score.is_lower],
-            "mean_score": mean if score.dtype == pl.Enum else _clipped(mean, ends),
+            "mean_score": mean,
             "positive_rate": rate,
             "positive_rate_low": low,
             "positive_rate_high": high,
@@ -251,6 +243,22 @@ def _view(score: Column, edges: pl.Series | None, inputs: Inputs) -> ByScore | S
     if edges is None or len(edges) > most or inputs.is_weighted or not score.dtype.is_float():
         return ByScore(score)
     return SumView(Intervals(score, tuple(edges)))
+
+
+def _ranked_parts(score: Column, binning: Binning, block: Block) -> _Parts:
+    scores = from_keys(keys := block.keys_at(), ranked_dtype(score), score.is_lower)
+    totals = block.totals.pos + block.totals.neg
+    first, cells = changes(
+        lambda at: segments_at(block, at) * MAX_BINS + binning.at(block, at), len(keys)
+    )
+    offsets, sums = np.append(first, len(keys)), np.full(len(first), np.nan)
+    if scores.dtype != pl.Enum:
+        is_plain = block.points is None and block.records.amount is None
+        shares = (1 if is_plain else block.pos + block.neg) / block.broadcast(totals)
+        with np.errstate(invalid="ignore"):  # Both infinities have no mean.
+            sums = group_sum(scores.cast(pl.Float64).to_numpy() * shares, offsets)
+    ends = keys[first], keys[offsets[1:] - 1]
+    return _Parts(*np.divmod(cells, MAX_BINS), *ends, sums, ClassSums.of(block, offsets))
 
 
 def _summed_parts(sums: Sums, window: slice, score: Column) -> _Parts:
@@ -295,6 +303,18 @@ def _scores(
 def _clipped(mean: Array, ends: Sequence[pl.Series]) -> Array:
     """Return each bin's mean score clipped to its ends, which rounding could take it past."""
     return mean.clip(*np.sort([end.cast(pl.Float64).to_numpy() for end in ends], axis=0))
+
+
+def _risks(mean: Array, ends: Sequence[pl.Series], by_segment: Array, score: Column) -> Array:
+    """Return each bin's mean probability of a positive, or NaN in a segment of other scores."""
+    if not (score.dtype.is_float() or score.dtype.is_decimal()):
+        return np.full(len(mean), np.nan)
+    is_beyond = [
+        (~end.cast(pl.Float64).is_between(*PROBABILITY_RANGE)).fill_null(False) for end in ends
+    ]
+    n_beyond = group_sum((is_beyond[0] | is_beyond[1]).to_numpy(), by_segment)
+    risk = (1 - mean if score.is_lower else mean).clip(0, 1)
+    return np.where(n_beyond.repeat(differences(by_segment)) > 0, np.nan, risk)
 
 
 def _as_flagged(sums: ClassSums, totals: Array) -> Sums:

@@ -45,6 +45,7 @@ class Bootstrap(Analysis):
 
     def __post_init__(self) -> None:
         self.metrics.require_variance()
+        self.metrics.require_one_pass("bootstrap")
         check_integer_field(self, "resamples", 2, MAX_RESAMPLES)
         check_integer_field(self, "seed", 0, 2**64 - 1)
         if not 1 <= len(self.metrics) <= MAX_VALUES // self.resamples:

@@ -23,11 +23,16 @@ class _Points(NamedTuple):
 
 
 def hull_rows(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
-    """Yield the rows of each segment's convex hull.
+    for segment, *columns in hull_points(ranking, writer.totals):
+        offsets = group_offsets(segment)
+        yield writer.rows(segment[offsets[:-1]], offsets, *columns, continues=False)
+
+
+def hull_points(ranking: Ranking, totals: Totals) -> Iterator[_Points]:
+    """Yield the corners of each segment's convex hull, but for the origin.
 
     A corner of the whole hull is also a corner of its block's hull, so each block is reduced first.
     """
-    totals = writer.totals
 
     def of_block(block: Block) -> _Points:
         may_turn = block.pos > 0
@@ -46,9 +51,7 @@ def hull_rows(ranking: Ranking, writer: CurveWriter) -> Iterator[ResultRows]:
             segment = np.insert(points.segment, starts, points.segment[starts])
             tp, fp = (np.insert(amount, starts, 0) for amount in (points.tp, points.fp))
             kept = source[_corners(segment, tp, fp, totals)]
-            segment, *columns = pick(points, kept[kept >= 0])
-            offsets = group_offsets(segment)
-            yield writer.rows(segment[offsets[:-1]], offsets, *columns, continues=False)
+            yield pick(points, kept[kept >= 0])
 
 
 def _corners(segment: Array, tp: Array, fp: Array, totals: Totals) -> Array:

@@ -17,6 +17,8 @@ from polars_roc._inputs.threshold_frame import BOUNDS, CELLS, RATES
 
 Schema: TypeAlias = dict[str, pl.DataType]
 
+_NEW_GROUP = "group_low", "group_high"
+
 
 class Shape(Enum):
     """What a method gives for each segment and model, and so what its expression is."""
@@ -77,7 +79,11 @@ class Declaration:
         return ("low", "high") if column == "estimate" and "low" in self.own else None
 
     def schema(self, inputs: Inputs) -> Schema:
-        is_present = {"n_missing": inputs.missing != "raise", "n_groups": bool(inputs.group)}
+        is_present = dict.fromkeys(["n_groups", *_NEW_GROUP], bool(inputs.group))
+        is_present["n_missing"] = inputs.missing != "raise"
+        is_present["p_jeffreys"] = any(
+            s.dtype.is_float() or s.dtype.is_decimal() for s in inputs.scores
+        )
         names = [name for name in self.columns if is_present.get(name, True)]
         names += ["direction"] if self.holds_scores and inputs.shows_direction else []
         return {name: _dtype(name, inputs) for name in names}
@@ -102,6 +108,7 @@ def _dtype(name: str, inputs: Inputs) -> pl.DataType:
             | "n_curves"
             | "bin"
             | "n_groups"
+            | "n_rows"
             | "rows_needed"
         ):
             return pl.Int64()
@@ -148,12 +155,17 @@ EVALUATION = Declaration(
     ("low", "high"),
     counts_rows=True,
     counts_groups=True,
+    last=_NEW_GROUP,
 )
 _AGAINST_REFERENCE = *_ESTIMATE, "reference", "diff", "diff_low", "diff_high", "p_value", *_VERDICT
 TREND = replace(
     EVALUATION,
     own=(*_AGAINST_REFERENCE, "slope", "slope_p", "expected_low", "expected_high"),
     shows_inner_keys=True,
+    last=(),
+)
+STABILITY = Declaration(
+    Shape.ROWS, ("psi", "ks", "n_rows", "n_missing"), "psi", shows_inner_keys=True, metric="psi"
 )
 GAUC = Declaration(Shape.ROW, ("gauc", "groups_used", "groups_total"), "gauc", metric="auc")
 MULTICLASS = Declaration(Shape.VALUE, ("auc",), "auc", has_models=False, metric="auc")
@@ -166,6 +178,7 @@ BINS = Declaration(
     "positive_rate",
     _RATE_BOUNDS,
     counts_rows=True,
+    last=("p_jeffreys",),
     holds_scores=True,
 )
 WEAK_SPOTS = Declaration(
@@ -219,7 +232,7 @@ def recognise(columns: Collection[str], kinds: Iterable[Declaration]) -> Declara
 
 def of_metrics(columns: Collection[str], known: Collection[str]) -> Iterator[Declaration]:
     """Yield each kind of result about metrics that could have these columns."""
-    yield from (EVALUATION, TREND, WEAK_SPOTS, SUMMARY, GAUC, *_comparisons(None))
+    yield from (EVALUATION, TREND, WEAK_SPOTS, SUMMARY, GAUC, STABILITY, *_comparisons(None))
     for by_fpr, is_paired, is_list in product([False, True], repeat=3):
         yield bootstrap(by_fpr=by_fpr, is_paired=is_paired, is_list=is_list)
     for name in columns:

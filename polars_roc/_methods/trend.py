@@ -18,13 +18,13 @@ from polars_roc._inference.variation import Series
 from polars_roc._inputs.columns import Column, IntoColumn, Resolver
 from polars_roc._inputs.periods import check_periods, period_numbers, resolve_time
 from polars_roc._methods.analysis import Analysis, Table
+from polars_roc._methods.reference_periods import check_reference, chosen, reference_periods
 from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import TREND
 from polars_roc._metrics.catalog import IntoGaps
-from polars_roc._util.arrays import Array, group_cumsum, group_offsets
+from polars_roc._util.arrays import Array
 from polars_roc._util.noise import without_noise
 from polars_roc.engines.grouping import Grouping
-from polars_roc.errors import InputError
 
 _TESTED = "diff_low", "diff_high", "p_value"
 
@@ -42,11 +42,7 @@ class Trend(Analysis):
     def __post_init__(self) -> None:
         self.metrics.require_variance()
         self.metrics.gaps("min_gap", self.min_gap, 0)
-        if not isinstance(self.reference, pl.Expr | None) and not self._is_against_all:
-            raise InputError(
-                f"`reference` is {self.reference!r}. Give a Boolean expression on the period, "
-                'such as `pl.col("day") < date(2025, 1, 1)`, or "others".'
-            )
+        check_reference(None if self._is_against_all else self.reference)
 
     @property
     def _is_against_all(self) -> bool:
@@ -54,18 +50,18 @@ class Trend(Analysis):
 
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
-        self._chosen(pl.Series(dtype=time.dtype), time.name)
+        if isinstance(self.reference, pl.Expr):
+            chosen(pl.Series(time.name, dtype=time.dtype), self.reference)
         return [[time]]
 
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
         [grouping] = groupings
         [time], inputs = grouping.inner, grouping.inputs
-        periods = grouping.segments.keys[-1].cast(time.dtype)
+        periods = grouping.segments.keys[-1].cast(time.dtype).alias(time.name)
         check_periods(periods, time.name)
-        is_reference, place = (
-            self._references(grouping, periods, time.name),
-            period_numbers(periods),
-        )
+        is_reference, place = periods.is_not_null().to_numpy(), period_numbers(periods)
+        if not isinstance(self.reference, str):
+            is_reference = reference_periods(grouping, periods, self.reference)
 
         def tables_of(score: Column) -> list[Table]:
             return [
@@ -120,31 +116,3 @@ class Trend(Analysis):
             is_untested = np.isnan(table["p_value"]) & ~table["is_reference"]
             band_or_nan = np.where(is_untested, np.nan, np.clip(band, *table["limits"]))
             table["expected_low"], table["expected_high"] = band_or_nan
-
-    def _references(self, grouping: Grouping, periods: pl.Series, name: str) -> Array:
-        if isinstance(self.reference, pl.Expr):
-            chosen = self._chosen(periods, name)
-            if len(periods) and not chosen.any():
-                span = f"{periods.min()!s} to {periods.max()!s}"
-                raise InputError(f"`reference` picks none of the periods, {span}.")
-            return chosen
-        is_period = periods.is_not_null().to_numpy()
-        if self._is_against_all or not len(periods):
-            return is_period
-        number = group_cumsum(is_period.astype(np.int64), group_offsets(grouping.parent_codes))
-        quarter = np.ceil(grouping.sum_by_parent(is_period) / 4)
-        return is_period & (number <= quarter[grouping.parent_codes])
-
-    def _chosen(self, periods: pl.Series, name: str) -> Array:
-        """Return which of the periods the `reference` picks. It sees each of them once."""
-        if not isinstance(self.reference, pl.Expr):
-            return np.zeros(len(periods), np.bool_)
-        distinct = periods.drop_nulls().unique().sort().to_frame(name)
-        try:
-            chosen = distinct.filter(self.reference).to_series().alias("chosen")
-        except pl.exceptions.PolarsError as error:
-            raise InputError(
-                f"`reference` must be a Boolean expression on the period {name!r} alone: "
-                + str(error).splitlines()[0]
-            ) from error
-        return periods.is_in(chosen.implode()).fill_null(False).to_numpy()

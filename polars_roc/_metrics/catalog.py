@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from polars_roc._inputs.options import check_choice, check_number, only_one
-from polars_roc._metrics import means, rates
+from polars_roc._metrics import calibration, means, rates
 from polars_roc._metrics.at_budget import at_budget
 from polars_roc._metrics.auc import Auc, Gini
 from polars_roc._metrics.average_precision import AveragePrecision
 from polars_roc._metrics.ece import ECE
 from polars_roc._metrics.metric import Metric
+from polars_roc._metrics.net_benefit import NET_BENEFIT
 from polars_roc._metrics.partial_auc import PartialAuc
 from polars_roc._metrics.rates import ThresholdMetric
 from polars_roc._metrics.threshold_rule import Rule
@@ -27,7 +28,13 @@ _DECLARED: list[Metric] = [
     AveragePrecision(),
     PartialAuc(max_fpr=1),
     ECE,
-    *(value for value in (vars(rates) | vars(means)).values() if isinstance(value, Metric)),
+    NET_BENEFIT,
+    *(
+        m
+        for module in (rates, means, calibration)
+        for m in vars(module).values()
+        if isinstance(m, Metric)
+    ),
 ]
 METRICS = {metric.name: metric for metric in _DECLARED}
 # The latest metric that a user declared under each name. Results name their metric, so this is how
@@ -96,7 +103,9 @@ class MetricSet(Sequence[Metric]):
                     f"`{option}` does not apply to {_names(metrics)}, only to {_TAKERS[option]}. "
                     "Leave it out, or set `metric`."
                 )
-        with_options = [_with_options(metric, ranges, rule) for metric in metrics]
+        with_options = [
+            _with_options(metric.at_threshold(threshold), ranges, rule) for metric in metrics
+        ]
         return MetricSet(with_options, isinstance(given, list | tuple))
 
     def at_prevalence(self, prevalence: float | None) -> MetricSet:
@@ -130,6 +139,14 @@ class MetricSet(Sequence[Metric]):
                 raise InputError(
                     f'`{metric.name}` has no interval, and so no test. Use "bias" or "brier", or '
                     "take its value from `evaluate`."
+                )
+
+    def require_one_pass(self, method: str) -> None:
+        for metric in self:
+            if metric.is_fitted:
+                raise InputError(
+                    f"`{metric.name}` is fitted in several passes, which `{method}` cannot repeat "
+                    'so often. Use "observed_expected" here, or `evaluate` and `cohorts`.'
                 )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from polars_roc._inputs.columns import Column
 from polars_roc._inputs.inputs import Inputs
+from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._reduce.ranking.steps import Place, Steps, Totals
 from polars_roc._reduce.sums.sums import NEGATIVE, POSITIVE, Sums
 from polars_roc._reduce.sums.views import Summand
@@ -79,6 +80,8 @@ class Metric:
 
     # The options of a call that it needs. Those that are not `threshold` are its fields.
     takes: ClassVar[tuple[str, ...]] = ()
+    # Whether it takes several passes, and so has no value for a resample or a rough table.
+    is_fitted: ClassVar[bool] = False
 
     @property
     def declaration(self) -> dict[str, Any]:
@@ -94,6 +97,10 @@ class Metric:
 
     def at_prevalence(self, prevalence: float) -> Metric:
         """Return the metric as it would be with this share of positives."""
+        return self
+
+    def at_threshold(self, threshold: object) -> Metric:
+        """Return the metric for the option `threshold`, if its value enters the formula."""
         return self
 
     def row_term(self, score: Column, inputs: Inputs) -> Summand | None:
@@ -147,6 +154,10 @@ class RankMetric(Metric, ABC, Generic[P]):
     def needs(self) -> Points:
         """The points of the curve that it cannot do without."""
         return "corners"
+
+    def fitted(self, ranking: Ranking, score: Column) -> RankMetric[P]:
+        """Return the metric with what it must first learn from a ranking, if it `is_fitted`."""
+        return self
 
     @abstractmethod
     def reduce(self, steps: Steps) -> P:

@@ -80,7 +80,7 @@ class Line:
         """
         if self.beyond is not None:
             return self.beyond
-        if not self._is_counted:
+        if not self.is_counted:
             return pl.Series().clear(len(self.points))
         added = (pl.col("tp") + pl.col("fp")).diff().shift(-1)
         return self.points.select(
@@ -90,10 +90,10 @@ class Line:
     @property
     def is_small(self) -> bool:
         """Whether a class has so few rows that an extreme AUC means little."""
-        return self._is_counted and min(self.last("tp"), self.last("fp")) < MIN_UNITS
+        return self.is_counted and min(self.last("tp"), self.last("fp")) < MIN_UNITS
 
     @property
-    def _is_counted(self) -> bool:
+    def is_counted(self) -> bool:
         return "tp" in self.points and self.points["tp"].dtype.is_integer()
 
     def selection(self, n_curves: int) -> Array:

@@ -31,7 +31,9 @@ class Measure:
             frame["metric"].unique().to_list() if "metric" in frame and "metric" in kind.own else []
         )
         metric = _metric(names[0] if len(names) == 1 else kind.metric or "estimate")
-        if kind is results.GAUC:
+        if kind is results.STABILITY:
+            metric = replace(metric, title="PSI", better="lower")
+        elif kind is results.GAUC:
             metric = replace(metric, title="mean AUC of the groups")
         elif "baseline" in kind.own and "diff" not in kind.own:
             metric = replace(metric, title=f"difference in {metric.title}", chance=0.0)

@@ -11,7 +11,7 @@ from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._methods.results import BINS
 from polars_roc._metrics.catalog import METRICS
 from polars_roc.charts import _theme as theme
-from polars_roc.charts._lines import MAX_DOTS, Plane, interactive, style_notes
+from polars_roc.charts._lines import MAX_DOTS, Plane, band, interactive, style_notes
 from polars_roc.charts._scales import LINEAR, LOGIT, Axis, Scale, log_rates, round_up
 from polars_roc.charts._series import Keys, Result, Series, drawable
 from polars_roc.charts._styles import Styles
@@ -20,7 +20,7 @@ from polars_roc.charts.trend import MAX_LINES, trend_chart
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
-_WITH_INTERVALS = 6  # With more lines, intervals would hide each other.
+_WITH_INTERVALS = 6  # With more lines, bands would hide each other.
 _SURE, _LEAST_DOUBT = 0.5, 1e-4  # A log scale would crowd predictions above the first together.
 _RATES = "positive_rate", "positive_rate_low", "positive_rate_high"
 
@@ -63,10 +63,8 @@ def calibration_chart(frame: Frame, by: Keys, title: str) -> alt.LayerChart:
         ends = {
             end: f"clamp(datum.{end}, {scale.low!r}, {scale.high!r})" for end in ("low", "high")
         }
-        rule = plane.place(points.mark_rule(stroke=theme.OWN_COLOUR, opacity=0.6, aria=False))
-        layers.append(
-            rule.transform_calculate(**ends).encode(y=alt.Y(**plane.y.encoding("low")), y2="high:Q")
-        )
+        shaded = plane.place(band([row for row in rows if row["low"] is not None]))
+        layers.append(shaded.transform_calculate(**ends).encode(y=alt.Y(**plane.y.encoding("low"))))
     tips = [theme.tip("order", "Bin"), theme.tip("predicted", "Predicted", ".3~p")]
     tips += [theme.tip("observed", "Observed", ".3~p"), theme.tip("rows", "Rows", ",")]
     layers += interactive(plane.place(points), styles, tips, mark={}, dots=len(rows) <= MAX_DOTS)

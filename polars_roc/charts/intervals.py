@@ -1,6 +1,6 @@
 """Estimates with their intervals, one row per segment: any metric, and differences in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -21,18 +21,45 @@ _UNCLEAR = {"no clear difference": theme.MUTED, "too few": theme.GREY}
 _DIFF = "diff", "diff_low", "diff_high"
 
 
-def value_chart(frame: pl.DataFrame, measure: Measure, by: Keys, title: str) -> alt.LayerChart:
+def value_chart(
+    frame: pl.DataFrame, measure: Measure, by: Keys, title: str, means: pl.DataFrame | None = None
+) -> alt.LayerChart:
+    """Return the estimates, and under them any `means` of those groups with a new one's range."""
     result = measure.read(frame, by)
     rows, notes = _rows(result, measure.column, measure.metric.better)
+    rows += [] if means is None else list(_mean_rows(means))
     models = list(dict.fromkeys(row["model"] for row in rows))
     scale: Any = {"domain": models, "range": theme.PALETTE[: len(models)]}
     colour = alt.Color(
         "model:N", scale=scale, legend=_legend("Model", models) if models[1:] else None
     )
-    guide = measure.metric.chance
-    is_near = guide is not None and any(row["low"] < guide + 0.1 for row in rows)
-    chart = _plot(rows, result.key_title, measure.title, colour, guide if is_near else None)
+    chance = measure.metric.chance
+    is_near = chance is not None and any(row["low"] < chance + 0.1 for row in rows)
+    chart = _plot(
+        rows, result.key_title, measure.title, colour, chance if is_near else measure.metric.ideal
+    )
     return theme.titled(chart, title, notes)
+
+
+def _mean_rows(means: pl.DataFrame) -> Iterator[dict[str, Any]]:
+    lines = {"\N{RIGHTWARDS ARROW} Mean": "", "\N{RIGHTWARDS ARROW} A new one": "group_"}
+    for rank, (name, prefix) in enumerate(lines.items(), MAX_ROWS):
+        for row in means.drop_nulls([f"{prefix}low", "estimate"]).iter_rows(named=True):
+            low, high = row[f"{prefix}low"], row[f"{prefix}high"]
+            yield (
+                {
+                    "name": name,
+                    "label": name,
+                    "rank": rank,
+                    "model": theme.safe(row.get("model", "")),
+                }
+                | {"value": row["estimate"], "low": low, "high": high, "is_kept": True}
+                | {
+                    "interval": f"{low:.4g} to {high:.4g}",
+                    "n_pos": row["n_pos"],
+                    "n_neg": row["n_neg"],
+                }
+            )
 
 
 def diff_chart(frame: Frame, by: Keys, title: str | None) -> alt.LayerChart | alt.ConcatChart:
@@ -141,7 +168,8 @@ def _domain(rows: Sequence[dict[str, Any]], guide: float | None) -> list[float]:
     values, lows, highs = (
         np.array([row[key] for row in rows] or [0]) for key in ("value", "low", "high")
     )
-    values = np.append(values, [] if guide is None else [guide])
+    whole = [row[end] for row in rows if "is_kept" in row for end in ("low", "high")]
+    values = np.append(values, whole if guide is None else [guide, *whole])
     reach = max(np.ptp(values) / 2, 2 * np.median(highs - lows))
     low = min(values.min(), max(lows.min(), values.min() - reach))
     high = max(values.max(), min(highs.max(), values.max() + reach))

@@ -11,7 +11,7 @@ from polars_roc.charts.calibration import calibration_chart, lift_chart
 from polars_roc.charts.explorer import Start, explorer_chart
 from polars_roc.charts.intervals import diff_chart
 from polars_roc.charts.matrix import confusion_chart
-from polars_roc.charts.metric import auc_chart, metric_chart
+from polars_roc.charts.metric import auc_chart, forest_chart, metric_chart
 from polars_roc.charts.roc import roc_chart
 from polars_roc.charts.scores import scores_chart
 from polars_roc.charts.tradeoffs import (
@@ -221,7 +221,7 @@ class PlotNamespace:
     def metric(
         self, *, x: str | None = None, by: Keys = None, title: str | None = None
     ) -> alt.LayerChart | alt.ConcatChart:
-        """Estimates with intervals, from `evaluate`, `trend`, `bootstrap` or a one-number method.
+        """Estimates with intervals, from an analysis, `stability` or a one-number method.
 
         Parameters
         ----------
@@ -244,8 +244,34 @@ class PlotNamespace:
         return metric_chart(self._result, by, title, x)
 
     @debug_mode(False)
+    def forest(self, mean: Frame, *, title: str | None = None) -> alt.LayerChart | alt.ConcatChart:
+        """Each group's estimate from `evaluate` with `by`, above their mean and a new one's range.
+
+        Parameters
+        ----------
+        mean
+            The same call of `evaluate`, with `group` in place of `by`.
+        title
+            See `PlotNamespace`.
+
+        Returns
+        -------
+        LayerChart or ConcatChart
+            A panel for each metric.
+
+        Examples
+        --------
+        >>> i = pl.int_range(300)
+        >>> roc = pl.select(y=i % 2, site=i % 5, s=i % 7 + 3 * (i % 2)).roc
+        >>> mean = roc.evaluate("y", "s", metric="auc", group="site")
+        >>> roc.evaluate("y", "s", metric="auc", by="site").roc.plot.forest(mean).title["text"]
+        'AUC'
+        """
+        return forest_chart(self._result, mean, title)
+
+    @debug_mode(False)
     def calibration(self, *, by: Keys = None, title: str = "Calibration") -> alt.LayerChart:
-        """Observed against predicted rates, with intervals, from `bins` of probabilities.
+        """Observed against predicted rates, with a band, from `bins` of probabilities.
 
         Parameters
         ----------

@@ -7,18 +7,20 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from polars_roc._inference.score_interval import Z95
 from polars_roc._inputs.scores import PROBABILITY_RANGE
 from polars_roc._methods.results import CURVE
 from polars_roc._util.arrays import Array, share
 from polars_roc.charts import _theme as theme
 from polars_roc.charts._curves import CURVE_COLUMNS, Line, curve_styles, read_curves
-from polars_roc.charts._lines import FPR, Plane, lines, style_notes
+from polars_roc.charts._lines import FPR, Plane, band, lines, style_notes
 from polars_roc.charts._scales import LINEAR, PROBIT, Axis, Scale, log_rates, round_up
 from polars_roc.charts._series import Keys, Result
 from polars_roc.engines.base import Frame
 from polars_roc.errors import InputError
 
 _RISKS = 201  # Under two pixels apart.
+_BANDED_LINES = 4
 _LIFTS = (1, 2, 5)
 # Below this average precision and prevalence, curves would hug the floor of a linear axis.
 _LOW_PRECISION, _RARE = 0.25, 0.05
@@ -29,6 +31,7 @@ class _View(NamedTuple):
     plane: Plane
     guides: list[alt.Chart]
     notes: Sequence[str] = ()
+    band: Callable[[Line], list[dict[str, Any]]] | None = None
 
 
 def tradeoff_chart(
@@ -42,7 +45,13 @@ def tradeoff_chart(
     column, name = measure
     result = Result.of(frame, [CURVE], (*CURVE_COLUMNS, "precision", column), "`curve`", by)
     curves, notes = read_curves(result)
-    styles, (plane, guides, view_notes) = curve_styles(curves, result, column, name), view(curves)
+    styles = curve_styles(curves, result, column, name)
+    plane, guides, view_notes, band_of = view(curves)
+    if band_of:
+        rows = [
+            row | styles.band_fields(curve.series) for curve in curves for row in band_of(curve)
+        ]
+        guides.append(plane.place(band(rows)))
     layers = [*guides, *lines(curves, styles, plane, len(curves))]
     notes = [*view_notes, *notes, *style_notes(styles, name)]
     return theme.titled(theme.panel(layers), title, notes)
@@ -156,7 +165,27 @@ def net_benefit(curves: Sequence[Line]) -> _View:
             {"guide": "all", "risk": x, "benefit": y} for x, y in zip(risk, every, strict=True)
         ]
     note = "Dashed: flagging no row (level)" + (", and all" if _pooled(curves) else "")
-    return _View(plane, [plane.guide(rows)], [note])
+    if len(curves) > _BANDED_LINES or not curves or not all(curve.is_counted for curve in curves):
+        return _View(plane, [plane.guide(rows)], [note])
+
+    def interval(curve: Line) -> list[dict[str, Any]]:
+        """Return Wald's bounds, with one more true and false positive for when there are few."""
+        points = _at_each(curve, grid)
+        risk = np.array(columns(points)["risk"])
+        tp, fp, odds, size = points["tp"], points["fp"], risk / (1 - risk), curve.size
+        value = benefit(tp, fp, risk, size)
+        reach = Z95 * np.sqrt(np.maximum((tp + 1 + (fp + 1) * odds**2) / size - value**2, 0) / size)
+        low, high = (_short(np.clip(end, -top / 5, top)) for end in (value - reach, value + reach))
+        return [
+            {"risk": x, "benefit": a, "high": b} for x, a, b in zip(risk, low, high, strict=True)
+        ]
+
+    return _View(
+        plane,
+        [plane.guide(rows)],
+        [note, "Band: 95% intervals, were the rows independent"],
+        interval,
+    )
 
 
 def _at_each(curve: Line, risks: Array) -> Line:

@@ -31,6 +31,7 @@ Kind: TypeAlias = Literal[
     "no rows",
     "no labels",
     "late labels",
+    "scores moved",
     "no scores",
     "left out",
     "too few",

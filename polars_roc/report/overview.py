@@ -21,7 +21,7 @@ _BY_KIND = {
     "loses": "Rivals",
     "crossing": "Rivals",
     "calibration": "Calibration",
-    **dict.fromkeys(["change", "drift", "overtaken"], "Over time"),
+    **dict.fromkeys(["change", "drift", "overtaken", "scores moved"], "Over time"),
     **dict.fromkeys(["no rows", "no labels", "no scores"], "Rows"),
     **dict.fromkeys(["flags none", "flags all"], "Recall"),
 }
@@ -107,6 +107,8 @@ def evidence(evaluation: Evaluation, finding: Finding) -> str:
             return "weak-spots"
         case "calibration":
             return "calibration"
+        case "scores moved":
+            return "stability-chart"
         case "steady":
             return "trend"
         case "no scores" | "left out" if finding.span is None:

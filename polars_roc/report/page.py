@@ -38,7 +38,8 @@ class Report:
         Whether every row of the gate passed; None without a `margin`.
     tables
         Result frames by name: `findings`, `summary`, `curve`, `confusion`, `evaluate`, `bins`, and
-        where they apply `threshold`, `compare`, `gate`, `cohorts`, `trend` and `weak_spots`.
+        where they apply `threshold`, `compare`, `gate`, `cohorts`, `trend`, `calibration`,
+        `stability` and `weak_spots`.
     charts
         Altair charts by name: `auc`, `curve`, `explorer`, and others where they apply, such as
         `compare`, `cohorts` and `trend`. Replace one to change the page.

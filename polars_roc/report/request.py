@@ -31,6 +31,7 @@ _RESULTS = (
     *(results.SUMMARY, results.CURVE, results.MATRIX_WITH_BOUNDS, results.TREND, results.BINS),
     *(
         results.EVALUATION,
+        results.STABILITY,
         results.cohorts("auc"),
         results.comparison("auc"),
         results.comparison("bias"),

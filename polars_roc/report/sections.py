@@ -168,6 +168,9 @@ def _over_time(evaluation: Evaluation, findings: Sequence[Finding]) -> Section:
                 rows = rows.filter(model=change.model).drop("model")
                 title += f" and segment: {change.model}"
             charts[name] = PlotNamespace(rows).metric(x=evaluation.request.time, title=title)
+    if "stability" in evaluation:
+        title = f"Shift of the scores by {timeline.unit}"
+        charts["stability"] = PlotNamespace(evaluation["stability"]).metric(title=title)
     reference = "the first quarter of them, and against all others"
     if timeline.first_new:
         reference = f"all those before {timeline.name(timeline.first_new)}"
@@ -234,8 +237,15 @@ def _periods(evaluation: Evaluation, findings: Sequence[Finding]) -> Section:
 def _calibration(evaluation: Evaluation, findings: Sequence[Finding]) -> Section:
     note = (
         "The scores are taken for probabilities here. If you use only their order, calibration "
-        "does not matter. Each point is a tenth of the rows, or a tie."
+        "does not matter. Each point is a tenth of the rows, or a tie. A slope under 1 means "
+        "that the probabilities are too extreme, and an intercept under 0 that they run high."
     )
+    for (model,), line in evaluation["calibration"].group_by("model", maintain_order=True):
+        slope, intercept = (
+            "none" if None in row else "{:.2f} ({:.2f} to {:.2f})".format(*row)
+            for row in line["estimate", "low", "high"].rows()
+        )
+        note += f" For {model}, the slope is {slope} and the intercept {intercept}."
     bins = evaluation["bins"].filter(pl.col("model").is_in(evaluation.probabilities))
     cells = {"Predicted": number("estimate"), "Observed": number("reference")}
     table = _by_segment(evaluation, rates(evaluation), findings, ["bias"], cells)

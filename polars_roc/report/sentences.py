@@ -190,6 +190,9 @@ def _in_time(evaluation: Evaluation, finding: Finding, when: str) -> str:
         case "overtaken":
             fell = "has been" if when.startswith("since") else "was"
             return f"{fell} behind {finding.rival} {when} ({_figures(finding)})"
+        case "scores moved":
+            shift = f"(PSI {finding.estimate:.2f}), while labels are missing"
+            return f"{has} unusual scores {when} {shift}"
         case "no rows":
             return f"there {'have been' if when.startswith('since') else 'were'} no rows {when}"
         case "no scores" if evaluation.request.inputs.is_tallied:

@@ -6,6 +6,8 @@ thresholds and bins of the first.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import polars as pl
@@ -20,6 +22,7 @@ from polars_roc._methods.compare import Compare
 from polars_roc._methods.confusion import Confusion
 from polars_roc._methods.curve import Curve
 from polars_roc._methods.evaluate import Evaluate
+from polars_roc._methods.stability import Stability
 from polars_roc._methods.summary import Summary
 from polars_roc._methods.threshold import Threshold
 from polars_roc._methods.trend import Trend
@@ -28,6 +31,7 @@ from polars_roc._metrics.at_budget import at_budget
 from polars_roc._metrics.catalog import METRICS, MetricSet
 from polars_roc._metrics.rates import TPR
 from polars_roc._metrics.threshold_rule import Rule
+from polars_roc._query.call import Call
 from polars_roc._query.frame import MethodQuery, resolve_engine
 from polars_roc._query.same_rows import class_sizes, first_difference
 from polars_roc._query.search import SearchQuery
@@ -61,6 +65,7 @@ _PUBLIC = {
     "trend",
     "evaluate",
     "bins",
+    "calibration",
 }
 
 
@@ -125,6 +130,7 @@ class _Work:
         self._compare_models()
         self._check_calibration()
         self._collect()
+        self._check_stability()
         evaluation.thresholds = self._threshold_texts()
         if self._request.features:
             self._find_weak_spots()
@@ -215,6 +221,8 @@ class _Work:
         unbiased = Compare(_metric("bias"), self._inference, known=0)
         if models := self._evaluation.probabilities:
             self._by_segment("bias", unbiased, score=models)
+            line = Evaluate(_metric("calibration_slope", "calibration_intercept"), self._inference)
+            self._jobs.add("calibration", line, self._call(score=models))
         for model in models:
             lows = self._evaluation["bins"].filter(model=model)["score_low"].sort()[1:]
             above_edges = (self._score(model) >= pl.lit(low, lows.dtype) for low in lows)
@@ -224,6 +232,25 @@ class _Work:
             self._jobs.add(
                 f"bias by bin {model}", unbiased, self._call(score=model), bin_number.alias("bin")
             )
+
+    def _check_stability(self) -> None:
+        """Look at the scores alone, if some periods lack labels. They are all that those have."""
+        request, evaluation = self._request, self._evaluation
+        if request.time is None or not len(evaluation.timeline):
+            return
+        if evaluation.volume["unlabelled"].sum() or not evaluation["trend"]["n_pos"].min():
+            call = Call(
+                pl.lit(False), self._models, weight=request.call.weight, missing="drop_each"
+            )
+            counts = [
+                literal_column(str(c)) for c in (request.call.count, request.call.trials) if c
+            ]
+            count = reduce(mul, (each.cast(pl.Int64) for each in counts)) if counts else None
+            method, source = Stability(request.time), Source(self._parts)
+            query = MethodQuery(
+                method, source, replace(call, count=count), None, False, self._engine
+            )
+            evaluation.tables["stability"] = query.collect()
 
     def _find_weak_spots(self) -> None:
         request, evaluation = self._request, self._evaluation

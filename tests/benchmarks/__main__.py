@@ -7,7 +7,9 @@ from importlib import import_module
 import polars_roc  # noqa: F401
 from tests.benchmarks.timing import HEADINGS, describe_machine
 
-SUITES = dict.fromkeys(["real", "core", "methods", "decisions", "breadth", "memory"], 10**7)
+SUITES = dict.fromkeys(
+    ["real", "core", "methods", "decisions", "validation", "breadth", "memory"], 10**7
+)
 SUITES["large"] = 10**8
 
 

@@ -32,6 +32,9 @@ CHARTS = {
         "y", s, metric=["gini", "fpr"], threshold=0, **o
     ).roc.plot.metric(),
     "metric over time": lambda r, s, o: r.trend("y", s, time="n", **o).roc.plot.metric(),
+    "forest": lambda r, s, o: r.evaluate("y", s, by=o["by"]).roc.plot.forest(
+        r.evaluate("y", s, group=o["by"])
+    ),
     "lift": lambda r, s, o: r.bins("y", s, **o).roc.plot.lift(),
     "calibration": lambda r, s, o: r.bins("y", probabilities(s), **o).roc.plot.calibration(),
     "net benefit": lambda r, s, o: r.curve("y", probabilities(s), **o).roc.plot.net_benefit(),

@@ -3,7 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
 
 import polars_roc
 from polars_roc._metrics.catalog import METRICS
@@ -23,6 +26,25 @@ def flag_rate(y, s, sample_weight):
 def ece(y, s, sample_weight):
     bins = np.minimum(s * 10, 9).astype(int)
     return np.abs(np.bincount(bins, (s - y) * sample_weight)).sum() / sample_weight.sum()
+
+
+def calibration_slope(y, s, sample_weight):
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-14)
+    return model.fit(logit(s)[:, None], y, sample_weight).coef_.item()
+
+
+def calibration_intercept(y, s, sample_weight):
+    return brentq(lambda a: sample_weight @ (y - expit(a + logit(s))), -20, 20, xtol=1e-14)
+
+
+def net_benefit(y, s, sample_weight):
+    return np.average((s >= CUT) * np.where(y, 1, -CUT / (1 - CUT)), weights=sample_weight)
+
+
+def brier_skill(y, s, sample_weight):
+    guess = np.full(len(y), np.average(y, weights=sample_weight))
+    own, of_guess = (sk.brier_score_loss(y, p, sample_weight=sample_weight) for p in (s, guess))
+    return 1 - own / of_guess
 
 
 ORACLES = {
@@ -46,9 +68,15 @@ ORACLES = {
     "brier": sk.brier_score_loss,
     "log_loss": sk.log_loss,
     "bias": lambda y, s, sample_weight: np.average(s - y, weights=sample_weight),
+    "observed_expected": lambda y, s, sample_weight: (sample_weight @ y) / (sample_weight @ s),
+    "brier_skill": brier_skill,
+    "net_benefit": net_benefit,
+    "calibration_slope": calibration_slope,
+    "calibration_intercept": calibration_intercept,
     "ece": ece,
 }
 ALL = {"metric": list(ORACLES), "threshold": CUT, "max_fpr": 0.3}
+RESTATED = [name for name in ORACLES if not METRICS[name].is_fitted]
 
 
 def data(seed, n=400, **options):
@@ -85,8 +113,9 @@ def test_prevalence_reweights_the_classes(run):
     frame = data(1)
     y, w = frame["y"].to_numpy(), frame["w"].to_numpy()
     weights = np.where(y, 0.03 * w / w[y].sum(), 0.97 * w / w[~y].sum())
-    found = run(frame, "evaluate", weight="w", prevalence=0.03, **ALL)
-    assert found["estimate"].to_list() == close(expected(frame, weights), 1e-9)
+    found = run(frame, "evaluate", weight="w", prevalence=0.03, **ALL | {"metric": RESTATED})
+    values = dict(zip(ORACLES, expected(frame, weights), strict=True))
+    assert found["estimate"].to_list() == close([values[name] for name in RESTATED], 1e-9)
 
 
 def jackknife(frame, unit, evaluate):
@@ -111,7 +140,9 @@ def jackknife(frame, unit, evaluate):
 )
 def test_standard_errors_match_a_jackknife(seed, options):
     frame = data(seed, 1200).with_row_index("row").with_columns(pl.col("w").sqrt())
-    options = ALL | {"metric": list(ORACLES)[:-1]} | options
+    options = (
+        ALL | {"metric": list(RESTATED if "prevalence" in options else ORACLES)[:-1]} | options
+    )
 
     def estimates(copies):
         found = copies.roc.evaluate("y", "s", by="left_out", **options | {"cluster": None})
@@ -135,7 +166,19 @@ def test_standard_errors_are_the_same_in_any_blocks(request, seed, bound):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("cluster", [None, "user"])
-@pytest.mark.parametrize("metric", ["average_precision", "tpr", "precision", "mcc", "log_loss"])
+@pytest.mark.parametrize(
+    "metric",
+    [
+        "average_precision",
+        "tpr",
+        "precision",
+        "mcc",
+        "log_loss",
+        "observed_expected",
+        "brier_skill",
+        "calibration_slope",
+    ],
+)
 def test_paired_standard_errors_match_a_jackknife(metric, cluster):
     frame = data(0, 1000).with_row_index("row")
     options = {"metric": metric} | ({"threshold": CUT} if METRICS[metric].takes else {})

@@ -35,6 +35,7 @@ class WeakSpots(Options):
         check_integer_field(self, "depth", 1, MAX_DEPTH)
         check_integer_field(self, "top", 1, MAX_TOP)
         self.metrics.require_variance()
+        self.metrics.require_one_pass("weak_spots")
         self.metrics.gaps("min_gap", self.min_gap, 0)
 
     def features(self, resolver: Resolver) -> Sequence[Column]:

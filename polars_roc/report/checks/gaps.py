@@ -17,6 +17,8 @@ _LEAST_EXPECTED = 15  # Of rows or positives, for their absence to be no acciden
 _LEAST_PERIODS = 4  # With some, to know what is usual.
 _NOTABLE_SHARE, _LEAST_RISE = 0.1, 0.25  # Of the rows that lack a value.
 _NEARLY_ALL = 0.9
+_LARGE_PSI = 0.25  # The customary sign of a major shift.
+_PSI_ROWS = 200  # With fewer, chance alone could give a PSI near that.
 # Labels that have been missing for fewer days are taken to be on their way. With `since`, a lag
 # that is longer began before it, and so raises no alarm either.
 _LAG_DAYS, _LAG_DAYS_SINCE = 15, 7
@@ -25,9 +27,26 @@ _LAG_DAYS, _LAG_DAYS_SINCE = 15, 7
 def check(evaluation: Evaluation) -> Iterator[Finding]:
     timed = list(_Periods(evaluation).findings()) if len(evaluation.timeline) else []
     yield from timed
+    if "stability" in evaluation:
+        gaps = [f.span for f in timed if f.kind in ("no labels", "late labels") and f.span]
+        yield from _moved_scores(evaluation, gaps)
     dated = {(f.segment, model) for f in timed if f.kind != "no rows" for model in (f.model, None)}
     if "n_missing" in evaluation["summary"]:
         yield from (f for f in _left_out(evaluation) if (f.segment, f.model) not in dated)
+
+
+def _moved_scores(evaluation: Evaluation, gaps: Sequence[Span]) -> Iterator[Finding]:
+    """Yield an alarm where periods without labels have a large PSI, and the largest so far."""
+    rows = evaluation.named("stability").drop_nulls("period").filter(pl.col("n_rows") >= _PSI_ROWS)
+    is_unlabelled = pl.any_horizontal(False, *(pl.col("period").is_between(*gap) for gap in gaps))
+    rows = rows.with_columns(usual=pl.when(~is_unlabelled).then("psi").max().over("model"))
+    rows = rows.filter(is_unlabelled, pl.col("psi") > pl.max_horizontal("usual", _LARGE_PSI))
+    for (model,), moved in rows.group_by("model", maintain_order=True):
+        figures = moved.select(pl.max("psi"), pl.first("usual")).row(0)
+        span = moved["period"][0], moved["period"][-1]
+        yield Finding(
+            "scores moved", str(model), "psi", *figures, span=span, harm=0.5, is_alarm=True
+        )  # type: ignore[misc]
 
 
 def _left_out(evaluation: Evaluation) -> Iterator[Finding]:
