@@ -989,7 +989,8 @@ class FrameMethods(Generic[FrameT]):
         time, every, reference
             The periods, and which of them are pooled for the reference, as in `trend`.
         n
-            So many bins of equal weight in the reference, or fewer, as no tie is split.
+            So many bins of equal weight in the reference, or fewer, as no tie is split. An Enum
+            gets a bin for each grade.
         by, overall, weight, count, missing, engine
             The options that methods share; see `FrameMethods`.
 

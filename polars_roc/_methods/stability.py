@@ -26,6 +26,7 @@ from polars_roc._methods.reference_periods import check_reference, chosen, refer
 from polars_roc._methods.result_rows import ResultRows
 from polars_roc._methods.results import STABILITY
 from polars_roc._reduce.ranking.block import Block
+from polars_roc._reduce.ranking.keys import to_keys
 from polars_roc._reduce.ranking.partials import gather
 from polars_roc._reduce.ranking.ranking import Ranking
 from polars_roc._reduce.ranking.records import Records
@@ -33,6 +34,7 @@ from polars_roc._reduce.ranking.stretches import segments_at
 from polars_roc._reduce.ranking.views import ByScore
 from polars_roc._util.arrays import Array, changes, concatenate, group_offsets
 from polars_roc.engines.grouping import Grouping
+from polars_roc.errors import InputError
 
 _LEAST_SHARE = 1e-4  # Of a bin, which keeps its logarithm finite.
 _POINT_BYTES = 64
@@ -65,6 +67,10 @@ class Stability(PerModel):
         check_integer_field(self, "n", 2, MAX_BINS)
         check_reference(self.reference)
 
+    def check(self, inputs: Inputs) -> None:
+        if self.n != Stability.n and all(map(_is_graded, inputs.scores)):
+            raise InputError("An Enum gets a bin for each grade. Leave out `n`.")
+
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
         if self.reference is not None:
@@ -79,25 +85,23 @@ class Stability(PerModel):
 
     def rows(self, grouping: Grouping, score: Column) -> Iterable[ResultRows]:
         [time], parent = grouping.inner, grouping.parent_codes
-        periods = grouping.segments.keys[-1].cast(time.dtype).alias(time.name)
+        periods = grouping.segments.keys[-1].cast(time.dtype)
         check_periods(periods, time.name)
         by_period = grouping.ranking(ByScore(score))
-        feed = (
-            by_period,
-            partial(_pooled, parent, reference_periods(grouping, periods, self.reference)),
-        )
+        is_reference = reference_periods(grouping, periods.alias(time.name), self.reference)
+        feed = by_period, partial(_pooled, parent, is_reference)
         reference = grouping.dataset.rerank([feed], grouping.parents.size, whole_ties=False)
-        edges = self._edges(reference)
-        reach = partial(_reach, parent, edges, self.n)
+        edges = self._edges(reference, score)
+        n_bins = 1 + max(map(len, edges.values()), default=0)
+        reach = partial(_reach, parent, edges, n_bins)
         partials = gather(by_period, reach)
         psi, ks = np.full((2, grouping.size), np.nan)
         if edges:
             for steps in _in_memory(reference, grouping.dataset.spare_bytes // _POINT_BYTES):
                 gaps = partial(_largest_gaps, parent, steps)
                 ks = np.fmax(ks, gather(by_period, gaps).max(gaps))
-            expected = np.ones((grouping.parents.size, self.n))
-            for segment, (_, shares) in edges.items():
-                expected[segment, : len(shares)] = shares
+            own_reach = partial(_reach, np.arange(grouping.parents.size), edges, n_bins)
+            expected = gather(reference, own_reach).max(own_reach)
             then, now = (
                 np.diff(shares, prepend=0).clip(_LEAST_SHARE)
                 for shares in (expected[parent], partials.max(reach))
@@ -109,26 +113,37 @@ class Stability(PerModel):
         counts = {"n_rows": partials.totals.n_neg, "n_missing": grouping.n_missing(score)}
         return [ResultRows.of(schema, values | counts | {time.name: periods}, parent)]
 
-    def _edges(self, reference: Ranking) -> dict[int, tuple[Array, Array]]:
-        """Return the keys at which each segment's bins but the last end, and the shares so far."""
+    def _edges(self, reference: Ranking, score: Column) -> dict[int, Array]:
+        """Return the keys at which each segment's bins but the last end.
 
-        def ends(block: Block) -> tuple[Array, Array, Array]:
+        A constant reference has its key twice: its value is a bin, between one above and one below.
+        """
+
+        def ends(block: Block) -> tuple[Array, Array]:
             def cell(at: Array) -> Array:
                 return segments_at(block, at) * MAX_BINS + of_equal_amounts(self.n).at(block, at)
 
             first, cells = changes(cell, len(block.neg))
-            last = np.append(first[1:], len(block.neg)) - 1
-            return cells, block.keys_at(last), block.of_negatives(block.fp)[last]
+            return cells, block.keys_at(np.append(first[1:], len(block.neg)) - 1)
 
         if not (parts := list(reference.map(ends))):
             return {}
-        cells, keys, shares = map(np.concatenate, zip(*parts, strict=True))
+        cells, keys = map(np.concatenate, zip(*parts, strict=True))
         last = group_offsets(cells)[1:] - 1
-        segment, keys, shares = cells[last] // MAX_BINS, keys[last], shares[last]
+        segment, keys = cells[last] // MAX_BINS, keys[last]
+        if _is_graded(score):
+            grades = np.sort(to_keys(score.dtype.categories.cast(score.dtype)))  # type: ignore[attr-defined]
+            return dict.fromkeys(segment.tolist(), grades[:-1])
         return {
-            int(segment[start]): (keys[start : stop - 1], shares[start : stop - 1])
+            int(segment[start]): keys[start : stop - 1]
+            if stop - start > 1
+            else keys[[start, start]]
             for start, stop in pairwise(group_offsets(segment))
         }
+
+
+def _is_graded(score: Column) -> bool:
+    return isinstance(score.dtype, pl.Enum) and len(score.dtype.categories) <= MAX_BINS
 
 
 def _pooled(parent: Array, is_reference: Array, block: Block) -> Records:
@@ -152,14 +167,15 @@ def _by_segment(block: Block) -> Iterator[tuple[int, Array, Array]]:
         yield int(block.segments[position]), keys[start:stop], shares
 
 
-def _reach(
-    parent: Array, edges: dict[int, tuple[Array, Array]], n_bins: int, block: Block
-) -> Array:
+def _reach(parent: Array, edges: dict[int, Array], n_bins: int, block: Block) -> Array:
     """Return each period's share through each edge, as far as this block shows it."""
     reached = np.ones((len(block.segments), n_bins))
     for row, (period, keys, shares) in zip(reached, _by_segment(block), strict=True):
         if parent[period] in edges:
-            n_before = keys.searchsorted(edges[parent[period]][0], "right")
+            ends = edges[parent[period]]
+            n_before = keys.searchsorted(ends, "right")
+            if len(ends) == 2 and ends[0] == ends[1]:
+                n_before[:1] = keys.searchsorted(ends[:1], "left")
             row[: len(n_before)] = np.where(n_before > 0, shares[n_before], 0)
     return reached
 

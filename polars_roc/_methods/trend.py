@@ -57,11 +57,11 @@ class Trend(Analysis):
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
         [grouping] = groupings
         [time], inputs = grouping.inner, grouping.inputs
-        periods = grouping.segments.keys[-1].cast(time.dtype).alias(time.name)
+        periods = grouping.segments.keys[-1].cast(time.dtype)
         check_periods(periods, time.name)
         is_reference, place = periods.is_not_null().to_numpy(), period_numbers(periods)
         if not isinstance(self.reference, str):
-            is_reference = reference_periods(grouping, periods, self.reference)
+            is_reference = reference_periods(grouping, periods.alias(time.name), self.reference)
 
         def tables_of(score: Column) -> list[Table]:
             return [

@@ -164,7 +164,7 @@ def net_benefit(curves: Sequence[Line]) -> _View:
         rows += [
             {"guide": "all", "risk": x, "benefit": y} for x, y in zip(risk, every, strict=True)
         ]
-    note = "Dashed: flagging no row (level)" + (", and all" if _pooled(curves) else "")
+    note = "Dashed: flagging no row" + (" (flat) or every row" if _pooled(curves) else "")
     if len(curves) > _BANDED_LINES or not curves or not all(curve.is_counted for curve in curves):
         return _View(plane, [plane.guide(rows)], [note])
 

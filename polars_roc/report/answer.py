@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from polars_roc.report.evaluation import Evaluation
-from polars_roc.report.events import Event, recommended
+from polars_roc.report.events import Event, is_lasting_gap, recommended
 from polars_roc.report.findings import Finding
 from polars_roc.report.sentences import in_segments, predicate, rivals_predicate, sentence
 from polars_roc.report.words import listing
@@ -48,6 +48,8 @@ def _exception(evaluation: Evaluation, findings: Sequence[Finding]) -> str:
         return f"But {lead} loses to {rivals} {in_segments(evaluation, places)}."
     if alarms:
         return sentence(evaluation, alarms[:1])
+    if gaps := [finding for finding in findings if is_lasting_gap(evaluation, finding)]:
+        return sentence(evaluation, gaps[:1])
     if timeline.first_new is not None:
         return f"Nothing has got clearly worse since {timeline.name(timeline.first_new)} began."
     return "No check raised an alarm."

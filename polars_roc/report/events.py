@@ -22,16 +22,16 @@ def events(evaluation: Evaluation) -> list[Event]:
     """Return all findings: the alarms, then the other faults, then the plain facts."""
     findings = [finding for check in _CHECKS for finding in check(evaluation)]
     gaps_in_labels = [finding for finding in findings if finding.kind in _LABEL_GAPS]
-    favourite = recommended(findings)
+    beaten = _beaten(findings)
     findings = [
         finding
-        if finding.is_alarm and _calls_for_action(evaluation, finding, favourite, gaps_in_labels)
+        if finding.is_alarm and _calls_for_action(evaluation, finding, beaten, gaps_in_labels)
         else replace(finding, is_alarm=False)
         for finding in findings
     ]
 
     def is_secondary(finding: Finding) -> bool:
-        return favourite is not None and finding.model not in (None, favourite)
+        return finding.model in beaten
 
     def precedence(place: str | None, finding: Finding) -> tuple[bool, ...]:
         is_aside = finding.kind in ("change", "drift") and finding.metric != evaluation.metric
@@ -64,21 +64,39 @@ def events(evaluation: Evaluation) -> list[Event]:
 def recommended(findings: Sequence[Finding]) -> str | None:
     """Return the model that clearly beats all others and guessing, and still does, if any."""
     comparisons = [finding for finding in findings if finding.kind == "comparison"]
-    is_settled = all(f.details["verdict"] in ("better", "cheaper") for f in comparisons)
-    has_doubts = any(finding.kind in ("near chance", "overtaken") for finding in findings)
-    return comparisons[0].model if comparisons and is_settled and not has_doubts else None
+    is_settled = bool(comparisons) and _beaten(findings) >= {f.rival for f in comparisons}
+    return comparisons[0].model if is_settled else None
+
+
+def is_lasting_gap(evaluation: Evaluation, finding: Finding) -> bool:
+    """Return whether rows, labels or scores are missing overall, up to the last period."""
+    lasts = finding.span is not None and finding.span[1] == len(evaluation.timeline) - 1
+    return lasts and finding.kind in _GAPS and finding.segment is None
+
+
+def _beaten(findings: Sequence[Finding]) -> set[str | None]:
+    """Return the models that the leading one clearly beats, unless it is in doubt itself."""
+    if any(finding.kind in ("near chance", "overtaken") for finding in findings):
+        return set()
+    comparisons = (finding for finding in findings if finding.kind == "comparison")
+    return {f.rival for f in comparisons if f.details["verdict"] in ("better", "cheaper")}
 
 
 def _calls_for_action(
-    evaluation: Evaluation, fault: Finding, favourite: str | None, gaps_in_labels: Sequence[Finding]
+    evaluation: Evaluation,
+    fault: Finding,
+    beaten: set[str | None],
+    gaps_in_labels: Sequence[Finding],
 ) -> bool:
     if fault.kind not in _LABEL_GAPS and any(_explains(gap, fault) for gap in gaps_in_labels):
         return False
     if (first_new := evaluation.timeline.first_new) is not None:
+        if fault.kind == "no rows" and is_lasting_gap(evaluation, fault):
+            return True  # With nothing to judge, silence would read as an all-clear.
         return fault.span is not None and fault.span[0] >= first_new
-    # A model that is not recommended may still be in use, so what happens to it matters.
+    # A beaten model may still be in use, so what happens to it matters.
     is_standing = fault.span is None and fault.kind not in ("no scores", "reversed", "crossing")
-    return not is_standing or favourite in (None, fault.model)
+    return not is_standing or fault.model not in beaten
 
 
 def _explains(gap: Finding, fault: Finding) -> bool:

@@ -123,10 +123,12 @@ def predicate(evaluation: Evaluation, finding: Finding) -> str:
             return f"{found} and flags {percent(details['fpr'])} of the negatives{at}"
         case "near chance" if details["verdict"] == "better":
             return f"ranks barely better than guessing (AUC {figure('auc', finding.estimate)})"
+        case "near chance" if details["verdict"] == "worse":
+            return "ranks worse than guessing"
         case "near chance":
             return "is not shown by these rows to rank better than guessing"
         case "two values":
-            return "has only two values, as hard predictions do; its scores would give a higher AUC"
+            return "has only two values, as hard predictions do; scores may give a higher AUC"
         case "reversed":
             other = "higher" if request.score(str(finding.model)).is_lower else "lower"
             advice = "" if finding.segment else f': check `positive`, or pass `direction="{other}"`'
@@ -214,7 +216,7 @@ def _calibration(finding: Finding) -> str:
     among = ""
     if finding.slice:
         low, high = (f"{float(details[end]):.2g}" for end in ("score_low", "score_high"))
-        among = f" among scores from {low} to {high}"
+        among = f" at scores near {low}" if low == high else f" among scores from {low} to {high}"
     return f"gives probabilities that run too {way}{among} ({rates} observed)"
 
 

@@ -87,6 +87,12 @@ def _as_period(since: object, seen: pl.Series) -> pl.Series:
     kinds = {(each.is_temporal(), each.is_numeric()) for each in (dtype, given.dtype)}
     if isinstance(dtype, pl.Datetime) and given.dtype in (pl.Date, pl.Datetime(time_zone=None)):
         given = given.cast(pl.Datetime).dt.replace_time_zone(dtype.time_zone, ambiguous="earliest")
+    if dtype == pl.Date and given.dtype == pl.Datetime:
+        given = given.dt.date()  # A cast would give the date in UTC.
+    if dtype == given.dtype == pl.String and len(seen):
+        forms = pl.concat([given, seen]).str.replace_all(r"\d", "0")
+        if not (forms[1:] == forms[0]).any():
+            raise InputError(f"`since` is {since!r}, but periods are written like {seen[-1]!r}.")
     if len(kinds) > 1 or (period := given.cast(dtype, strict=False)).has_nulls():
         raise InputError(f"`since` is {since!r}, but `time` is {dtype}. Give one of its values.")
     return period

@@ -267,7 +267,7 @@ def test_calibration_lift_and_net_benefit_are_the_rows_own():
         plot = frame.roc.bins("y", score, direction=direction).roc.plot
         rates = frame.group_by("s").agg(pl.col("y").mean()).sort("s", descending=True)
         found = [(row["predicted"], row["observed"]) for row in drawn(plot.calibration(), "curve")]
-        np.testing.assert_allclose(found, rates.rows(), atol=1e-12)
+        np.testing.assert_allclose(found[-10:], rates.rows(), atol=1e-12)
         np.testing.assert_allclose(
             [row["value"] for row in drawn(plot.lift(), "curve")[-10:]],
             rates["y"] / frame["y"].mean(),

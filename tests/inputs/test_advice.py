@@ -135,7 +135,7 @@ def test_tallies_whose_negative_label_changed():
 
 def test_a_probability_that_is_off_by_rounding(call):
     rng = np.random.default_rng(0)
-    exact = pl.DataFrame({"y": rng.random(3000) < 0.2, "s": np.r_[0, 1, rng.random(2998)]})
+    exact = pl.DataFrame({"y": rng.random(3000) < 0.2, "s": np.r_[0, 1, rng.random(2998) ** 2]})
     rounded = exact.with_columns(pl.col("s").replace({0: -1e-7, 1: 1.000005}))
     for method in ("log_loss", "brier"):
         assert_same(call(rounded, method), call(exact, method))

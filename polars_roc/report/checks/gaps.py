@@ -133,16 +133,20 @@ class _Periods:
         return table
 
     def _of(
-        self, kind: Kind, spans: Sequence[Sequence[Span]], *, is_absence: bool = True
+        self, kind: Kind, spans: Sequence[Sequence[Span]], overall: Sequence[Span] | None = None
     ) -> Iterator[Finding]:
-        """Yield an alarm for each line's spans. A span is named in a few segments, or overall."""
+        """Yield an alarm for each line's spans. A span is named in a few segments, or overall.
+
+        Those in `overall` never go to a segment. By default they are the spans of all rows.
+        """
+        overall = spans[0] if overall is None else overall
         for span in sorted({span for of_line in spans for span in of_line}):
             hit = [
                 line
                 for line, of_line in enumerate(spans)
                 if any(first <= span[1] and span[0] <= last for first, last in of_line)
             ]
-            named = [0] if is_absence and span in spans[0] else _local_or_overall(hit, len(spans))
+            named = [0] if span in overall else _local_or_overall(hit, len(spans))
             for line in (line for line in named if span in spans[line]):
                 harm, n_periods = self._rows[line].sum() / self._rows[0].sum(), len(self._timeline)
                 if span[1] == n_periods - 1:  # While it lasts, it comes before other changes.
@@ -158,7 +162,8 @@ class _Periods:
             usual = np.quantile(of_line[rows > 0], 0.25) if n_lost.any() else 1
             is_lost = (n_lost >= _LEAST_ROWS) & (of_line > usual + _LEAST_RISE)
             spans.append(_runs_among(is_lost, rows > 0))
-        for finding in self._of(kind, spans, is_absence=False):
+        total = [(a, b) for a, b in spans[0] if np.nanmin(shares[0, a : b + 1]) > _NEARLY_ALL]
+        for finding in self._of(kind, spans, total):
             assert finding.span is not None
             cells = self._names.index(finding.segment), slice(finding.span[0], finding.span[1] + 1)
             yield replace(finding, estimate=lost[cells].sum() / self._rows[cells].sum())
