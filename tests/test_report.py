@@ -1,6 +1,7 @@
 import re
 from datetime import date, datetime, timedelta
 from html import unescape
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -581,6 +582,38 @@ def test_since_keeps_only_what_is_new(since):
     assert (None, 12) in alarms((MONTH >= 10, 0.5), (MONTH == 12, 0.5))
     assert (1, 12) in alarms(((MONTH == 12) & IN_1, 0.4))
     assert alarms(((MONTH == 12) & IN_1, 0.4), min_gap={"recall": 0.9}) == set()
+
+
+def test_an_outage_that_began_before_since_is_no_all_clear():
+    options = {"time": "d", "since": 40, "threshold": 2, "missing": "drop"}
+    stopped = daily().filter(DAY < 35).roc.report("y", "a", **options)
+    assert stopped.alarms == ["There have been no rows since d 35."]
+    unlabelled = daily(y=pl.when(DAY < 30).then("y")).roc.report("y", "a", **options)
+    assert unlabelled.alarms == []
+    assert unlabelled.answer.endswith("since d 30; labels seem to have stopped.")
+
+
+def test_an_outage_in_all_rows_is_not_blamed_on_the_only_large_segment():
+    g = pl.when(pl.int_range(pl.len()) % 100 == 0).then("g").otherwise(0)
+    frame = daily(a=pl.when(DAY < 41).then(SCORE), g=g)
+    report = frame.roc.report("y", "a", by="g", time="d", threshold=2, missing="drop")
+    assert found(report, "kind", "g", is_alarm=True) == [("no scores", None)]
+
+
+def test_since_is_read_as_the_periods_are_written():
+    days = daily(d=pl.date(2024, 1, 1) + pl.duration(days=DAY))
+    in_tokyo = datetime(2024, 2, 5, tzinfo=ZoneInfo("Asia/Tokyo"))
+    assert "since 5 February began" in days.roc.report("y", "a", time="d", since=in_tokyo).answer
+    weeks = days.with_columns(DAY.dt.strftime("%G-W%V"))
+    with pytest.raises(InputError, match="written like '2024-W06'"):
+        weeks.roc.report("y", "a", time="d", since="2024-02-05")
+
+
+def test_a_beaten_model_raises_no_standing_alarm_when_the_best_are_tied():
+    frame = daily(b=SCORE, weak=SCORE - 1.5 * (pl.col("y") & IN_1))
+    report = frame.roc.report("y", ["weak", "a", "b"], by="g")
+    assert report.alarms == []
+    assert found(report, "g", kind="weak segment", model="weak", metric="auc") == [(1,)]
 
 
 @pytest.mark.parametrize("fault", [None, *nights.FAULTS])

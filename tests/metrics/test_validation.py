@@ -159,6 +159,25 @@ def test_stability_on_many_rows_tallies_and_counts():
     assert found.roc.plot.metric().title["text"] == "PSI by month"
 
 
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.UInt8, pl.Decimal(38, 2)])
+def test_stability_sees_a_move_away_from_a_constant(any_run, dtype):
+    frame = pl.DataFrame({"t": np.repeat(range(4), 2), "s": [1, 1, 1, 1, 0, 0, 2, 2]})
+    found = any_run(frame.cast({"s": dtype}), "stability", "s", time="t")
+    total = 2 * (1 - 1e-4) * np.log(1e4)
+    assert found["psi"].to_list() == pytest.approx([0, 0, total, total])
+
+
+def test_stability_gives_each_grade_a_bin(any_run):
+    then, now = np.array([950, 30, 20, 0]), np.array([950, 5, 15, 30])
+    grades = pl.Series(np.repeat(list("ABCD") * 2, [*then, *now])).cast(pl.Enum(list("ABCD")))
+    frame = pl.DataFrame({"t": np.repeat([0, 1], 1000), "s": grades})
+    then, now = (then / 1000).clip(1e-4), now / 1000
+    expected = ((now - then) * np.log(now / then)).sum()
+    assert any_run(frame, "stability", "s", time="t")["psi"][1] == pytest.approx(expected)
+    with pytest.raises(InputError, match="each grade"):
+        frame.roc.stability("s", time="t", n=3)
+
+
 def test_stability_without_a_reference_or_rows_is_null():
     frame = pl.DataFrame({"g": [0, 0, 1, 1], "t": [1, 2, 2, None], "s": [1.0, None, 3, 4]})
     found = frame.roc.stability("s", time="t", by="g", reference=pl.col("t") == 1, missing="drop")
