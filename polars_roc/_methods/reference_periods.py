@@ -19,7 +19,7 @@ def check_reference(reference: object) -> None:
 def reference_periods(grouping: Grouping, periods: pl.Series, reference: pl.Expr | None) -> Array:
     """Return which of a grouping's periods `reference` picks; by default each first quarter."""
     if reference is not None:
-        is_chosen = chosen(periods, reference)
+        is_chosen = chosen(periods, grouping.inner[-1].name, reference)
         if len(periods) and not is_chosen.any():
             span = f"{periods.min()!s} to {periods.max()!s}"
             raise InputError(f"`reference` picks none of the periods, {span}.")
@@ -32,13 +32,13 @@ def reference_periods(grouping: Grouping, periods: pl.Series, reference: pl.Expr
     return is_period & (number <= quarter[grouping.parent_codes])
 
 
-def chosen(periods: pl.Series, reference: pl.Expr) -> Array:
-    """Return which of the periods the expression picks. It sees each once, under their name."""
+def chosen(periods: pl.Series, name: str, reference: pl.Expr) -> Array:
+    """Return which of the periods the expression picks. It sees each once, under this name."""
     try:
-        picked = periods.drop_nulls().unique().sort().to_frame().filter(reference).to_series()
+        picked = periods.drop_nulls().unique().sort().to_frame(name).filter(reference).to_series()
     except pl.exceptions.PolarsError as error:
         raise InputError(
-            f"`reference` must be a Boolean expression on the period {periods.name!r} alone: "
+            f"`reference` must be a Boolean expression on the period {name!r} alone: "
             + str(error).splitlines()[0]
         ) from error
     return periods.is_in(picked.alias("chosen").implode()).fill_null(False).to_numpy()

@@ -74,7 +74,7 @@ class Stability(PerModel):
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
         if self.reference is not None:
-            chosen(pl.Series(time.name, dtype=time.dtype), self.reference)
+            chosen(pl.Series(dtype=time.dtype), time.name, self.reference)
         return [[time]]
 
     def views(self, inputs: Inputs) -> Views:
@@ -88,7 +88,7 @@ class Stability(PerModel):
         periods = grouping.segments.keys[-1].cast(time.dtype)
         check_periods(periods, time.name)
         by_period = grouping.ranking(ByScore(score))
-        is_reference = reference_periods(grouping, periods.alias(time.name), self.reference)
+        is_reference = reference_periods(grouping, periods, self.reference)
         feed = by_period, partial(_pooled, parent, is_reference)
         reference = grouping.dataset.rerank([feed], grouping.parents.size, whole_ties=False)
         edges = self._edges(reference, score)

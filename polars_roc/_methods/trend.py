@@ -51,7 +51,7 @@ class Trend(Analysis):
     def inner_keys(self, resolver: Resolver) -> Sequence[Sequence[Column]]:
         time = resolve_time(resolver, self.time, self.every)
         if isinstance(self.reference, pl.Expr):
-            chosen(pl.Series(time.name, dtype=time.dtype), self.reference)
+            chosen(pl.Series(dtype=time.dtype), time.name, self.reference)
         return [[time]]
 
     def evaluate(self, groupings: Sequence[Grouping]) -> Sequence[Iterable[ResultRows]]:
@@ -61,7 +61,7 @@ class Trend(Analysis):
         check_periods(periods, time.name)
         is_reference, place = periods.is_not_null().to_numpy(), period_numbers(periods)
         if not isinstance(self.reference, str):
-            is_reference = reference_periods(grouping, periods.alias(time.name), self.reference)
+            is_reference = reference_periods(grouping, periods, self.reference)
 
         def tables_of(score: Column) -> list[Table]:
             return [
