@@ -148,6 +148,15 @@ def test_row_order_chunking_and_rescaling(any_run, case):
     )
 
 
+def test_stability_under_row_order_chunking_rescaling_and_counts(any_run):
+    frame, options = data(), {"time": "site", "by": "g", "overall": True}
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=0).with_columns(pl.col("s") ** 3)
+    chunked = pl.concat(shuffled.iter_slices(37), rechunk=False)
+    expected = repeated(frame).roc.stability("s", **options)
+    assert expected["psi"].max() > 0
+    assert_same(any_run(chunked, "stability", "s", count="n", **options), expected, 1e-9)
+
+
 @each_case
 def test_count_is_repetition(any_run, case):
     frame = data(1).sort("s")
